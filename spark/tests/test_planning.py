@@ -60,6 +60,23 @@ def test_what_cannot_be_read_is_refused(tmp_path: Path) -> None:
         list_files([str(tmp_path)])
 
 
+def test_no_address_is_repeated() -> None:
+    for url in ["postgresql://me:secret@host/shop", "jdbc:postgresql://host/?password=secret"]:
+        for name in ["rules", "schema", "executable", "path"]:
+            with pytest.raises(XsmError, match="is a URL") as raised:
+                list_files(parse_options(NEEDED | {name: url}).paths)
+            assert "secret" not in str(raised.value)
+    assert parse_options(NEEDED | {"rules": "file:///r.toml"}).rules == "/r.toml"
+
+
+@pytest.mark.parametrize(
+    ("pattern", "stems"), [("[^a].xml", "bc"), ("{a,c}.xml", "ac"), ("{a,{b,d}}.{xml,gz}", "ab")]
+)
+def test_a_glob_means_what_it_does_in_spark(tmp_path: Path, pattern: str, stems: str) -> None:
+    touch(tmp_path, "a.xml", "b.xml", "c.xml")
+    assert "".join(Path(it.path).stem for it in list_files([f"{tmp_path}/{pattern}"])) == stems
+
+
 def test_a_new_file_takes_no_earlier_number(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:

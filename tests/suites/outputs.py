@@ -7,12 +7,15 @@
 import argparse
 import csv
 import datetime
+import gzip
+import io
 import math
 import os
 import subprocess
 import sys
 import tempfile
 import unittest
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -260,6 +263,48 @@ class Pyarrow(Case):
             self.assertEqual(column.to_pylist(), list(map(Decimal, decimals)))
 
 
+class Inputs(Case):
+    """Files as Python packs and encodes them."""
+
+    def load(self, name: str, content: bytes, status: int) -> str:
+        (self.folder / name).write_bytes(content)
+        self.target = new_target("csv", self.folder)
+        rules = self.rules('[[table]]\nname = "t"\npath = "/r"')
+        return self.shred(rules, str(self.folder / name), *self.target.options, status=status)
+
+    def zip(self, method: int = zipfile.ZIP_DEFLATED) -> bytes:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w", method) as archive:
+            for name in "abc":
+                archive.writestr(f"{name}.xml", f'<r v="{name}"/>')
+                archive.getinfo(f"{name}.xml").comment = b"a note"
+        return packed.getvalue()
+
+    def test_no_member_of_a_zip_is_passed_over(self) -> None:
+        whole = self.zip()
+        self.load("in.zip", whole + bytes(512), 0)
+        self.assert_rows(self.target, "t", "v", "a", "b", "c")
+        counts_one = whole[:-14] + b"\1\0\1\0" + whole[-10:]
+        self.assertIn("more members than it counts", self.load("in.zip", counts_one, 1))
+        self.assertIn("another archive", self.load("in.zip", whole + whole[:-30], 1))
+        self.assertIn("not plain Deflate", self.load("in.zip", self.zip(zipfile.ZIP_LZMA), 1))
+
+    def test_what_an_unpacker_refuses_is_explained(self) -> None:
+        packed = gzip.compress(b"<r/>")
+        self.assertIn("stray bytes", self.load("in.gz", packed + b"\n", 1))
+        self.assertIn("after its end", self.load("in.gz", packed + bytes(512), 1))
+        self.assertIn("its extension", self.load("in.gz", b"<r>not packed</r>", 1))
+        self.assertIn("zstd", self.load("in.xml", b"\x50\x2a\x4d\x18" + bytes(4), 1))
+
+    def test_labels_of_encodings(self) -> None:
+        xml = '<?xml version="1.0" encoding="{}"?><r v="é"/>'
+        for label, codec in [("unicodeFFFE", "utf-16-be"), ("csUnicode", "utf-16")]:
+            self.load("in.xml", xml.format(label).encode(codec), 0)
+            self.assert_rows(self.target, "t", "v", "é")
+        said = self.load("in.xml", xml.format("x-user-defined").encode("latin-1"), 1)
+        self.assertIn("unknown encoding", said)
+
+
 class PostgresAlone(Case):
     def setUp(self) -> None:
         super().setUp()
@@ -292,6 +337,36 @@ class PostgresAlone(Case):
             self.shred(self.rules(TYPES), "--append", *self.target.options, xml=xml)
         hours = self.target.query("SELECT extract(hour FROM utc)::int AS h FROM t ORDER BY il_id")
         self.assertEqual(hours, [{"h": 12}, {"h": 10}])
+
+    def test_a_column_of_the_users_changes_no_value(self) -> None:
+        for column, declared, kept, changed in [
+            ("decimal", "numeric(10,2)", "19.900", "19.905"),
+            ("decimal", "integer", "2.0", "2.5"),
+            ("double", "real", "0.1", "0.123456789"),
+            ("integer", "double precision", "5", str(2**53 + 1)),
+            ("local", "date", "2020-01-01T00:00:00", "2020-01-01T10:00:00"),
+            (
+                "utc",
+                "timestamp(0) with time zone",
+                "2020-01-01T10:00:00Z",
+                "2020-01-01T10:00:00.5Z",
+            ),
+            ("text", "character varying(2)", "ab", "ab "),
+        ]:
+            target = Postgres()
+            target.execute(f'CREATE TABLE t (il_id integer PRIMARY KEY, "{column}" {declared})')
+            load = [self.rules(TYPES), "--append", *target.options]
+            xml = f"<r><v/><v><{column}>{{}}</{column}></v></r>"
+            self.shred(*load, xml=xml.format(kept))
+            said = self.shred(*load, xml=xml.format(changed), status=1)
+            self.assertIn(f"{declared}, which would change", said)
+            self.assert_rows(target, "t", "il_id", "1", "2")
+
+    def test_a_row_that_is_too_wide_is_refused(self) -> None:
+        rules = self.rules('[[table]]\nname = "t"\npath = "/r"')
+        cells = "".join(f"<c{at}>{'x' * 20}</c{at}>" for at in range(500))
+        said = self.shred(rules, *self.target.options, xml=f"<r>{cells}</r>", status=1)
+        self.assertRegex(said, "row is too big.*folder")
 
     def test_tls_is_as_the_url_says(self) -> None:
         rules = self.rules('[[table]]\nname = "t"\npath = "/r"')
@@ -348,7 +423,8 @@ def main() -> int:
     cases = [type(kind, (EveryOutput,), {"kind": kind}) for kind in KINDS]
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{arguments.k}*"]
-    suite = unittest.TestSuite(map(loader.loadTestsFromTestCase, [*cases, Pyarrow, PostgresAlone]))
+    cases += [Inputs, Pyarrow, PostgresAlone]
+    suite = unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
     return int(not unittest.TextTestRunner().run(suite).wasSuccessful())
 
 

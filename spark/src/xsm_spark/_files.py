@@ -59,17 +59,33 @@ def list_files(patterns: list[str]) -> list[File]:
     return sorted(files.values(), key=lambda file: file.path)
 
 
-def expand(pattern: str) -> list[str]:
-    local = re.sub("^file:(//)?(?=/)", "", pattern)
-    if re.match(r"[A-Za-z][\w+.-]+:/", local):
+def local_path(given: str, role: str) -> str:
+    """No message repeats an address, which may hold a password."""
+    local = re.sub("^file:(//)?(?=/)", "", given)
+    if "://" in local or re.match(r"[A-Za-z][\w+.-]+:/", local):
         raise XsmError(
-            f"cannot read {pattern}: xsm reads only paths; "
+            f"{role} is a URL, and xsm reads only paths; "
             "mount the storage at the same place on the driver and the executors"
         )
+    return local
+
+
+def python_globs(pattern: str) -> list[str]:
+    """Spark's globs have `{a,b}`, and `[^a]` where Python's have `[!a]`."""
+    choice = re.search(r"\{([^{}]*)\}", pattern)
+    if choice is None:
+        return [pattern.replace("[^", "[!")]
+    before, after = pattern[: choice.start()], pattern[choice.end() :]
+    return [it for part in choice[1].split(",") for it in python_globs(before + part + after)]
+
+
+def expand(pattern: str) -> list[str]:
+    local = local_path(pattern, "an input")
     if os.path.exists(local):
         matches = [local]
     else:
-        matches = sorted(filter(is_data, glob.glob(local, recursive=True)))
+        found = (path for it in python_globs(local) for path in glob.glob(it, recursive=True))
+        matches = sorted(filter(is_data, found))
     paths = [path for match in matches for path in files_under(os.path.join(os.getcwd(), match))]
     if not paths:
         raise XsmError(f"there are no input files at {pattern}")

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ._error import XsmError
+from ._files import local_path
 
 SWITCHES = {
     "anyNamespace": "--any-namespace",
@@ -20,6 +21,7 @@ SWITCHES = {
 VALUES = {"encoding": "--encoding", "maxMemory": "--max-memory", "schema": "--schema"}
 PAIRS = {"limits": "--limit", "variables": "--var"}
 OWN = ["executable", "loader", "path", "paths", "rules", "sampleSize", "splitSize", "table"]
+FILES = ["executable", "loader", "rules", "schema"]
 NAMES = {name.lower(): name for name in [*SWITCHES, *VALUES, *PAIRS, *OWN]}
 
 
@@ -46,6 +48,8 @@ def parse_options(given: Mapping[str, str]) -> Options:
         )
     if "loader" in options and "executable" in options:
         raise XsmError('a "loader" runs by itself; leave out the option "executable"')
+    for name in options.keys() & FILES:
+        options[name] = local_path(options[name], f'the option "{name}"')
     paths: list[str] = json.loads(options.get("paths", "[]"))
     if "path" in options:
         paths.append(options["path"])

@@ -51,6 +51,16 @@ fn refusal(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Io, message)
 }
 
+/// A column that was made or altered by someone else cannot hold a value as it is.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+fn would_change(table: &str, column: &str, declared: &str, value: &str) -> Error {
+    refusal(format!(
+        "column {column:?} of table {table:?} has the type {declared}, which would change a value; \
+         alter that type, or convert the value in the rules"
+    ))
+    .with_value(value)
+}
+
 /// Shortens a name to `most` bytes. A hash of the whole keeps it distinct, and the same every time.
 fn shortened(mut name: String, most: usize) -> String {
     if name.len() > most {

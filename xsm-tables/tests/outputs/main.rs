@@ -4,6 +4,7 @@
 
 mod files;
 mod infer;
+mod limits;
 mod loads;
 mod paths;
 mod stream;

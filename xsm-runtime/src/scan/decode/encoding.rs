@@ -42,12 +42,11 @@ impl Encoding {
         Ok(match label.to_ascii_lowercase().as_str() {
             "utf-8" | "utf8" => Self::Utf8,
             "us-ascii" | "ascii" | "ansi_x3.4-1968" => Self::Ascii,
-            "utf-16" | "utf16" | "utf-16le" | "ucs-2" | "iso-10646-ucs-2" | "unicode" => {
-                Self::Utf16 {
-                    is_big_endian: false,
-                }
-            }
-            "utf-16be" => Self::Utf16 {
+            "utf-16" | "utf16" | "utf-16le" | "ucs-2" | "iso-10646-ucs-2" | "unicode"
+            | "csunicode" | "unicodefeff" => Self::Utf16 {
+                is_big_endian: false,
+            },
+            "utf-16be" | "unicodefffe" => Self::Utf16 {
                 is_big_endian: true,
             },
             label if LATIN_1_LABELS.contains(&label) => Self::Latin1,
@@ -64,7 +63,9 @@ impl Encoding {
 
     #[cfg(feature = "encodings")]
     fn legacy(label: &str) -> Result<Self> {
-        match encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()) {
+        let found = encoding_rs::Encoding::for_label_no_replacement(label.as_bytes());
+        // That one only moves bytes into the private use area.
+        match found.filter(|&found| found != encoding_rs::X_USER_DEFINED) {
             Some(encoding) => Ok(Self::Legacy(Box::new(
                 encoding.new_decoder_without_bom_handling(),
             ))),

@@ -113,29 +113,50 @@ fn write_parquet(
     use parquet::basic::{Compression, ZstdLevel};
     /// The memory at which a row group ends.
     const ROW_GROUP_BYTES: usize = 24 << 20;
+    /// The same, for its values once they are unpacked. A reader's offsets have 32 bits.
+    const UNPACKED_BYTES: usize = 128 << 20;
 
     let properties = parquet::file::properties::WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .build();
     let mut writer = parquet::arrow::ArrowWriter::try_new(file, schema.clone(), Some(properties))
         .map_err(fault)?;
+    let mut unpacked = 0;
     for rows in batches {
-        writer.write(&rows?).map_err(fault)?;
-        if writer.in_progress_size() > ROW_GROUP_BYTES {
+        let rows = rows?;
+        for array in rows.columns() {
+            unpacked += array.to_data().get_slice_memory_size().map_err(fault)?;
+        }
+        writer.write(&rows).map_err(fault)?;
+        if writer.in_progress_size() > ROW_GROUP_BYTES || unpacked > UNPACKED_BYTES {
             writer.flush().map_err(fault)?;
+            unpacked = 0;
         }
     }
     writer.into_inner().map_err(fault)
 }
 
+/// A row group at a time, since a batch that spans groups can pass 2 GiB.
+#[cfg(feature = "parquet")]
+fn read_parquet(file: File) -> Result<Batches> {
+    use parquet::arrow::arrow_reader::{ArrowReaderMetadata, ParquetRecordBatchReaderBuilder};
+
+    let about = ArrowReaderMetadata::load(&file, Default::default()).map_err(fault)?;
+    let groups = 0..about.metadata().num_row_groups();
+    let open = move |group| -> Result<Batches, ArrowError> {
+        let all =
+            ParquetRecordBatchReaderBuilder::new_with_metadata(file.try_clone()?, about.clone());
+        Ok(Box::new(all.with_row_groups(vec![group]).build()?))
+    };
+    Ok(Box::new(groups.flat_map(move |group| {
+        open(group).unwrap_or_else(|cause| Box::new(std::iter::once(Err(cause))))
+    })))
+}
+
 fn batches(format: Format, file: File) -> Result<Batches> {
     match format {
         #[cfg(feature = "parquet")]
-        Format::Parquet => {
-            let reader =
-                parquet::arrow::arrow_reader::ParquetRecordBatchReader::try_new(file, 1024);
-            Ok(Box::new(reader.map_err(fault)?))
-        }
+        Format::Parquet => read_parquet(file),
         _ => Ok(Box::new(
             FileReader::try_new_buffered(file, None).map_err(fault)?,
         )),

@@ -15,37 +15,22 @@ use super::fault;
 use crate::Result;
 use crate::output::refusal;
 
+/// Looks up a variable of the environment.
+type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+struct Settings {
+    config: Config,
+    /// `sslmode` and `sslrootcert`, of which the driver knows less than libpq.
+    mode: Option<String>,
+    root: Option<String>,
+}
+
 pub fn connect(url: &str) -> Result<Client> {
-    if url.matches('@').count() > 1 {
-        return Err(usage_error(
-            "the PostgreSQL URL has more than one @; write the others as %40",
-        ));
-    }
-    // The driver reads all else, but knows less of TLS than libpq.
-    let host = url.find('@').unwrap_or(0);
-    let (start, query) = url.split_at(url[host..].find('?').map_or(url.len(), |at| host + at));
-    let (mut mode, mut root) = (variable("PGSSLMODE"), variable("PGSSLROOTCERT"));
-    let mut kept = Vec::new();
-    for parameter in query
-        .get(1..)
-        .unwrap_or("")
-        .split('&')
-        .filter(|it| !it.is_empty())
-    {
-        let decoded = |value| Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
-        match parameter.split_once('=') {
-            Some(("sslmode", value)) => mode = decoded(value),
-            Some(("sslrootcert", value)) => root = decoded(value),
-            _ => kept.push(parameter),
-        }
-    }
-    let mut config: Config = format!("{start}?{}", kept.join("&")).parse().map_err(|_| {
-        usage_error(
-            "the PostgreSQL URL is not valid, or has a parameter that is not known; \
-             its form is postgresql://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE",
-        )
-    })?;
-    fill_from_environment(&mut config)?;
+    let Settings {
+        mut config,
+        mode,
+        root,
+    } = settings(url, &variable)?;
     let default = if root.as_deref() == Some("system") {
         "verify-full"
     } else {
@@ -63,7 +48,65 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-fn fill_from_environment(config: &mut Config) -> Result<()> {
+fn settings(url: &str, variable: Variables<'_>) -> Result<Settings> {
+    if url.matches('@').count() > 1 {
+        return Err(usage_error(
+            "the PostgreSQL URL has more than one @; write the others as %40",
+        ));
+    }
+    let invalid = || {
+        usage_error(
+            "the PostgreSQL URL is not valid, or has a parameter that is not known; \
+             its form is postgresql://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE",
+        )
+    };
+    let (scheme, rest) = url.split_once("://").ok_or_else(invalid)?;
+    let (credentials, rest) = rest.split_at(credentials_length(rest));
+    let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
+    let (mut hosts, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let (mut mode, mut root) = (variable("PGSSLMODE"), variable("PGSSLROOTCERT"));
+    let mut kept = Vec::new();
+    for parameter in query.split('&').filter(|it| !it.is_empty()) {
+        let decoded = |value| Some(percent_decode_str(value).decode_utf8_lossy().into_owned());
+        match parameter.split_once('=') {
+            Some(("sslmode", value)) => mode = decoded(value),
+            Some(("sslrootcert", value)) => root = decoded(value),
+            _ => kept.push(parameter.replace('@', "%40")),
+        }
+    }
+    // The driver would give a bare host the port 5432, and put it ahead of any parameter.
+    if !hosts.contains(',') {
+        let (host, port) = (hosts.rsplit_once(':'))
+            .filter(|_| !hosts.ends_with(']'))
+            .unwrap_or((hosts, ""));
+        for (key, value) in [("host=", host.trim_matches(['[', ']'])), ("port=", port)] {
+            if !value.is_empty() && !kept.iter().any(|it| it.starts_with(key)) {
+                kept.push(format!("{key}{value}"));
+            }
+        }
+        hosts = "";
+    }
+    let url = format!("{scheme}://{credentials}{hosts}{path}?{}", kept.join("&"));
+    let mut config = url.parse().map_err(|_| invalid())?;
+    fill_from_environment(&mut config, variable)?;
+    Ok(Settings { config, mode, root })
+}
+
+/// The length of `USER:PASSWORD@`. An `@` in a parameter's value ends no such thing.
+fn credentials_length(after_scheme: &str) -> usize {
+    let is_in_value = |before: &str| {
+        let query = before
+            .split_once('/')
+            .and_then(|(_, path)| path.split_once('?'));
+        query.is_some_and(|(_, query)| query.contains('='))
+    };
+    (after_scheme
+        .find('@')
+        .filter(|&at| !is_in_value(&after_scheme[..at])))
+    .map_or(0, |at| at + 1)
+}
+
+fn fill_from_environment(config: &mut Config, variable: Variables<'_>) -> Result<()> {
     if config.get_hosts().is_empty() && config.get_hostaddrs().is_empty() {
         let local = if cfg!(target_os = "linux") {
             "/var/run/postgresql"
@@ -86,6 +129,9 @@ fn fill_from_environment(config: &mut Config) -> Result<()> {
     }
     if let (None, Some(database)) = (config.get_dbname(), variable("PGDATABASE")) {
         config.dbname(&database);
+    }
+    if let (None, Some(options)) = (config.get_options(), variable("PGOPTIONS")) {
+        config.options(&options);
     }
     if config.get_application_name().is_none() {
         config.application_name("xsm");
@@ -123,4 +169,51 @@ fn tls(config: &mut Config, mode: &str, root: Option<&str>) -> Result<TlsConnect
         }
     }
     builder.build().map_err(|cause| unusable(cause.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use postgres::config::Host;
+
+    use super::*;
+
+    fn config(rest: &str) -> Config {
+        let variable = |name: &str| match name {
+            "PGHOST" => Some("elsewhere".to_owned()),
+            "PGPORT" => Some("6000".to_owned()),
+            "PGOPTIONS" => Some("-csearch_path=night".to_owned()),
+            _ => None,
+        };
+        let url = format!("postgresql://{rest}");
+        settings(&url, &variable).unwrap().config
+    }
+
+    #[test]
+    fn a_url_leads_to_the_server_that_libpq_would_choose() {
+        for (rest, host, port) in [
+            ("me@here/shop", "here", 6000),
+            ("here", "here", 6000),
+            ("here:7000/shop", "here", 7000),
+            ("here/shop?port=7000", "here", 7000),
+            ("here:7000/shop?host=there", "there", 7000),
+            (":7000/shop", "elsewhere", 7000),
+            ("[::1]/shop", "::1", 6000),
+            ("[::1]:7000", "::1", 7000),
+            ("here/shop?password=a@b", "here", 6000),
+            ("me:a/b?c@here/shop", "here", 6000),
+        ] {
+            let config = config(rest);
+            assert_eq!(config.get_hosts(), [Host::Tcp(host.to_owned())], "{rest}");
+            assert_eq!(config.get_ports(), [port], "{rest}");
+        }
+        assert_eq!(config("a:1,b:2/shop").get_ports(), [1, 2]);
+    }
+
+    #[test]
+    fn the_user_and_the_schema_come_from_parameters_and_variables() {
+        let config = config("here/shop?user=me@work");
+        assert_eq!(config.get_user(), Some("me@work"));
+        assert_eq!(config.get_dbname(), Some("shop"));
+        assert_eq!(config.get_options(), Some("-csearch_path=night"));
+    }
 }

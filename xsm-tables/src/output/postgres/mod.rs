@@ -8,11 +8,12 @@ mod connect;
 mod copy;
 
 use postgres::Client;
+use postgres::error::SqlState;
 
 use super::catalog::CATALOG_TABLE;
 use super::load::{ReadRow, Slot, Store};
 use super::sql::{joined, quoted};
-use super::{Notify, WAITING, refusal, shortened};
+use super::{Notify, WAITING, refusal, shortened, would_change};
 use crate::model::{Batch, Column, Role, Type};
 use crate::{Error, Result};
 
@@ -117,6 +118,35 @@ impl Postgres {
         self.execute(&format!("ALTER TABLE {draft} RENAME TO {name}"))
     }
 
+    /// Fails if the table's column `held` would round or cut one of the draft's values, as an
+    /// `INSERT` does without a word.
+    fn check_kept(&mut self, slot: &Slot, column: &Column, held: &str) -> Result<()> {
+        let table = &slot.entry.table.name;
+        let select = "SELECT format_type(atttypid, atttypmod) FROM pg_attribute
+            WHERE attrelid = $1::text::regclass AND attname = $2";
+        let qualified = self.qualified(table);
+        let row = self.client.query_one(select, &[&qualified, &held]);
+        let declared: String = row.map_err(fault)?.get(0);
+        let own = sql_type(column, true);
+        if declared == own || declared == sql_type(column, false) {
+            return Ok(());
+        }
+        let (name, draft) = (quoted_column(column), self.draft(slot));
+        // As a `real`, 0.1 is the same number only by its digits.
+        let by_digits = if column.kind == Type::Double {
+            "::text"
+        } else {
+            ""
+        };
+        let select = format!(
+            "SELECT {name}::text FROM {draft} WHERE {name}::{declared}{by_digits}::{own} <> {name} LIMIT 1"
+        );
+        match self.client.query_opt(&select, &[]).map_err(fault)? {
+            Some(row) => Err(would_change(table, &column.name, &declared, row.get(0))),
+            None => Ok(()),
+        }
+    }
+
     /// Adds the columns that a continued table lacks. Gives those, and the statement that moves the
     /// rows.
     fn extend<'a>(&mut self, slot: &'a Slot) -> Result<(Vec<&'a Column>, String)> {
@@ -125,7 +155,9 @@ impl Postgres {
         let (mut added, mut names) = (Vec::new(), Vec::new());
         for (column, &position) in slot.columns().zip(&slot.positions) {
             let name = held_name(&held, &column.name);
-            if name.is_none() {
+            if let Some(name) = name {
+                self.check_kept(slot, column, name)?;
+            } else {
                 let kind = sql_type(column, slot.entry.extents[position].zoned);
                 self.execute(&format!(
                     "ALTER TABLE {table} ADD {} {kind}",
@@ -133,7 +165,7 @@ impl Postgres {
                 ))?;
                 added.push(column);
             }
-            names.push(name.unwrap_or_else(|| quoted_column(column)));
+            names.push(name.map_or_else(|| quoted_column(column), quoted));
         }
         let (names, draft) = (names.join(", "), self.draft(slot));
         Ok((
@@ -177,7 +209,7 @@ impl Store for Postgres {
             return Ok(None);
         };
         let table = &slot.entry.table.name;
-        let Some(key) = held_name(&self.columns_of(table)?, &key.name) else {
+        let Some(key) = held_name(&self.columns_of(table)?, &key.name).map(quoted) else {
             let message = format!(
                 "cannot append to table {table:?}: it lacks the key {:?}",
                 key.name
@@ -275,10 +307,13 @@ fn quoted_column(column: &Column) -> String {
     quoted(&column_name(&column.name))
 }
 
-/// How a table spells a column, quoted, if it has it in any letter case.
-fn held_name(held: &[String], name: &str) -> Option<String> {
-    let folded = column_name(name).to_lowercase();
-    (held.iter().find(|held| held.to_lowercase() == folded)).map(|held| quoted(held))
+/// How a table spells a column, if it has it in any letter case.
+fn held_name<'a>(held: &'a [String], name: &str) -> Option<&'a str> {
+    let name = column_name(name);
+    let folded = name.to_lowercase();
+    (held.iter().find(|held| **held == name))
+        .or_else(|| held.iter().find(|held| held.to_lowercase() == folded))
+        .map(String::as_str)
 }
 
 /// A draft's timestamps have zones, until it is known that none of its values has one.
@@ -286,6 +321,7 @@ fn draft_column(column: &Column) -> String {
     format!("{} {}", quoted_column(column), sql_type(column, true))
 }
 
+/// As the server spells it.
 fn sql_type(column: &Column, is_zoned: bool) -> String {
     let kind = match column.kind {
         Type::Text => "text",
@@ -294,8 +330,8 @@ fn sql_type(column: &Column, is_zoned: bool) -> String {
         Type::Double => "double precision",
         Type::Boolean => "boolean",
         Type::Date => "date",
-        Type::Timestamp if is_zoned => "timestamptz",
-        Type::Timestamp => "timestamp",
+        Type::Timestamp if is_zoned => "timestamp with time zone",
+        Type::Timestamp => "timestamp without time zone",
     };
     format!("{kind}{}", if column.list { "[]" } else { "" })
 }
@@ -309,6 +345,9 @@ fn fault(error: postgres::Error) -> Error {
     };
     if let Some(detail) = error.as_db_error().and_then(|said| said.detail()) {
         message = format!("{message}: {detail}");
+    }
+    if let Some(&SqlState::PROGRAM_LIMIT_EXCEEDED | &SqlState::TOO_MANY_COLUMNS) = error.code() {
+        message.push_str("; use --paths, or load into a folder");
     }
     refusal(format!("PostgreSQL: {message}"))
 }

@@ -1,6 +1,8 @@
 //! SQLite. A database that is there is loaded in one transaction. A new one is built under another
 //! name, so that a load that fails leaves none.
 
+mod affinity;
+
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -11,11 +13,12 @@ use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use tempfile::TempPath;
 use xsm_runtime::drive::command::failed;
 
+use self::affinity::Affinity;
 use super::catalog::CATALOG_TABLE;
 use super::load::{ReadRow, Slot, Store};
 use super::lock::Lock;
 use super::sql::{joined, quoted};
-use super::{Notify, WAITING, json, refusal};
+use super::{Notify, WAITING, json, refusal, would_change};
 use crate::model::{Batch, Cells, Column, Role, Type, Value};
 use crate::{Error, Result};
 
@@ -30,8 +33,8 @@ pub struct Sqlite {
     /// The file of a new database, and what keeps others from making it meanwhile.
     draft: Option<(TempPath, Lock)>,
     path: PathBuf,
-    /// For each slot, how many of its columns the table is known to have.
-    widths: Vec<usize>,
+    /// For each slot, the declared types of those of its columns that the table is known to have.
+    types: Vec<Vec<String>>,
 }
 
 impl Sqlite {
@@ -47,7 +50,7 @@ impl Sqlite {
             connection,
             draft,
             path: path.to_owned(),
-            widths: Vec::new(),
+            types: Vec::new(),
         })
     }
 
@@ -69,17 +72,35 @@ impl Sqlite {
 
     fn add_columns(&mut self, slot: &Slot) -> Result<()> {
         let table = &slot.entry.table.name;
-        for column in slot.columns().skip(self.widths[slot.index]) {
-            self.run(|connection| {
-                let held = "SELECT 1 FROM pragma_table_info(?) WHERE name = ? COLLATE NOCASE";
-                if connection.prepare(held)?.exists((table, &column.name))? {
-                    return Ok(());
+        for column in slot.columns().skip(self.types[slot.index].len()) {
+            let declared = self.run(|connection| {
+                let select = "SELECT type FROM pragma_table_info(?) WHERE name = ? COLLATE NOCASE";
+                let held = connection.query_row(select, (table, &column.name), |row| row.get(0));
+                if let Some(declared) = held.optional()? {
+                    return Ok(declared);
                 }
-                let (table, column) = (quoted(table), definition(column));
-                connection.execute_batch(&format!("ALTER TABLE {table} ADD COLUMN {column}"))
+                let (table, added) = (quoted(table), definition(column));
+                connection.execute_batch(&format!("ALTER TABLE {table} ADD COLUMN {added}"))?;
+                Ok(sql_type(column).to_owned())
             })?;
+            self.types[slot.index].push(declared);
         }
-        self.widths[slot.index] = slot.positions.len();
+        Ok(())
+    }
+
+    fn check_kept(&self, slot: &Slot, batch: &Batch) -> Result<()> {
+        let columns = slot.columns().zip(&self.types[slot.index]);
+        for ((column, declared), cells) in columns.zip(batch.columns()) {
+            if column.list || declared == sql_type(column) {
+                continue;
+            }
+            let affinity = Affinity::of(declared);
+            let mut values = (0..batch.len()).map(|row| cells.get(row));
+            if let Some(value) = values.find(|&value| !affinity.keeps(value)) {
+                let (table, value) = (&slot.entry.table.name, value.to_string());
+                return Err(would_change(table, &column.name, declared, &value));
+            }
+        }
         Ok(())
     }
 
@@ -128,7 +149,9 @@ impl Store for Sqlite {
     }
 
     fn exists(&mut self, table: &str) -> Result<bool> {
-        let select = "SELECT 1 FROM pragma_table_info(?)";
+        // `pragma_table_info` would also find built-in tables, which a real one may hide.
+        let select = "SELECT 1 FROM sqlite_schema
+            WHERE type IN ('table', 'view') AND name = ? COLLATE NOCASE";
         self.run(|connection| connection.prepare(select)?.exists([table]))
     }
 
@@ -139,14 +162,15 @@ impl Store for Sqlite {
     fn begin(&mut self, slot: &Slot) -> Result<Option<i64>> {
         let table = quoted(&slot.entry.table.name);
         if !slot.continues {
-            self.widths.push(slot.positions.len());
+            let types = slot.columns().map(|column| sql_type(column).to_owned());
+            self.types.push(types.collect());
             let create = format!(
                 "CREATE TABLE {table} ({})",
                 joined(slot.columns().map(definition))
             );
             return self.run(|it| it.execute_batch(&create)).map(|()| None);
         }
-        self.widths.push(0);
+        self.types.push(Vec::new());
         self.add_columns(slot)?;
         let Some(key) = slot.columns().find(|it| it.role == Role::PrimaryKey) else {
             return Ok(None);
@@ -172,6 +196,7 @@ impl Store for Sqlite {
 
     fn write(&mut self, slot: &Slot, batch: &mut Batch) -> Result<()> {
         self.add_columns(slot)?;
+        self.check_kept(slot, batch)?;
         let count = VALUES_AT_ONCE.div_ceil(slot.positions.len());
         let rest = self.insert(slot, batch, 0, count)?;
         self.insert(slot, batch, rest, 1).map(drop)
@@ -243,20 +268,23 @@ fn connect(file: &Path, is_draft: bool, notify: &Notify) -> rusqlite::Result<Con
     Ok(connection)
 }
 
-fn definition(column: &Column) -> String {
-    let kind = match column.kind {
+fn sql_type(column: &Column) -> &'static str {
+    match column.kind {
         _ if column.list => "TEXT",
         Type::Integer | Type::Boolean => "INTEGER",
         Type::Double => "REAL",
         // Under any numeric type, SQLite would turn a decimal into a double.
         Type::Text | Type::Decimal | Type::Date | Type::Timestamp => "TEXT",
-    };
+    }
+}
+
+fn definition(column: &Column) -> String {
     let key = match &column.role {
         Role::Data => String::new(),
         Role::PrimaryKey => " PRIMARY KEY".to_owned(),
         Role::ForeignKey(table) => format!(" REFERENCES {}", quoted(table)),
     };
-    format!("{} {kind}{key}", quoted(&column.name))
+    format!("{} {}{key}", quoted(&column.name), sql_type(column))
 }
 
 #[inline]

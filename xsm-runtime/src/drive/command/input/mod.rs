@@ -1,11 +1,14 @@
 //! Opens the inputs that a command line names, unpacking them by extension.
 
+mod archive;
+
 use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
+use zip::CompressionMethod;
 
 use super::failed;
 use super::file::PlainFile;
@@ -77,33 +80,24 @@ fn visit_members(
     bar: &ProgressBar,
     visit: &mut Visit,
 ) -> Result<()> {
-    let unreadable = |name: &str, cause| failed("unpack", name, &io::Error::other(cause));
-    let mut archive = zip::ZipArchive::new(BufReader::with_capacity(PACKED_BUFFER, file))
-        .map_err(|cause| unreadable(name, cause))?;
-    if archive.has_duplicate_names() {
-        // Only one of each name could be read.
-        let cause = io::Error::other("two of its members have the same name");
-        return Err(failed("unpack", name, &cause).into());
-    }
-    if archive.offset() > 0 {
-        let cause = io::Error::other("other data comes before it, perhaps another archive");
-        return Err(failed("unpack", name, &cause).into());
-    }
+    let mut archive = archive::open(BufReader::with_capacity(PACKED_BUFFER, file))
+        .map_err(|cause| failed("unpack", name, &cause))?;
     let mut visited_any = false;
     for index in 0..archive.len() {
         let mut member = archive
             .by_index(index)
-            .map_err(|cause| unreadable(name, cause))?;
+            .map_err(|cause| failed("unpack", name, &io::Error::other(cause)))?;
         let inner = String::from_utf8_lossy(member.name_raw()).into_owned();
         let is_finder_litter = inner.starts_with("__MACOSX/") || inner.ends_with(".DS_Store");
         if member.is_file() && !is_finder_litter {
-            visit_stream(
-                &format!("{name}/{inner}"),
-                Some(path),
-                None,
-                &mut member,
-                visit,
-            )?;
+            let name = format!("{name}/{inner}");
+            if ![CompressionMethod::STORE, CompressionMethod::DEFLATE]
+                .contains(&member.compression())
+            {
+                let cause = "its method of compression is not plain Deflate; extract it first";
+                return Err(failed("unpack", &name, &io::Error::other(cause)).into());
+            }
+            visit_stream(&name, Some(path), None, &mut member, visit)?;
             visited_any = true;
         }
         bar.inc(member.compressed_size());
@@ -177,9 +171,19 @@ impl Read for Named<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer).map_err(|cause| {
             let cause = match cause.kind() {
-                io::ErrorKind::UnexpectedEof => {
-                    io::Error::new(cause.kind(), "unexpected end of file: it is truncated")
-                }
+                _ if cause.raw_os_error().is_some() => cause,
+                // To an unpacker, whatever follows a stream is the start of the next.
+                io::ErrorKind::UnexpectedEof => io::Error::new(
+                    cause.kind(),
+                    "unexpected end of file: it is truncated, or has stray bytes at its end",
+                ),
+                kind if self.action == "unpack" => io::Error::new(
+                    kind,
+                    format!(
+                        "{cause}: it is damaged, has other data after its end, \
+                         or is not what its extension says"
+                    ),
+                ),
                 _ => cause,
             };
             failed(self.action, self.name, &cause)
@@ -201,7 +205,10 @@ fn advice_on_packed(start: &[u8]) -> Option<String> {
         [b'B', b'Z', b'h', _, b'1', b'A', b'Y', b'&', b'S', b'Y', ..] => {
             ("bzip2", "bz2", "bzip2 -dc")
         }
-        [0x28, 0xb5, 0x2f, 0xfd, ..] => ("zstd", "zst", "zstd -dc"),
+        // pzstd starts with a frame that is to be skipped.
+        [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..] => {
+            ("zstd", "zst", "zstd -dc")
+        }
         [0xfd, b'7', b'z', b'X', b'Z', 0, ..] => ("xz", "xz", "xz -dc"),
         [b'P', b'K', 3, 4, ..] => ("zip", "zip", "unzip -p"),
         _ if start.get(256..262) == Some(b"\0ustar") => {
