@@ -104,6 +104,7 @@ impl<Row> RowStream<Row> {
 /// let error = papers.next().unwrap().err().unwrap();
 /// assert_eq!((error.value(), error.input_place().unwrap().line), (Some("MMXX"), 2));
 /// assert!(papers.next().is_none() && papers.take_warnings().is_empty());
+/// assert_eq!(papers.stats().rows, 1);
 /// # Ok::<(), xsm::Error>(())
 /// ```
 #[derive(Debug)]
@@ -116,6 +117,12 @@ pub struct Rows<Row, Reader> {
 }
 
 impl<Row, Reader> Rows<Row, Reader> {
+    /// The figures so far.
+    #[must_use]
+    pub fn stats(&self) -> Stats {
+        self.stream.stats()
+    }
+
     /// The warnings since the last call. Most come after the last row.
     pub fn take_warnings(&mut self) -> Vec<String> {
         self.stream.take_warnings()

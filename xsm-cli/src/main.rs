@@ -7,6 +7,7 @@ mod outline;
 mod query;
 mod run;
 mod shred;
+mod source;
 mod unify;
 
 use std::io::Write;
@@ -36,9 +37,15 @@ enum Command {
     /// Turn query logs into SQL patterns, and show which got slower
     Unify(unify::Arguments),
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell that will read the script
+        shell: clap_complete::Shell,
+    },
     /// Print the man page, or write one for each command into a folder
-    Man { folder: Option<PathBuf> },
+    Man {
+        /// Where to write the pages, such as ~/.local/share/man/man1
+        folder: Option<PathBuf>,
+    },
 }
 
 fn main() -> ExitCode {

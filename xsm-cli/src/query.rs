@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8};
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
@@ -12,7 +11,7 @@ use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::{Error, ErrorKind, Result};
 use xsm_tables::rules::Rules;
 
-use crate::shred::read_rules;
+use crate::source::{holds_rules, read_query, read_rules};
 
 /// What messages call a query given with `-e`.
 const INLINE_NAME: &str = "<query>";
@@ -64,11 +63,7 @@ impl CompileArguments {
     /// The rules and their schema, if the file's name says that it holds rules.
     pub fn rules(&self) -> Result<Option<(Rules, Option<Schema>)>> {
         let query = &self.query;
-        let is_toml = |file: &&Path| {
-            file.extension()
-                .is_some_and(|it| it.eq_ignore_ascii_case("toml"))
-        };
-        let Some(file) = query.file.as_deref().filter(is_toml) else {
+        let Some(file) = query.file.as_deref().filter(|file| holds_rules(file)) else {
             return Ok(None);
         };
         let for_query =
@@ -124,7 +119,7 @@ impl QueryArguments {
     /// Compiles the query. `options` gives what the command line does not.
     pub fn compile(&self, options: CompileOptions) -> Result<Query> {
         let (name, text) = match (&self.file, &self.expression) {
-            (Some(file), None) => (file.display().to_string(), read(file)?),
+            (Some(file), None) => (file.display().to_string(), read_query(file)?),
             (None, Some(text)) => (INLINE_NAME.to_owned(), text.clone()),
             _ => return Err(usage_error("give either a query file or -e QUERY")),
         };
@@ -186,26 +181,4 @@ pub fn format_rust(items: impl FnOnce() -> TokenStream) -> Result<String> {
 pub fn load_schema(file: Option<&Path>) -> Result<Option<Schema>> {
     let schema = file.map(Schema::load).transpose();
     schema.map_err(|error| usage_error(error.to_string()))
-}
-
-pub fn read(file: &Path) -> Result<String> {
-    let name = file.display();
-    let bytes = std::fs::read(file).map_err(|cause| {
-        usage_error(format!(
-            "cannot read the query file {name}: {cause}; to give the query itself, use -e"
-        ))
-    })?;
-    decode(&bytes, &format!("the query file {name}"))
-}
-
-/// Reads UTF-8, or the encoding that a byte order mark names.
-pub fn decode(bytes: &[u8], name: &str) -> Result<String> {
-    let (encoding, mark_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
-    match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark_length..]) {
-        Some(text) => Ok(text.into_owned()),
-        None => Err(usage_error(format!(
-            "{name} is not valid {}; save it as UTF-8",
-            encoding.name()
-        ))),
-    }
 }

@@ -1,15 +1,15 @@
 //! `xsm shred`: XML into related tables.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use xsm_compiler::schema::Schema;
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{failed, usage_error};
+use xsm_runtime::drive::command::usage_error;
 use xsm_tables::command::{self, LoadArguments};
-use xsm_tables::rules::Rules;
 use xsm_tables::{Loader, Paths};
 
-use crate::query::{decode, load_schema};
+use crate::query::load_schema;
+use crate::source::{holds_rules, read_rules};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -48,7 +48,7 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
         return command::shred(&Loader::compile(&rules)?, &arguments.load, grammar);
     }
     if let Some(first) = arguments.rules {
-        if first.extension().is_some_and(|it| it == "toml") {
+        if holds_rules(&first) {
             return Err(usage_error("--auto and --paths take no rules, only inputs"));
         }
         arguments.load.input.paths.insert(0, first);
@@ -60,19 +60,4 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
     command::load(&arguments.load, grammar, |output, settings| {
         paths.start(output, settings)
     })
-}
-
-pub fn read_rules(file: &Path, any_namespace: bool) -> Result<Rules> {
-    let name = file.display().to_string();
-    let bytes = std::fs::read(file);
-    let bytes =
-        bytes.map_err(|cause| usage_error(failed("read the rules", &name, &cause).to_string()))?;
-    if bytes.trim_ascii_start().starts_with(b"<") {
-        return Err(usage_error(format!(
-            "{name} is XML, and the rules must come first; `xsm infer` writes them"
-        )));
-    }
-    let mut rules = Rules::parse(&decode(&bytes, &format!("the rules file {name}"))?, &name)?;
-    rules.any_namespace |= any_namespace;
-    Ok(rules)
 }

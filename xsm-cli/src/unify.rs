@@ -121,7 +121,7 @@ impl Arguments {
         let Some(file) = &self.query else {
             return Ok(options);
         };
-        let (name, query) = (file.display().to_string(), crate::query::read(file)?);
+        let (name, query) = (file.display().to_string(), crate::source::read_query(file)?);
         options.query(&name, &query, self.dialect.unwrap_or_default())
     }
 

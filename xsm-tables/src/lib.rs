@@ -1,14 +1,15 @@
-//! Loads XML into related tables in one pass, and query logs into SQL patterns.
+//! Loads XML into related tables in one pass.
+//!
+//! A [`Loader`] follows [`rules`], which [`infer`] can write, and [`Paths`] needs none. Each starts
+//! a [`Load`] into an [`output::Target`].
+//!
+//! The impls of clap's and serde's traits serve the `xsm` command, and may change in any release.
+//! Read rules with [`rules::Rules::parse`].
 
 #[cfg(feature = "compile")]
 pub mod infer;
-
 pub mod model;
-#[cfg(feature = "unify")]
-pub mod unify;
-
 pub mod output;
-
 pub mod rules;
 
 mod decode;
@@ -16,22 +17,25 @@ mod load;
 mod paths;
 mod shred;
 
+// Internal: for the `xsm` command and native loaders.
 #[doc(hidden)]
 pub mod command;
-
+#[doc(hidden)]
+pub mod delimited;
 #[cfg(feature = "source")]
 #[doc(hidden)]
 pub mod source;
+#[cfg(feature = "unify")]
+#[doc(hidden)]
+pub mod unify;
 
 pub use load::{Load, Settings, Summary};
 pub use paths::Paths;
 pub use shred::Loader;
 pub use xsm_runtime::scan::{Limit, Options};
-pub use xsm_runtime::{Error, ErrorKind, Result};
+pub use xsm_runtime::{Error, ErrorKind, Place, Result};
 
-#[doc(hidden)]
-pub mod delimited;
-
+// The path differs between the workspace and the package.
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/tables.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Manual;

@@ -18,7 +18,7 @@ pub enum Output {
     Arrow,
     Parquet,
     Sqlite,
-    Postgres,
+    Postgresql,
 }
 
 impl Output {
@@ -28,7 +28,7 @@ impl Output {
             Self::Arrow => Some("arrow"),
             Self::Parquet => Some("parquet"),
             Self::Sqlite => Some("sqlite"),
-            Self::Postgres => Some("postgres"),
+            Self::Postgresql => Some("postgres"),
         }
     }
 }

@@ -18,6 +18,9 @@ use self::project::Project;
 use crate::query::{CompileArguments, Query};
 
 #[derive(clap::Args)]
+#[command(mut_arg("file", |file| {
+    file.value_name("QUERY.xq|RULES.toml").help("The file that holds the query, or rules for tables")
+}))]
 pub struct Arguments {
     #[command(flatten)]
     query: CompileArguments,

@@ -185,3 +185,30 @@ fn stats_count_bytes_and_rows() {
         "peak held:",
     ]));
 }
+
+#[test]
+fn a_file_in_the_place_of_the_query_or_the_rules_is_named_for_what_it_is() {
+    let folder = Folder::new();
+    let declared = "\u{feff}<?xml version='1.0'?>\r\n<r/>";
+    let wide = declared.encode_utf16().flat_map(u16::to_le_bytes);
+    folder.write("marked.xml", declared);
+    folder.write("wide.xml", Vec::from_iter(wide));
+    folder.write("page.html", "\n<!DOCTYPE html><html/>");
+    folder.write("packed.GZ", crate::wrappers::pack("gz", "<r/>"));
+    for input in ["marked.xml", "wide.xml", "page.html", "packed.GZ"] {
+        for command in ["run", "shred"] {
+            folder
+                .xsm(&[command, input, "-o", "out.sqlite"])
+                .assert()
+                .code(2)
+                .stderr(mentions(&[input, "is XML", "must come first"]));
+        }
+    }
+    folder.write("rules.toml", "version = 1");
+    let mut rules = folder.xsm(&["run", "rules.toml", "letters.xml"]);
+    rules.assert().code(2).stderr(mentions(&["xsm shred"]));
+
+    folder.write("query.xml", "<?xml-stylesheet a?>, count(//a)");
+    let mut query = folder.xsm(&["run", "query.xml", "letters.xml"]);
+    query.assert().stdout("<?xml-stylesheet a?>\n2\n");
+}

@@ -99,3 +99,21 @@ fn options_that_do_not_go_together() {
         shred(&folder, arguments, LETTERS).code(2);
     }
 }
+
+#[test]
+fn a_dictionary_of_paths_of_version_1_goes_on() {
+    let folder = Folder::new();
+    let database = rusqlite::Connection::open(folder.path("out.sqlite")).unwrap();
+    let stored = include_str!("paths-version-1.sql");
+    database.execute_batch(stored).unwrap();
+    folder
+        .xsm(&["shred", "--paths", "--append", "-o", "out.sqlite"])
+        .write_stdin("<booking><EMAIL>b</EMAIL><email>c</email></booking>")
+        .assert()
+        .success();
+    let added =
+        "SELECT group_concat(element_id || ' ' || group_id || ' ' || value, '|' ORDER BY value)
+        FROM shredded JOIN elements USING (element_id) WHERE document_id = 2";
+    let added: String = database.query_row(added, (), |row| row.get(0)).unwrap();
+    assert_eq!(added, "3 2 b|2 2 c");
+}

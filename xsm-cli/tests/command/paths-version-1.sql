@@ -1,0 +1,16 @@
+PRAGMA foreign_keys=OFF;
+BEGIN TRANSACTION;
+CREATE TABLE IF NOT EXISTS "element_groups" ("group_id" INTEGER PRIMARY KEY, "lower_name" TEXT, "lower_xpath" TEXT);
+INSERT INTO element_groups VALUES(1,'id','/booking/@id');
+INSERT INTO element_groups VALUES(2,'email','/booking/email');
+CREATE TABLE IF NOT EXISTS "elements" ("element_id" INTEGER PRIMARY KEY, "name" TEXT, "xpath" TEXT, "group_id" INTEGER REFERENCES "element_groups");
+INSERT INTO elements VALUES(1,'id','/booking/@id',1);
+INSERT INTO elements VALUES(2,'email','/booking/email',2);
+CREATE TABLE IF NOT EXISTS "documents" ("document_id" INTEGER PRIMARY KEY, "source" TEXT);
+INSERT INTO documents VALUES(1,'monday.xml');
+CREATE TABLE IF NOT EXISTS "shredded" ("document_id" INTEGER REFERENCES "documents", "element_id" INTEGER REFERENCES "elements", "value" TEXT);
+INSERT INTO shredded VALUES(1,1,'1');
+INSERT INTO shredded VALUES(1,2,'a@example.org');
+CREATE TABLE _xsm_catalog (catalog TEXT NOT NULL);
+INSERT INTO _xsm_catalog VALUES('{"version":1,"tables":[{"name":"element_groups","columns":[{"name":"group_id","type":"integer","list":false,"role":"primary_key","source":""},{"name":"lower_name","type":"text","list":false,"role":"data","source":""},{"name":"lower_xpath","type":"text","list":false,"role":"data","source":""}],"next_key":3,"extents":[{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false}],"bytes":0},{"name":"elements","columns":[{"name":"element_id","type":"integer","list":false,"role":"primary_key","source":""},{"name":"name","type":"text","list":false,"role":"data","source":""},{"name":"xpath","type":"text","list":false,"role":"data","source":""},{"name":"group_id","type":"integer","list":false,"role":{"foreign_key":"element_groups"},"source":""}],"next_key":3,"extents":[{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false}],"bytes":0},{"name":"documents","columns":[{"name":"document_id","type":"integer","list":false,"role":"primary_key","source":""},{"name":"source","type":"text","list":false,"role":"data","source":""}],"next_key":2,"extents":[{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false}],"bytes":0},{"name":"shredded","columns":[{"name":"document_id","type":"integer","list":false,"role":{"foreign_key":"documents"},"source":""},{"name":"element_id","type":"integer","list":false,"role":{"foreign_key":"elements"},"source":""},{"name":"value","type":"text","list":false,"role":"data","source":""}],"next_key":1,"extents":[{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false},{"whole":0,"scale":0,"zoned":false}],"bytes":0}]}');
+COMMIT;
