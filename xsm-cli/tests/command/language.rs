@@ -41,6 +41,20 @@ fn a_fold_fails_only_for_a_group_that_reads_it() {
 }
 
 #[test]
+fn a_sum_overflows_only_for_a_group_that_reads_it() {
+    let groups = "for $t in /r/t let $n := xs:integer($t/@n) * 1200000000000000000
+        group by $k := $t/@k";
+    let caught = "return try { sum($n) idiv 1000000000000000000 } catch err:FOAR0002 { 'over' }";
+    assert_lines(&format!("{groups} {caught}"), "over\n8\n");
+    assert_lines(
+        &format!("{groups} order by $k descending {caught}"),
+        "8\nover\n",
+    );
+    let guarded = format!("{groups} where $k = 'name' return sum($n) instance of xs:integer");
+    assert_lines(&guarded, "true\n");
+}
+
+#[test]
 fn a_value_moved_out_of_an_empty_loop_does_not_fail() {
     assert_lines("count(for $none in /r/none return sum(/r/t/@v))", "0\n");
 }

@@ -92,6 +92,14 @@ fn may_refuse(kind: &FoldKind, values: &Type) -> bool {
     }
 }
 
+/// `integers ! xs:decimal(.)`
+fn as_decimals(builder: &mut Builder, integers: Expr) -> Expr {
+    let (var, span) = (builder.variable_over("integer", &integers), integers.span);
+    let target = Expr::literal(AtomicType::Decimal.code(), span);
+    let arguments = [Expr::var(var, span), target, Expr::literal(false, span)];
+    Expr::for_each(var, None, integers, Expr::call("op:cast", arguments, span))
+}
+
 /// How closely the concatenated results for each tuple match the result for the whole group.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Likeness {
@@ -154,6 +162,7 @@ impl Pusher {
     /// Takes `input` into the grouping, and gives what reads its fold.
     ///
     /// Under a guard, a group keeps its first error, which is raised only if the fold is read.
+    /// For the same reason, integers are summed as decimals, and overflow only when that is read.
     fn folded(
         &mut self,
         builder: &mut Builder,
@@ -173,8 +182,20 @@ impl Pusher {
                 expr.kind = ExprKind::Var(var);
             }
         });
+        let is_widened = is_guarded && kind == FoldKind::Sum && known.is_of(AtomicType::Integer);
+        if is_widened {
+            value = as_decimals(builder, value);
+        }
+        let narrowed = |total: Expr| match is_widened {
+            true => Expr::call(
+                "op:integer-divide",
+                [total, Expr::literal(1_i64, span)],
+                span,
+            ),
+            false => total,
+        };
         if !defers_errors {
-            return Some(self.member(kind, value));
+            return Some(narrowed(self.member(kind, value)));
         }
         if is_refusable {
             value = builder.checked(Check::Convert, &DOUBLES, value);
@@ -183,10 +204,7 @@ impl Pusher {
         let var = builder.variable_for("outcome", &value);
         self.bindings.push(Clause::Let { var, value });
         let failure = self.member(FoldKind::First, Expr::field(var, 1, span));
-        Some(
-            self.member(kind, Expr::field(var, 0, span))
-                .unless_failed(failure),
-        )
+        Some(narrowed(self.member(kind, Expr::field(var, 0, span))).unless_failed(failure))
     }
 
     fn column(&self, expr: &Expr) -> Option<(VarId, Order)> {
