@@ -6,6 +6,7 @@ messages and its exit status must be those of `xsm run`.
 
 import argparse
 import random
+import re
 import shutil
 import subprocess
 import tempfile
@@ -39,6 +40,8 @@ incremental = false
 # Their results differ from run to run.
 UNREPEATABLE = ("current-date", "current-time")
 LONGEST_ARGUMENT = 100_000
+# `xsm run` knows of --no-input as it compiles, so it can name a place. A built program cannot.
+PLACE_OF_NO_INPUT = re.compile(r"(?<=there is no input\n)  in the query at .*\n")
 
 
 def across_sets(cases: list[Case], seed: int) -> list[Case]:
@@ -62,7 +65,7 @@ def run(command: list[str], case: int | None, timeout: float) -> Outcome:
         check=False,
     )
     output, errors = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
-    return Outcome(done.returncode, output, errors)
+    return Outcome(done.returncode, output, PLACE_OF_NO_INPUT.sub("", errors))
 
 
 def arguments(case: Case) -> list[str]:

@@ -123,7 +123,7 @@ impl Lowerer<'_> {
         if self.options.no_input {
             raise(
                 "XPDY0002",
-                "there is no context item, since the query has no input",
+                "the query reads a document, and there is no input",
                 span,
             )
         } else {
