@@ -9,6 +9,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Feeds the query in `query.xq` one byte at a time.
 const MAIN: &str = r#"
     renamed::xsm!(struct Query = file("query.xq"));
+    renamed::xsm!(#[xsm(schema = "main.dtd")] struct Checked = "/r/a");
 
     fn main() -> renamed::Result<()> {
         let mut stream = Query::new().start();
@@ -18,6 +19,12 @@ const MAIN: &str = r#"
         stream.finish(std::io::stdout())
     }
 "#;
+
+/// A schema in two files.
+const SCHEMA: [(&str, &str); 2] = [
+    ("main.dtd", "<!ENTITY % part SYSTEM 'part.dtd'> %part;"),
+    ("part.dtd", "<!ELEMENT r (a)> <!ELEMENT a EMPTY>"),
+];
 
 /// The workspace's own, so that its dependencies are not compiled again.
 fn target() -> &'static Path {
@@ -39,10 +46,17 @@ fn write_crate(folder: &Path) {
     .unwrap();
     fs::create_dir(folder.join("src")).unwrap();
     fs::write(folder.join("src/main.rs"), MAIN).unwrap();
+    for (name, text) in SCHEMA {
+        fs::write(folder.join(name), text).unwrap();
+    }
 }
 
 fn run(folder: &Path, query: &str) -> Result<String, String> {
     fs::write(folder.join("query.xq"), query).unwrap();
+    cargo_run(folder)
+}
+
+fn cargo_run(folder: &Path) -> Result<String, String> {
     let mut cargo = Command::new(env!("CARGO"));
     cargo
         .args(["run", "--quiet", "--offline", "--target-dir"])
@@ -67,7 +81,7 @@ fn links(crates: [&str; 2]) -> [bool; 2] {
 }
 
 #[test]
-fn another_crate_builds_what_its_query_file_says() {
+fn another_crate_builds_what_its_files_say() {
     let folder = tempfile::tempdir().unwrap();
     let folder = folder.path();
     write_crate(folder);
@@ -77,6 +91,14 @@ fn another_crate_builds_what_its_query_file_says() {
     let copied = run(folder, "<out>{ /r/a[@n > 0][. != 'x'] }</out>").unwrap();
     assert_eq!(copied, "<out><a n='1'>é&amp;</a><a n='2'>&lt;</a></out>\n");
     assert_eq!(links(heavy), [false, false]);
+
+    for (name, text) in SCHEMA {
+        fs::write(folder.join(name), "<!ELEMENT r EMPTY>").unwrap();
+        let refusal = cargo_run(folder).unwrap_err();
+        assert!(refusal.contains("XPST0005"), "{name}: {refusal}");
+        fs::write(folder.join(name), text).unwrap();
+        assert_eq!(cargo_run(folder).unwrap(), copied);
+    }
 
     let calls = "/r/a[matches(., '^é')]/@n/string(), year-from-date(current-date()) > 2000";
     assert_eq!(run(folder, calls).unwrap(), "1\ntrue\n");

@@ -134,6 +134,21 @@ proptest! {
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn the_tiers_that_are_compared_include_the_narrower_ones() {
+    let tiers = format!("{:?}", xsm_runtime::scan::Tier::available());
+    let wanted = [
+        ("None", true),
+        ("Sse2", !cfg!(target_feature = "sse4.2")),
+        ("Sse4_2", is_x86_feature_detected!("sse4.2")),
+        ("Avx2", is_x86_feature_detected!("avx2")),
+    ];
+    for (name, can_run) in wanted {
+        assert!(tiers.contains(name) || !can_run, "{name} is not in {tiers}");
+    }
+}
+
+#[test]
 fn every_ascii_byte_is_classified_alike() {
     for byte in (0..128u8).map(char::from) {
         for shape in [
