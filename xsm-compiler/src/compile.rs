@@ -109,14 +109,7 @@ pub fn check_expression(
     };
     let query = core::lower(&module, &options)?;
     let leaves = |expr: &Expr| match &expr.kind {
-        ExprKind::Step { axis, .. } => !matches!(
-            axis,
-            Axis::Child
-                | Axis::Descendant
-                | Axis::DescendantOrSelf
-                | Axis::SelfAxis
-                | Axis::Attribute
-        ),
+        ExprKind::Step { axis, .. } => !core::stays_within(*axis),
         ExprKind::Call { function, .. } => function.climbs || function.name == "fn:generate-id",
         _ => expr.is_var(query.document),
     };

@@ -3,8 +3,9 @@
 use xsm_runtime::buffer::FoldKind;
 use xsm_runtime::value::{Atomic, Axis, NodeTest};
 
-use super::{Expr, ExprKind, VarId};
-use crate::{Span, library};
+use super::{Element, Expr, ExprKind, VarId};
+use crate::Span;
+use crate::library::{self, Builtin};
 
 impl Expr {
     /// An expression written at `span`.
@@ -56,6 +57,11 @@ impl Expr {
         let arity = arguments.len();
         let function = library::find(name, arity)
             .unwrap_or_else(|| panic!("{name}#{arity} is not in the function table"));
+        Self::call_of(function, arguments, span)
+    }
+
+    /// A call of a built-in that has been looked up.
+    pub fn call_of(function: &'static Builtin, arguments: Vec<Self>, span: Span) -> Self {
         Self::new(
             ExprKind::Call {
                 function,
@@ -117,6 +123,20 @@ impl Expr {
     pub fn only_if(self, condition: Self) -> Self {
         let nothing = Self::empty(condition.span);
         Self::choose(condition, self, nothing)
+    }
+
+    /// `try { self } catch * { handler }`, where the handler finds the error in `error`.
+    #[must_use]
+    pub fn or_catch(self, error: VarId, handler: Self, span: Span) -> Self {
+        let (body, handler) = (self.into(), handler.into());
+        Self::new(
+            ExprKind::Try {
+                body,
+                error,
+                handler,
+            },
+            span,
+        )
     }
 
     /// This value, unless `failure` holds a caught error, which is then raised.
@@ -182,6 +202,11 @@ impl Expr {
         )
     }
 
+    /// `<name>...</name>`
+    pub fn element(element: Element, span: Span) -> Self {
+        Self::new(ExprKind::Element(element.into()), span)
+    }
+
     /// A tuple of these fields.
     pub fn tuple(fields: impl Into<Vec<Self>>, span: Span) -> Self {
         Self::new(ExprKind::Tuple(fields.into()), span)
@@ -223,4 +248,55 @@ impl Expr {
     pub fn as_str(&self) -> Option<&str> {
         self.as_literal()?.as_str()
     }
+
+    /// A condition, without the conversion to a boolean that `eq` needs.
+    pub fn as_comparison(&self) -> &Self {
+        self.arguments_of("fn:boolean")
+            .map_or(self, |inner| &inner[0])
+    }
+
+    /// The input and test, if this is a step along `wanted`.
+    pub fn as_step(&self, wanted: Axis) -> Option<(&Self, &NodeTest)> {
+        match &self.kind {
+            ExprKind::Step { input, axis, test } if *axis == wanted => Some((input, test)),
+            _ => None,
+        }
+    }
+
+    /// The test, if this is `$parent/test`.
+    pub fn as_children_of(&self, parent: VarId) -> Option<&NodeTest> {
+        let (input, test) = self.as_step(Axis::Child)?;
+        input.is_var(parent).then_some(test)
+    }
+
+    /// The variable, source and body, if this is a loop without a position.
+    pub fn as_loop(&self) -> Option<(VarId, &Self, &Self)> {
+        match &self.kind {
+            ExprKind::For {
+                var,
+                position: None,
+                source,
+                body,
+            } => Some((*var, source, body)),
+            _ => None,
+        }
+    }
+
+    /// The variable, start and body of `for $var in start/descendant-or-self::node() return body`.
+    ///
+    /// That is what `start//body` becomes, unless the body is a plain step.
+    pub fn as_loop_over_parents(&self) -> Option<(VarId, &Self, &Self)> {
+        let (var, parents, body) = self.as_loop()?;
+        let (start, test) = parents.as_step(Axis::DescendantOrSelf)?;
+        (*test == NodeTest::default()).then_some((var, start, body))
+    }
+}
+
+/// Whether a step reaches only the node that it starts from, or its attributes and descendants.
+pub fn stays_within(axis: Axis) -> bool {
+    use Axis::{Attribute, Child, Descendant, DescendantOrSelf, SelfAxis};
+    matches!(
+        axis,
+        Attribute | Child | Descendant | DescendantOrSelf | SelfAxis
+    )
 }

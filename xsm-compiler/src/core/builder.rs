@@ -60,16 +60,8 @@ impl Builder<'_> {
     /// A tuple of `value` and nothing, or of nothing and the error that it raises.
     pub(super) fn outcome(&mut self, value: Expr) -> Expr {
         let (error, span) = (self.variable("error", Type::any().one_item()), value.span);
-        let body = Expr::tuple([value, Expr::empty(span)], span).into();
-        let handler = Expr::tuple([Expr::empty(span), Expr::var(error, span)], span).into();
-        Expr::new(
-            ExprKind::Try {
-                body,
-                error,
-                handler,
-            },
-            span,
-        )
+        let handler = Expr::tuple([Expr::empty(span), Expr::var(error, span)], span);
+        Expr::tuple([value, Expr::empty(span)], span).or_catch(error, handler, span)
     }
 
     pub(super) fn atomized(&self, value: Expr) -> Expr {
@@ -197,13 +189,7 @@ impl Builder<'_> {
             .into_iter()
             .enumerate()
             .map(|(index, argument)| self.argument(function, index, argument));
-        folded(Expr::new(
-            ExprKind::Call {
-                function,
-                arguments: arguments.collect(),
-            },
-            span,
-        ))
+        folded(Expr::call_of(function, arguments.collect(), span))
     }
 
     /// As [`Self::call`], for a built-in that is known to be in the table.

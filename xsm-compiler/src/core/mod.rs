@@ -13,8 +13,10 @@ mod tests;
 pub mod types;
 mod walk;
 
+pub use build::stays_within;
 pub use ir::*;
 pub(crate) use lower::suggestion;
 pub use lower::{LowerOptions, lower};
 pub use simplify::simplify;
-pub use walk::with_stack;
+
+pub use crate::syntax::with_stack;

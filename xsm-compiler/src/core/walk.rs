@@ -2,17 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Element, ElementName, Expr, ExprKind, Query, VarId};
-
-/// The stack that one level of any pass may use, unoptimized.
-const STACK_NEEDED: usize = 256 * 1024;
-/// The size of each further piece of stack.
-const STACK_SEGMENT: usize = 4 * 1024 * 1024;
-
-/// Runs one level of a recursion over a query, on more stack if little is left.
-pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(STACK_NEEDED, STACK_SEGMENT, level)
-}
+use super::{Element, ElementName, Expr, ExprKind, Query, VarId, with_stack};
 
 /// Lists children, by shared or by mutable reference.
 macro_rules! children {

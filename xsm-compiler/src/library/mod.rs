@@ -53,10 +53,9 @@ mod context;
 mod dates;
 mod nodes;
 mod numbers;
+mod operators;
 mod signature;
 mod strings;
-
-mod operators;
 
 use std::collections::HashMap;
 use std::fmt;

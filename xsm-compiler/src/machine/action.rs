@@ -270,14 +270,21 @@ pub fn visit(block: &[Action], each: &mut impl FnMut(&Action)) {
     }
 }
 
+/// Calls `change` on each block within a block, innermost first, and then on that one.
+pub fn visit_blocks(block: &mut Block, change: &mut impl FnMut(&mut Block)) {
+    for branch in block.iter_mut().flat_map(Action::branches_mut) {
+        with_stack(|| visit_blocks(branch, change));
+    }
+    change(block);
+}
+
 /// Changes the state that each `Goto` of a block names.
 pub fn renumber(block: &mut Block, number: &dyn Fn(StateId) -> StateId) {
-    for action in block {
-        if let Action::Goto(next) = action {
-            *next = number(*next);
+    visit_blocks(block, &mut |block| {
+        for action in block {
+            if let Action::Goto(next) = action {
+                *next = number(*next);
+            }
         }
-        action
-            .branches_mut()
-            .for_each(|branch| with_stack(|| renumber(branch, number)));
-    }
+    });
 }

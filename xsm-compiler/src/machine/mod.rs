@@ -22,7 +22,9 @@ use std::sync::Arc;
 
 use xsm_runtime::value::NodeTest;
 
-pub use action::{Action, Block, Change, Condition, Payload, Phase, Target, renumber, visit};
+pub use action::{
+    Action, Block, Change, Condition, Payload, Phase, Target, renumber, visit, visit_blocks,
+};
 pub use class::{Class, tests_overlap};
 pub(crate) use print::Trigger;
 pub use register::{Capture, Holding, Register, RegisterKind};

@@ -472,7 +472,7 @@ impl Demands {
                 each = self.both(TAG, demand);
                 each
             } else {
-                let anywhere = NodeTest::new(None, None, None);
+                let anywhere = NodeTest::default();
                 self.add([(Edge::Same, WHOLE), (Edge::Descendant(anywhere), demand)])
             };
             each = self.add([

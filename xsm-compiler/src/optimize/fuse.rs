@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::core::{Expr, ExprKind, with_stack};
+use crate::core::{Expr, ExprKind};
 use crate::machine::{
     Action, Block, Change, Condition, ExprId, Payload, Program, RegisterId, RegisterKind, Target,
+    visit_blocks,
 };
 
 /// Loops over gathered values where they are, if a store only passes them straight on.
@@ -175,15 +176,9 @@ fn add(program: &mut Program, expr: Expr) -> ExprId {
 
 /// Gives each block, innermost first, beside the program without its machines.
 fn for_each_block(program: &mut Program, mut each: impl FnMut(&mut Program, &mut Block)) {
-    fn visit(block: &mut Block, each: &mut dyn FnMut(&mut Block)) {
-        let branches = block.iter_mut().flat_map(Action::branches_mut);
-        branches.for_each(|branch| with_stack(|| visit(branch, each)));
-        each(block);
+    let mut rest = Program::new(Vec::new(), 0, program.data.clone());
+    for block in program.blocks_mut() {
+        visit_blocks(block, &mut |block| each(&mut rest, block));
     }
-    let mut machines = std::mem::take(&mut program.machines);
-    let states = machines.iter_mut().flat_map(|machine| &mut machine.states);
-    for transition in states.flat_map(|state| &mut state.transitions) {
-        visit(&mut transition.actions, &mut |block| each(program, block));
-    }
-    program.machines = machines;
+    program.data = rest.data;
 }

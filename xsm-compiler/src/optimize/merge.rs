@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::core::with_stack;
-use crate::machine::{Action, Block, Machine, State, StateId, renumber};
+use crate::machine::{Action, Machine, State, StateId, renumber, visit_blocks};
 
 /// Splits one group of all states until the members of each behave alike.
 pub fn merge_equal_states(machine: &mut Machine) {
@@ -35,13 +34,9 @@ fn regrouped(state: &State, own: StateId, groups: &[StateId]) -> State {
     let mut state = state.clone();
     for transition in &mut state.transitions {
         renumber(&mut transition.actions, &|next| groups[next.0]);
-        remove_goto(&mut transition.actions, own);
+        visit_blocks(&mut transition.actions, &mut |block| {
+            block.retain(|action| *action != Action::Goto(own))
+        });
     }
     state
-}
-
-fn remove_goto(block: &mut Block, own: StateId) {
-    block.retain(|action| *action != Action::Goto(own));
-    let branches = block.iter_mut().flat_map(Action::branches_mut);
-    branches.for_each(|branch| with_stack(|| remove_goto(branch, own)));
 }

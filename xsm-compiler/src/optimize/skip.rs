@@ -2,9 +2,9 @@
 //!
 //! Copying or gathering an element is such a loop too, since it is done as one span at the close.
 
-use crate::core::with_stack;
 use crate::machine::{
     Action, Block, Change, Class, Condition, Machine, RegisterId, State, StateId, visit,
+    visit_blocks,
 };
 
 /// The most actions of a close that are repeated after its open tag.
@@ -22,7 +22,9 @@ pub fn add_skips(machine: &mut Machine) {
         .iter_mut()
         .flat_map(|state| &mut state.transitions)
     {
-        jump_when_near(&mut transition.actions, &closes);
+        visit_blocks(&mut transition.actions, &mut |block| {
+            jump_when_near(block, &closes)
+        });
     }
 }
 
@@ -48,8 +50,6 @@ fn is_repeatable(actions: &Block) -> bool {
 
 /// Where an element is watched only to be skipped, goes straight to its close if that is in the window.
 fn jump_when_near(block: &mut Block, closes: &[Option<(RegisterId, Block)>]) {
-    let branches = block.iter_mut().flat_map(Action::branches_mut);
-    branches.for_each(|branch| with_stack(|| jump_when_near(branch, closes)));
     if let [
         ..,
         Action::Update(watched, Change::Watch),

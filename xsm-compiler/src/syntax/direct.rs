@@ -3,12 +3,14 @@
 //! Within them `Parser::at` is the cursor and `Parser::token` is stale. No token is cut after the
 //! `}` of an enclosed expression, since what follows it is not code.
 
+use xsm_runtime::value::is_space;
+
 use super::ast::{
     AttributePart, Content, DirectAttribute, DirectElement, Expr, ExprKind, Literal, Name,
 };
 use super::literal::{character_at, normalize_line_ends};
 use super::parser::{Parser, Result, span, syntax_error};
-use super::token::{is_space, word_length};
+use super::token::word_length;
 use crate::QueryError;
 
 impl<'a> Parser<'a> {

@@ -1,8 +1,10 @@
 //! Names and literals: from tokens to their values.
 
+use xsm_runtime::value::is_space;
+
 use super::ast::{Literal, Name, Qualifier, Uri};
 use super::parser::{Parser, Result, span, syntax_error};
-use super::token::{TokenKind, is_space, is_xml_char};
+use super::token::{TokenKind, is_xml_char};
 use crate::QueryError;
 use std::ops::Range;
 

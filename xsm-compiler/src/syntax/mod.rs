@@ -26,6 +26,11 @@ use parser::Parser;
 /// How deep a query may nest, unless the user raises the limit.
 pub const DEFAULT_NESTING_LIMIT: usize = 200;
 
+/// The stack that one level of any pass may use, unoptimized.
+const STACK_NEEDED: usize = 256 * 1024;
+/// The size of each further piece of stack.
+const STACK_SEGMENT: usize = 4 * 1024 * 1024;
+
 /// Parses a query or a library module.
 ///
 /// # Errors
@@ -42,26 +47,10 @@ pub fn parse(text: &str) -> Result<ast::Module, QueryError> {
 /// # Errors
 /// As [`parse`].
 pub fn parse_with_limit(text: &str, nesting_limit: usize) -> Result<ast::Module, QueryError> {
-    Parser::parse_all(text, nesting_limit, Parser::module)
+    Parser::parse_all(text, nesting_limit)
 }
 
-/// Parses a sequence type, such as `xs:string*`.
-///
-/// # Errors
-/// `XPST0003` if the text is anything else.
-pub fn parse_sequence_type(text: &str) -> Result<ast::SequenceType, QueryError> {
-    Parser::parse_all(text, DEFAULT_NESTING_LIMIT, Parser::sequence_type)
-}
-
-/// Parses an entry of the function table, such as `fn:not(item()*) as xs:boolean`.
-///
-/// # Errors
-/// `XPST0003` if the text is anything else.
-pub fn parse_signature(text: &str) -> Result<ast::Signature, QueryError> {
-    // Dots are name characters, so the mark must go before tokens are cut.
-    let fixed = text.replace(", ...", "     ").replace("...", "   ");
-    let variadic = fixed != text;
-    Parser::parse_all(&fixed, DEFAULT_NESTING_LIMIT, |parser| {
-        parser.signature(variadic)
-    })
+/// Runs one level of a recursion over a query, on more stack if little is left.
+pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
+    stacker::maybe_grow(STACK_NEEDED, STACK_SEGMENT, level)
 }

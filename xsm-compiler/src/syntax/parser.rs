@@ -1,8 +1,8 @@
 //! The parser's cursor, its errors, and the limits that keep the tree shallow.
 
-use super::DEFAULT_NESTING_LIMIT;
-use super::ast::{Expr, ExprKind};
+use super::ast::{Expr, ExprKind, Module};
 use super::token::{Token, TokenKind, is_xml_char};
+use super::{DEFAULT_NESTING_LIMIT, with_stack};
 use crate::{QueryError, Span};
 use std::mem;
 use std::ops::Range;
@@ -28,12 +28,8 @@ pub(super) struct Parser<'a> {
 }
 
 impl<'a> Parser<'a> {
-    /// Applies `rule` to the whole of `source`.
-    pub fn parse_all<T>(
-        source: &'a str,
-        nesting_limit: usize,
-        rule: impl FnOnce(&mut Self) -> Result<T>,
-    ) -> Result<T> {
+    /// Parses the whole of `source`.
+    pub fn parse_all(source: &'a str, nesting_limit: usize) -> Result<Module> {
         if u32::try_from(source.len()).is_err() {
             let message = "the query is past the limit of 4 GiB";
             return Err(QueryError::new(LIMIT_CODE, Span::default(), message));
@@ -52,9 +48,9 @@ impl<'a> Parser<'a> {
             nesting_limit,
             height: 0,
         };
-        let parsed = rule(&mut parser)?;
+        let module = parser.module()?;
         match parser.token.kind {
-            TokenKind::End => Ok(parsed),
+            TokenKind::End => Ok(module),
             _ => Err(parser.expected("an operator or the end of the query")),
         }
     }
@@ -239,11 +235,6 @@ impl<'a> Parser<'a> {
             span: self.span_from(start),
         })
     }
-}
-
-/// Runs one level of a recursion whose depth the user may raise.
-pub(super) fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(256 * 1024, 4 * 1024 * 1024, level)
 }
 
 pub(super) fn span(range: Range<usize>) -> Span {

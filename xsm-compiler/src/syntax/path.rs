@@ -1,8 +1,8 @@
 //! Paths, steps, and what may follow a primary expression.
 
-use super::ast::{
-    Axis, Expr, ExprKind, KindTest, Literal, LookupKey, NameTest, NodeTest, Qualifier,
-};
+use xsm_runtime::value::Axis;
+
+use super::ast::{Expr, ExprKind, KindTest, Literal, LookupKey, NameTest, NodeTest, Qualifier};
 use super::parser::{Parser, Result, span};
 use super::token::{TokenKind, word_length};
 use crate::QueryError;

@@ -1,5 +1,5 @@
-use super::ast::{AttributePart, Content, Expr, ExprKind, Literal, ModuleKind, Occurrence};
-use super::{parse, parse_sequence_type, parse_signature, parse_with_limit};
+use super::ast::{AttributePart, Content, Expr, ExprKind, Literal, ModuleKind};
+use super::{parse, parse_with_limit};
 
 fn body(query: &str) -> Expr {
     match parse(query).unwrap().kind {
@@ -220,24 +220,4 @@ fn chains_are_bounded_and_lists_are_not() {
         ))
         .is_ok()
     );
-}
-
-#[test]
-fn signatures_and_types_parse_alone() {
-    for (text, parameters, variadic) in [
-        ("fn:true() as xs:boolean", 0, false),
-        ("op:f(item()*, xs:string...) as item()", 2, true),
-        ("op:f(item()*, xs:string?, ...) as item()", 2, true),
-    ] {
-        let signature = parse_signature(text).unwrap();
-        assert_eq!(
-            (signature.parameters.len(), signature.variadic),
-            (parameters, variadic)
-        );
-    }
-    assert_eq!(
-        parse_sequence_type("map(*)+").unwrap().occurrence,
-        Occurrence::OneOrMore
-    );
-    assert!(parse_sequence_type("empty-sequence()?").is_err());
 }

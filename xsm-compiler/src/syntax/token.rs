@@ -1,5 +1,7 @@
 //! Cuts one token from the text. This never fails: a fault is a token that no rule accepts.
 
+use xsm_runtime::value::is_space;
+
 /// The classes of token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum TokenKind {
@@ -162,10 +164,6 @@ pub(super) fn word_length(text: &str) -> usize {
     } else {
         0
     }
-}
-
-pub(super) fn is_space(character: char) -> bool {
-    matches!(character, ' ' | '\t' | '\r' | '\n')
 }
 
 pub(super) fn is_xml_char(character: char) -> bool {

@@ -1,29 +1,14 @@
 //! Sequence types and kind tests.
 
-use super::ast::{ItemType, KindTest, Name, Occurrence, SequenceType, Signature};
+use xsm_runtime::value::Occurrence;
+
+use super::ast::{ItemType, KindTest, Name, SequenceType};
 use super::literal::collapse_space;
 use super::parser::{Parser, Result};
 use super::token::{TokenKind, word_length};
 use crate::QueryError;
 
 impl Parser<'_> {
-    pub(super) fn signature(&mut self, variadic: bool) -> Result<Signature> {
-        let name = self.name()?;
-        let (parameters, result) = self.parameter_and_result_types()?;
-        Ok(Signature {
-            name,
-            parameters,
-            variadic,
-            result,
-        })
-    }
-
-    fn parameter_and_result_types(&mut self) -> Result<(Vec<SequenceType>, SequenceType)> {
-        let parameters = self.list("(", ")", Self::sequence_type)?;
-        self.expect("as")?;
-        Ok((parameters, self.sequence_type()?))
-    }
-
     pub(super) fn sequence_type(&mut self) -> Result<SequenceType> {
         let start = self.token.start;
         let (item, occurrence) = if self.sees_pair("empty-sequence", "(") {
@@ -41,7 +26,7 @@ impl Parser<'_> {
     /// A `+` or `*` after a type is always its indicator, never an operator.
     fn occurrence(&mut self) -> Occurrence {
         let occurrence = match self.token.text {
-            "?" => Occurrence::Optional,
+            "?" => Occurrence::ZeroOrOne,
             "*" => Occurrence::ZeroOrMore,
             "+" => Occurrence::OneOrMore,
             _ => return Occurrence::One,
@@ -104,8 +89,9 @@ impl Parser<'_> {
                 .try_for_each(|symbol| self.expect(symbol))?;
             None
         } else {
-            let (parameters, result) = self.parameter_and_result_types()?;
-            Some((parameters, Box::new(result)))
+            let parameters = self.list("(", ")", Self::sequence_type)?;
+            self.expect("as")?;
+            Some((parameters, Box::new(self.sequence_type()?)))
         };
         Ok(ItemType::Function {
             annotations,

@@ -79,16 +79,13 @@ impl Lowerer<'_> {
         }
         self.namespaces.restore(mark);
         let namespaces = std::mem::replace(&mut self.constructor_namespaces, outer);
-        Ok(Expr::new(
-            ExprKind::Element(
-                Element {
-                    name,
-                    namespaces,
-                    attributes,
-                    content,
-                }
-                .into(),
-            ),
+        Ok(Expr::element(
+            Element {
+                name,
+                namespaces,
+                attributes,
+                content,
+            },
             span,
         ))
     }
@@ -209,16 +206,13 @@ impl Lowerer<'_> {
             vec![self.copied(content)?],
             self.constructor_namespaces.clone(),
         );
-        Ok(Expr::new(
-            ExprKind::Element(
-                Element {
-                    name,
-                    namespaces,
-                    attributes: Vec::new(),
-                    content,
-                }
-                .into(),
-            ),
+        Ok(Expr::element(
+            Element {
+                name,
+                namespaces,
+                attributes: Vec::new(),
+                content,
+            },
             span,
         ))
     }

@@ -9,7 +9,7 @@ use super::{Lowerer, Result};
 use crate::Span;
 use crate::core::clause::Clause;
 use crate::core::types::Type;
-use crate::core::{Check, Expr, ExprKind, VarId};
+use crate::core::{Check, Expr, VarId};
 use crate::syntax::ast::{self, Catch, Name, NameTest, SwitchCase, TypeCase, Variable};
 
 /// The variables of a `catch`, and the built-in that gives each. The others are empty.
@@ -132,20 +132,11 @@ impl Lowerer<'_> {
 
     pub(super) fn try_catch(&mut self, body: &ast::Expr, catches: &[Catch], span: Span) -> Result {
         self.open_tries += 1;
-        let body = self.expr(body)?.into();
+        let body = self.expr(body)?;
         self.open_tries -= 1;
         let error = self.core.variable("error", Type::any().one_item());
-        let handler = self
-            .scoped(|this| this.handler(error, catches, span))?
-            .into();
-        Ok(Expr::new(
-            ExprKind::Try {
-                body,
-                error,
-                handler,
-            },
-            span,
-        ))
+        let handler = self.scoped(|this| this.handler(error, catches, span))?;
+        Ok(body.or_catch(error, handler, span))
     }
 
     fn handler(&mut self, error: VarId, catches: &[Catch], span: Span) -> Result {

@@ -90,13 +90,6 @@ impl Lowerer<'_> {
         let (namespace, prefix) = match &name.qualifier {
             Qualifier::None => (default, ""),
             Qualifier::Prefix(prefix) => (self.namespace_of(prefix, name.span)?, prefix.as_str()),
-            Qualifier::Uri(uri) if uri == XMLNS => {
-                return Err(QueryError::new(
-                    "XQST0070",
-                    name.span,
-                    "no name can be in the `xmlns` namespace",
-                ));
-            }
             Qualifier::Uri(uri) => (uri.as_str(), ""),
         };
         Ok(QName::new(namespace, prefix, name.local.as_str()))

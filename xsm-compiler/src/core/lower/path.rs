@@ -21,9 +21,7 @@ impl Predicate {
     /// The fold that selects the same item, for `[1]` and `[last()]`.
     fn as_fold(&self, is_reverse: bool) -> Option<FoldKind> {
         let Self { focus, condition } = self;
-        let equality = condition
-            .arguments_of("fn:boolean")
-            .map_or(condition, |inner| &inner[0]);
+        let equality = condition.as_comparison();
         let operands = ["op:integer-eq", "op:general-eq", "op:value-eq"]
             .into_iter()
             .find_map(|name| equality.arguments_of(name))?;
@@ -37,23 +35,6 @@ impl Predicate {
             FoldKind::Last
         };
         (is_last || wanted.as_integer() == Some(1)).then_some(kind)
-    }
-}
-
-fn lower_axis(axis: ast::Axis) -> Axis {
-    match axis {
-        ast::Axis::Child => Axis::Child,
-        ast::Axis::Descendant => Axis::Descendant,
-        ast::Axis::DescendantOrSelf => Axis::DescendantOrSelf,
-        ast::Axis::SelfAxis => Axis::SelfAxis,
-        ast::Axis::Attribute => Axis::Attribute,
-        ast::Axis::Parent => Axis::Parent,
-        ast::Axis::Ancestor => Axis::Ancestor,
-        ast::Axis::AncestorOrSelf => Axis::AncestorOrSelf,
-        ast::Axis::Following => Axis::Following,
-        ast::Axis::FollowingSibling => Axis::FollowingSibling,
-        ast::Axis::Preceding => Axis::Preceding,
-        ast::Axis::PrecedingSibling => Axis::PrecedingSibling,
     }
 }
 
@@ -81,13 +62,13 @@ impl Lowerer<'_> {
 
     pub(super) fn relative_step(
         &mut self,
-        axis: ast::Axis,
+        axis: Axis,
         test: &ast::NodeTest,
         predicates: &[ast::Expr],
         span: Span,
     ) -> Result {
         let node = self.context_node(span);
-        self.step(node, lower_axis(axis), test, predicates, span)
+        self.step(node, axis, test, predicates, span)
     }
 
     pub(super) fn path(
@@ -112,7 +93,7 @@ impl Lowerer<'_> {
         } = &right.kind
         {
             check_chain(predicates.len(), "predicates", right.span)?;
-            return self.step(input, lower_axis(*axis), test, predicates, right.span);
+            return self.step(input, *axis, test, predicates, right.span);
         }
         let input = self.origins(input);
         let (focus, body) = self.focused(self.core.types.of(&input), |this| this.expr(right))?;

@@ -1,6 +1,6 @@
 //! Sequence types, node tests and casts.
 
-use xsm_runtime::value::{AtomicType, ItemType, NodeKind, NodeTest, Occurrence, SequenceType};
+use xsm_runtime::value::{AtomicType, ItemType, NodeKind, NodeTest, SequenceType};
 
 use super::names::{SCHEMA, suggestion};
 use super::{Lowerer, Result, unsupported};
@@ -72,15 +72,9 @@ impl Lowerer<'_> {
         let Some(item) = &declared.item else {
             return Ok(SequenceType::EMPTY);
         };
-        let occurrence = match declared.occurrence {
-            ast::Occurrence::One => Occurrence::One,
-            ast::Occurrence::Optional => Occurrence::ZeroOrOne,
-            ast::Occurrence::ZeroOrMore => Occurrence::ZeroOrMore,
-            ast::Occurrence::OneOrMore => Occurrence::OneOrMore,
-        };
         Ok(SequenceType::new(
             with_stack(|| self.item_type(item, declared.span))?,
-            occurrence,
+            declared.occurrence,
         ))
     }
 

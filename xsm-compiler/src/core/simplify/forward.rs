@@ -108,14 +108,7 @@ impl Forwarder<'_, '_> {
             });
             if defers_error {
                 let error = self.builder.variable("error", Type::any().one_item());
-                fold = Expr::new(
-                    ExprKind::Try {
-                        body: fold.into(),
-                        error,
-                        handler: Expr::var(error, span).into(),
-                    },
-                    span,
-                );
+                fold = fold.or_catch(error, Expr::var(error, span), span);
                 *expr = expr.take().passed_to("op:unless-caught");
             }
             self.new.push(fold);

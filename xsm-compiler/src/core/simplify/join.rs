@@ -86,15 +86,7 @@ impl Hoister<'_, '_> {
 
     /// Joins `S/c[@id = $x][1]`, whose loop over each parent in `S` hides that `S/c` never changes.
     fn join_before_position(&mut self, expr: &Expr, is_sorted_later: bool) -> Option<Expr> {
-        let ExprKind::For {
-            var: parent,
-            position: None,
-            source: parents,
-            body,
-        } = &expr.kind
-        else {
-            return None;
-        };
+        let (parent, parents, body) = expr.as_loop()?;
         let (choice, matches) = match &body.kind {
             ExprKind::Fold {
                 kind: FoldKind::First,
@@ -106,37 +98,22 @@ impl Hoister<'_, '_> {
             } => ("op:last-of-parents", input),
             _ => return None,
         };
-        let ExprKind::For {
-            var,
-            position: None,
-            source,
-            body: filter,
-        } = &matches.kind
-        else {
-            return None;
-        };
-        let ExprKind::Step {
-            input,
-            axis: Axis::Child,
-            test,
-        } = &source.kind
-        else {
-            return None;
-        };
+        let (var, source, filter) = matches.as_loop()?;
+        let test = source.as_children_of(parent)?;
         self.target_of(parents)?;
         let (clauses, result) = filter.clone().into_clauses();
-        let only_filters = result.is_var(*var)
+        let only_filters = result.is_var(var)
             && !clauses
                 .iter()
                 .any(|clause| matches!(clause, Clause::For { .. }));
         let is_in_order = is_sorted_later || self.builder.types.of(parents).order == Order::Flat;
-        if !(input.is_var(*parent) && !filter.uses(*parent) && only_filters && is_in_order) {
+        if filter.uses(parent) || !only_filters || !is_in_order {
             return None;
         }
-        let children =
-            self.builder
-                .step((**parents).clone(), Axis::Child, test.clone(), source.span);
-        let mut all = Expr::for_each(*var, None, children, (**filter).clone());
+        let children = self
+            .builder
+            .step(parents.clone(), Axis::Child, test.clone(), source.span);
+        let mut all = Expr::for_each(var, None, children, filter.clone());
         let joins = self.joins;
         self.join(&mut all);
         (self.joins > joins).then(|| all.passed_to(choice))
@@ -207,7 +184,7 @@ impl Hoister<'_, '_> {
         self.joins += 1;
         let equality = clauses.remove(plan.equality);
         let (operands, span) = (
-            comparison(equality.operand()).children(),
+            equality.operand().as_comparison().children(),
             equality.operand().span,
         );
         let (key, wanted) = (operands[plan.key].clone(), operands[1 - plan.key].clone());
@@ -259,13 +236,6 @@ impl Hoister<'_, '_> {
     }
 }
 
-/// A condition, without the conversion to a boolean that `eq` needs.
-fn comparison(condition: &Expr) -> &Expr {
-    condition
-        .arguments_of("fn:boolean")
-        .map_or(condition, |inner| &inner[0])
-}
-
 /// The operands of a condition that holds exactly when their general comparison does.
 fn equality_operands<'e>(types: &Types, condition: &'e Expr) -> Option<&'e [Expr]> {
     if let Some(operands) = condition
@@ -274,7 +244,7 @@ fn equality_operands<'e>(types: &Types, condition: &'e Expr) -> Option<&'e [Expr
     {
         return Some(operands);
     }
-    let operands = comparison(condition).arguments_of("op:value-eq")?;
+    let operands = condition.as_comparison().arguments_of("op:value-eq")?;
     // `=` casts untyped text to suit the other side, and `eq` does not.
     let known = [types.of(&operands[0]), types.of(&operands[1])];
     let is_typed = |known: &ItemKind| {

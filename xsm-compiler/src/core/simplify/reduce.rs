@@ -390,12 +390,6 @@ impl Reducer<'_, '_> {
                 *argument = builder.argument(function, index, input.take());
             }
         }
-        folded(Expr::new(
-            ExprKind::Call {
-                function,
-                arguments,
-            },
-            span,
-        ))
+        folded(Expr::call_of(function, arguments, span))
     }
 }

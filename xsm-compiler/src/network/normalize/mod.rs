@@ -13,7 +13,7 @@ use xsm_runtime::value::{Axis, ItemType, NodeTest, Occurrence, SequenceType};
 
 use super::demand::{Demands, Usage};
 use crate::Span;
-use crate::core::{Check, Expr, ExprKind, Query, VarId, with_stack};
+use crate::core::{Check, Expr, ExprKind, Query, VarId, stays_within, with_stack};
 
 /// How many levels above its binding a loop looks for a node that holds all that it reads.
 const WIDENINGS: usize = 4;
@@ -184,26 +184,12 @@ impl Normalizer<'_> {
         match axis {
             _ if is_branching => has_no_list(input),
             Axis::Attribute | Axis::SelfAxis if is_loop && is_filtered_step(input) => true,
-            Axis::Attribute
-            | Axis::SelfAxis
-            | Axis::Child
-            | Axis::Descendant
-            | Axis::DescendantOrSelf => is_loop && self.anchor(input).is_some(),
-            _ => false,
+            _ => stays_within(axis) && is_loop && self.anchor(input).is_some(),
         }
     }
 
     fn is_child_path(&self, expr: &Expr) -> bool {
-        let is_step = |expr: &Expr| {
-            matches!(
-                expr.kind,
-                ExprKind::Step {
-                    axis: Axis::Child,
-                    ..
-                }
-            )
-        };
-        is_step(expr) && self.anchor(expr).is_some()
+        expr.as_step(Axis::Child).is_some() && self.anchor(expr).is_some()
     }
 
     /// The single node that all of the result lies in and how far below it, if the result is in
@@ -416,47 +402,25 @@ fn child_union(expr: &Expr) -> Option<(VarId, Vec<&NodeTest>)> {
         tests.extend(more);
         return (parent == other).then_some((parent, tests));
     }
-    match &expr.kind {
-        ExprKind::Step {
-            input,
-            axis: Axis::Child,
-            test,
-        } => match input.kind {
-            ExprKind::Var(parent) => Some((parent, vec![test])),
-            _ => None,
-        },
+    let (input, test) = expr.as_step(Axis::Child)?;
+    match input.kind {
+        ExprKind::Var(parent) => Some((parent, vec![test])),
         _ => None,
     }
 }
 
 /// `$v//(a | b)` as `$v//a | $v//b`, which is one path.
 fn descendant_union(expr: &Expr) -> Option<Expr> {
-    let ExprKind::For {
-        var,
-        position: None,
-        source,
-        body,
-    } = &expr.kind
-    else {
-        return None;
-    };
-    let ExprKind::Step {
-        input,
-        axis: Axis::DescendantOrSelf,
-        test,
-    } = &source.kind
-    else {
-        return None;
-    };
+    let (var, input, body) = expr.as_loop_over_parents()?;
     let (parent, tests) = child_union(body)?;
     let is_path = input
         .descendants()
         .all(|e| matches!(e.kind, ExprKind::Step { .. } | ExprKind::Var(_)));
-    if parent != *var || *test != NodeTest::new(None, None, None) || !is_path {
+    if parent != var || !is_path {
         return None;
     }
     let step = |test: &NodeTest| {
-        (**input)
+        input
             .clone()
             .step(Axis::Descendant, test.clone(), expr.span)
     };

@@ -17,29 +17,9 @@ impl Normalizer<'_> {
     ///
     /// It arrives as a loop over every node that may be a parent.
     pub(super) fn among_siblings(&mut self, expr: &Expr) -> Option<Expr> {
-        let ExprKind::For {
-            var: parent,
-            position: None,
-            source: parents,
-            body,
-        } = &expr.kind
-        else {
-            return None;
-        };
-        let ExprKind::Step {
-            input: start,
-            axis: Axis::DescendantOrSelf,
-            test,
-        } = &parents.kind
-        else {
-            return None;
-        };
-        let uses = body.descendants().filter(|part| part.is_var(*parent));
-        if *test != NodeTest::default()
-            || !self.is_path_from_document(start)
-            || uses.count() != 1
-            || !body.is_pure()
-        {
+        let (parent, start, body) = expr.as_loop_over_parents()?;
+        let uses = body.descendants().filter(|part| part.is_var(parent));
+        if !self.is_path_from_document(start) || uses.count() != 1 || !body.is_pure() {
             return None;
         }
         let span = expr.span;
@@ -66,7 +46,7 @@ impl Normalizer<'_> {
             }
             _ => return None,
         };
-        let candidates = as_descendants(children, *parent, start)?;
+        let candidates = as_descendants(children, parent, start)?;
         let state = self.query.fresh_variable("siblings");
         let node = wanted.as_ref().map(|(node, ..)| *node);
         let node = node.unwrap_or_else(|| self.single("last"));

@@ -248,15 +248,7 @@ impl Planner {
             if self.can_fail(var) {
                 // The error is the row's only if the replay reads this field.
                 let error = self.fresh_variable("error");
-                let handler = Expr::var(error, span).into();
-                field = Expr::new(
-                    ExprKind::Try {
-                        body: field.into(),
-                        error,
-                        handler,
-                    },
-                    span,
-                );
+                field = field.or_catch(error, Expr::var(error, span), span);
                 read = read.passed_to("op:unless-caught");
             }
             fields.push(field);

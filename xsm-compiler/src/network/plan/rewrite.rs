@@ -124,14 +124,7 @@ impl Planner {
 
     /// The route and test of `route/@test`, if the tags on that route can be read as they pass.
     fn attribute_step<'e>(&self, expr: &'e Expr) -> Option<(Route, &'e NodeTest)> {
-        let ExprKind::Step {
-            input,
-            axis: Axis::Attribute,
-            test,
-        } = &expr.kind
-        else {
-            return None;
-        };
+        let (input, test) = expr.as_step(Axis::Attribute)?;
         let route = self.route_in_any_order(input)?;
         let reads_tag = self.demands.usage(self.demands.of(input)) == Usage::Tag;
         (reads_tag && (route.steps.is_empty() || !route.can_stay())).then_some((route, test))
@@ -187,13 +180,10 @@ impl Planner {
             Some((stream, scope)) => {
                 self.operand(scope, OperandKind::Fold(kind.clone(), stream), span)
             }
-            None => Expr::new(
-                ExprKind::Fold {
-                    kind: kind.clone(),
-                    input: input.into(),
-                },
+            None => Expr {
                 span,
-            ),
+                ..input.fold(kind.clone())
+            },
         }
     }
 

@@ -8,7 +8,7 @@ use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::loops::positions;
 use super::{DOCUMENT, Planner, ScopeId};
-use crate::core::{Expr, ExprKind, VarId, with_stack};
+use crate::core::{Expr, ExprKind, VarId, stays_within, with_stack};
 use crate::machine::tests_overlap;
 use crate::network::demand::Usage;
 use crate::network::normalize::is_filter;
@@ -238,23 +238,7 @@ impl Planner {
 
     /// The route of `//a[2]`, which arrives as a loop over every node that may be a parent.
     fn ranked_steps(&self, expr: &Expr) -> Option<Route> {
-        let ExprKind::For {
-            var: parent,
-            position: None,
-            source: parents,
-            body,
-        } = &expr.kind
-        else {
-            return None;
-        };
-        let ExprKind::Step {
-            input: start,
-            axis: Axis::DescendantOrSelf,
-            test: any,
-        } = &parents.kind
-        else {
-            return None;
-        };
+        let (parent, start, body) = expr.as_loop_over_parents()?;
         let ExprKind::For {
             var,
             position: Some(position),
@@ -264,24 +248,12 @@ impl Planner {
         else {
             return None;
         };
-        let ExprKind::Step {
-            input,
-            axis: Axis::Child,
-            test,
-        } = &children.kind
-        else {
-            return None;
-        };
+        let test = children.as_children_of(parent)?;
         let selects = matches!(&body.kind, ExprKind::If { then, .. } if then.is_var(*var));
-        let is_replaced = [expr, parents]
+        let is_replaced = [expr, expr.children()[0]]
             .iter()
             .any(|expr| self.replaced.contains_key(&std::ptr::from_ref(*expr)));
-        if !selects
-            || is_replaced
-            || !input.is_var(*parent)
-            || *any != NodeTest::default()
-            || test.kind != Some(NodeKind::Element)
-        {
+        if !selects || is_replaced || test.kind != Some(NodeKind::Element) {
             return None;
         }
         let ranks = Some(positions(body, *position)?);
@@ -311,35 +283,17 @@ impl Planner {
                 return is_start.then_some((start, route));
             }
             is_stepped_from = matches!(start.kind, ExprKind::Step { .. });
-            start = match (&start.kind, start.arguments_of("op:document-order")) {
-                (ExprKind::Step { input, axis, .. }, _) if stays_within(*axis) => input,
-                (
-                    ExprKind::For {
-                        var,
-                        position: None,
-                        source,
-                        body,
-                    },
-                    _,
-                ) if is_filter(*var, body) && !std::ptr::eq(start, expr) => source,
-                (
-                    _,
-                    Some(
-                        [
-                            Expr {
-                                kind:
-                                    ExprKind::For {
-                                        var,
-                                        position: None,
-                                        source,
-                                        body,
-                                    },
-                                ..
-                            },
-                        ],
-                    ),
-                ) if lies_within(body, *var) => source,
-                _ => return None,
+            start = match &start.kind {
+                ExprKind::Step { input, axis, .. } if stays_within(*axis) => input,
+                ExprKind::For { .. } if !std::ptr::eq(start, expr) => {
+                    let (var, source, body) = start.as_loop()?;
+                    is_filter(var, body).then_some(source)?
+                }
+                _ => {
+                    let unsorted = start.arguments_of("op:document-order")?.first()?;
+                    let (var, source, body) = unsorted.as_loop()?;
+                    lies_within(body, var).then_some(source)?
+                }
             };
         }
     }
@@ -350,10 +304,6 @@ fn is_downward(axis: Axis) -> bool {
         axis,
         Axis::Child | Axis::Descendant | Axis::DescendantOrSelf
     )
-}
-
-fn stays_within(axis: Axis) -> bool {
-    is_downward(axis) || matches!(axis, Axis::Attribute | Axis::SelfAxis)
 }
 
 /// Whether the result is nodes within that of `var`.

@@ -1,8 +1,10 @@
 //! Expressions.
 
+use xsm_runtime::value::Axis;
+
 use super::{Annotation, Clause, Computed, DirectElement, Name, NodeTest, SequenceType, Variable};
 use crate::Span;
-use crate::syntax::parser::with_stack;
+use crate::syntax::with_stack;
 
 /// An expression and its place in the text.
 #[derive(Clone, Debug, PartialEq)]
@@ -224,24 +226,6 @@ pub enum Comparison {
     LessOrEqual,
     Greater,
     GreaterOrEqual,
-}
-
-/// The direction of a step. XQuery has no namespace axis.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[expect(missing_docs, reason = "the names are XPath's")]
-pub enum Axis {
-    Child,
-    Descendant,
-    DescendantOrSelf,
-    SelfAxis,
-    Attribute,
-    Parent,
-    Ancestor,
-    AncestorOrSelf,
-    Following,
-    FollowingSibling,
-    Preceding,
-    PrecedingSibling,
 }
 
 /// What follows the `?` of a lookup.

@@ -1,8 +1,10 @@
 //! Sequence types and node tests.
 
+use xsm_runtime::value::Occurrence;
+
 use super::{Annotation, Name};
 use crate::Span;
-use crate::syntax::parser::with_stack;
+use crate::syntax::with_stack;
 
 /// `xs:string*` or `empty-sequence()`
 #[derive(Clone, Debug, PartialEq)]
@@ -20,19 +22,6 @@ impl Drop for SequenceType {
         // A raised limit allows a type that is taller than the stack.
         with_stack(|| self.item = None);
     }
-}
-
-/// How many items a sequence type allows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Occurrence {
-    /// No indicator.
-    One,
-    /// `?`
-    Optional,
-    /// `*`
-    ZeroOrMore,
-    /// `+`
-    OneOrMore,
 }
 
 /// The type of one item.
@@ -116,17 +105,4 @@ pub enum KindTest {
     Text,
     /// `namespace-node()`
     Namespace,
-}
-
-/// An entry of the function table: `fn:concat(xs:anyAtomicType?, xs:anyAtomicType?...) as xs:string`.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Signature {
-    /// The function's name.
-    pub name: Name,
-    /// The types of its parameters.
-    pub parameters: Vec<SequenceType>,
-    /// `...` follows the last parameter, which may repeat.
-    pub variadic: bool,
-    /// The type of its result.
-    pub result: SequenceType,
 }

@@ -166,12 +166,6 @@ impl Dtd {
         self.is_standalone
     }
 
-    /// Whether declarations may lie in a file that was not read.
-    #[must_use]
-    pub fn is_partial(&self) -> bool {
-        self.is_partial
-    }
-
     pub(super) fn entity_name(&self, index: usize) -> &str {
         self.entities.get_index(index).map_or("", |(name, _)| name)
     }
