@@ -6,6 +6,7 @@ mod clause;
 mod display;
 mod ir;
 mod lower;
+mod plain;
 pub mod rows;
 mod simplify;
 #[cfg(test)]

@@ -4,11 +4,11 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use xsm_runtime::buffer::FoldKind;
 use xsm_runtime::value::QName;
-use xsm_runtime::write::{escaped_attribute, escaped_text};
+use xsm_runtime::write::escaped_text;
 
 use super::code::{Code, Form};
 use super::{Emitter, constants};
-use crate::core::{Element, ElementName, Expr, ExprKind, VarId, rows};
+use crate::core::{ElementName, Expr, ExprKind, VarId, rows};
 
 /// The type of `out`.
 #[derive(Clone, PartialEq)]
@@ -239,16 +239,11 @@ impl Emitter<'_> {
             return TokenStream::new();
         };
         let mut attributes = element.attributes.as_slice();
-        let start = match (plain_name(element, sink), &element.name) {
-            (Some(name), _) => {
-                let mut tag = format!("<{name}");
-                while let [(name, value), rest @ ..] = attributes
-                    && let Some(value) = value.as_str().filter(|_| name.namespace.is_empty())
-                {
-                    tag += &format!(" {name}=\"{}\"", escaped_attribute(value));
-                    attributes = rest;
-                }
-                tag.push('>');
+        let plain = element.plain_tags().filter(|_| *sink == Sink::Writer);
+        let start = match (plain, &element.name) {
+            (Some(tags), _) => {
+                let tag = tags.start;
+                attributes = tags.attributes;
                 quote!(out.start_plain(#tag))
             }
             (None, name) => {
@@ -284,7 +279,8 @@ impl Emitter<'_> {
         let ExprKind::Element(element) = &constructor.kind else {
             return TokenStream::new();
         };
-        match plain_name(element, sink).map(|name| format!("</{name}>")) {
+        let plain = element.plain_tags().filter(|_| *sink == Sink::Writer);
+        match plain.map(|tags| tags.end) {
             Some(tag) => quote!(out.end_plain(#tag)?;),
             None => quote!(out.end_element()?;),
         }
@@ -293,17 +289,6 @@ impl Emitter<'_> {
     fn qname(&mut self, name: &QName) -> TokenStream {
         self.constant(quote!(QName), constants::qname(name))
     }
-}
-
-/// The name of an element whose tags can be written as literals.
-fn plain_name<'e>(element: &'e Element, sink: &Sink) -> Option<&'e str> {
-    let ElementName::Fixed(name) = &element.name else {
-        return None;
-    };
-    let is_plain = name.namespace.is_empty()
-        && element.namespaces.iter().all(|(_, uri)| uri.is_empty())
-        && *sink == Sink::Writer;
-    is_plain.then_some(name.local.as_str())
 }
 
 fn quote_call(method: &str, argument: TokenStream) -> TokenStream {

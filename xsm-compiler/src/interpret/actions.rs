@@ -1,76 +1,94 @@
 //! Does the actions of a transition.
 
 use xsm_runtime::support;
-use xsm_runtime::value::Sequence;
 use xsm_runtime::write::{Content, Writer};
 use xsm_runtime::{Error, Result};
 
 use super::cell::Cell;
-use super::evaluate::{Evaluator, Out};
+use super::code::{Address, Each, Instruction};
+use super::frame::{Frame, Out};
 use super::{Memory, Run};
-use crate::core::with_stack;
-use crate::machine::{
-    Action, Change, Condition, ExprId, Payload, Phase, Program, RegisterId, Target,
-};
+use crate::machine::{Condition, ExprId, Payload, Phase, RegisterId, Target};
 
 impl Run<'_> {
-    pub(super) fn perform(&mut self, machine: usize, actions: &[Action]) -> Result<()> {
-        for action in actions {
-            match action {
-                Action::Goto(state) => self.memory.states[machine] = *state,
-                Action::If {
-                    condition,
-                    then,
-                    otherwise,
-                } => {
-                    let branch = if self.holds(*condition)? {
-                        then
-                    } else {
-                        otherwise
-                    };
-                    match condition {
-                        _ if branch.is_empty() => {}
-                        // Only a query's own conditions can nest without a bound.
-                        Condition::Holds(..) => with_stack(|| self.perform(machine, branch))?,
-                        _ => self.perform(machine, branch)?,
+    #[inline(always)]
+    pub(super) fn perform(&mut self, machine: usize, mut next: Address) -> Result<()> {
+        let (tape, instructions) = (self.tape, self.code.instructions.as_slice());
+        loop {
+            let (instruction, at) = (&instructions[next], self.at);
+            next += 1;
+            let cells = &mut self.memory.cells;
+            match *instruction {
+                Instruction::Return => return Ok(()),
+                Instruction::GotoAndReturn(state) => {
+                    self.memory.states[machine] = state;
+                    return Ok(());
+                }
+                Instruction::Goto(state) => self.memory.states[machine] = state,
+                Instruction::Skip(to) => next = to,
+                Instruction::Call(routine) => self.call(machine, routine)?,
+                Instruction::Test(condition, failed) => {
+                    if !self.holds(condition) {
+                        next = failed;
                     }
                 }
-                Action::Send { to, token } => self.memory.inboxes[to.0] |= token.bit(),
-                Action::Put { to, what } => {
-                    if let Err(error) = self.put(*to, *what) {
-                        self.fail(*to, error, action.expression())?;
+                Instruction::Holds(ref test, expr, target, failed) => {
+                    match test(&mut self.memory.frame()).and_then(|value| value.as_bool()) {
+                        Ok(true) => continue,
+                        Ok(false) => {}
+                        Err(error) => self.fail(target, error, Some(expr))?,
                     }
+                    next = failed;
                 }
-                Action::Update(register, Change::Assign(expr)) => {
-                    let value = self
-                        .value(*expr)
-                        .map_err(|error| self.locate(error, Some(*expr)));
+                Instruction::JumpIfNear(failed) => match tape.close_of(at) {
+                    close if close < tape.pause() => self.at = close,
+                    _ => next = failed,
+                },
+                Instruction::Jump => self.at = tape.close_of(at),
+                Instruction::Send(to, token) => self.memory.inboxes[to.0] |= token,
+                Instruction::ResetText(text) => cells[text.0].strings_mut().reset(),
+                Instruction::BeginText(text) => cells[text.0].strings_mut().begin(tape, at),
+                Instruction::EndText(text) => cells[text.0].strings_mut().end(tape, at),
+                Instruction::Update(register, ref change) => {
+                    cells[register.0].change(change, tape, at);
+                }
+                Instruction::Assign(register, ref compute, expr) => {
+                    let value = compute(&mut self.memory.frame());
+                    let value = value.map_err(|error| self.locate(error, Some(expr)));
                     self.memory.cells[register.0].assign(value);
                 }
-                Action::Update(register, change) => {
-                    self.memory.cells[register.0].change(change, self.tape, self.at)
+                Instruction::Markup(to, what) => {
+                    if let Err(error) = self.markup(to, what) {
+                        self.fail(to, error, None)?;
+                    }
                 }
-                Action::Jump => self.at = self.tape.close_of(self.at),
-                Action::Call(routine) => {
-                    self.perform(machine, &self.program.routines[routine.0])?
+                Instruction::Put(to, ref put, expr) => {
+                    if let Err(error) = self.write(to, |memory, out| put(&mut memory.frame(), out))
+                    {
+                        self.fail(to, error, expr)?;
+                    }
                 }
-                Action::Refuse(reason) => return Err(support::refusal(reason, self.tape, self.at)),
-                Action::Report(path) => self.out.report(*path, self.at),
-                Action::EndResult => self.out.end_document()?,
+                Instruction::Drain(to, store, ref each) => {
+                    self.drain(to, store, each.as_deref())?
+                }
+                Instruction::Report(path) => self.out.report(path, at),
+                Instruction::EndResult => self.out.end_document()?,
+                Instruction::Refuse(ref reason) => return Err(support::refusal(reason, tape, at)),
             }
         }
-        Ok(())
     }
 
-    fn holds(&mut self, condition: Condition) -> Result<bool> {
+    /// Keeps [`Self::perform`] from being copied to places that matter less than the main loop.
+    #[inline(never)]
+    pub(super) fn call(&mut self, machine: usize, start: Address) -> Result<()> {
+        self.perform(machine, start)
+    }
+
+    #[inline]
+    fn holds(&self, condition: Condition) -> bool {
         let (tape, at, cells) = (self.tape, self.at, &self.memory.cells);
-        Ok(match condition {
-            Condition::Holds(expr, target) => {
-                match self.value(expr).and_then(|value| value.as_bool()) {
-                    Ok(holds) => holds,
-                    Err(error) => self.fail(target, error, Some(expr)).map(|()| false)?,
-                }
-            }
+        match condition {
+            Condition::Holds(..) => unreachable!("an expression has its own instruction"),
             Condition::HasStored(store) => cells[store.0].has_stored(),
             Condition::Decided(fold) => cells[fold.0].is_decided(),
             Condition::Reached(counter, bound) => cells[counter.0].count() >= bound,
@@ -83,21 +101,14 @@ impl Run<'_> {
             Condition::EndsText => tape.ends_text(at),
             Condition::HasOneRoot => !self.memory.environment.context.options().is_fragment(),
             Condition::CloseIsNear => tape.close_of(at) < tape.pause(),
-        })
-    }
-
-    #[inline(never)]
-    fn value(&mut self, expr: ExprId) -> Result<Sequence> {
-        self.memory
-            .evaluator(self.program)
-            .value(self.program.expression(expr))
+        }
     }
 
     #[cold]
     fn locate(&self, error: Error, expr: Option<ExprId>) -> Error {
         let registers = expr
             .into_iter()
-            .flat_map(|expr| self.program.registers_of(expr));
+            .flat_map(|expr| self.code.program.registers_of(expr));
         let sources: Vec<_> = registers
             .filter_map(|register| self.memory.cells[register.0].located())
             .collect();
@@ -114,88 +125,64 @@ impl Run<'_> {
         Ok(())
     }
 
-    #[inline(never)]
-    fn put(&mut self, to: Target, what: Payload) -> Result<()> {
-        let Self {
-            program,
-            memory,
-            tape,
-            at,
-            out,
-            rows,
-        } = self;
-        // These read no register, so theirs need not be lent.
-        if let Payload::Copy(_)
-        | Payload::StartString
-        | Payload::EndElement(_)
-        | Payload::Boundary = what
-        {
-            match to {
-                Target::Output if rows.is_none() => return write_markup(what, out, tape, *at),
-                Target::Register(register)
-                    if let Some(Out::Writer(out)) = memory.cells[register.0].out() =>
-                {
-                    return write_markup(what, out, tape, *at);
-                }
-                _ => {}
-            }
+    /// Does nothing if writing to the target no longer matters.
+    #[inline]
+    fn write(
+        &mut self,
+        to: Target,
+        work: impl FnOnce(&mut Memory, &mut Out<'_>) -> Result<()>,
+    ) -> Result<()> {
+        match (to, &mut self.rows) {
+            (Target::Output, None) => work(self.memory, &mut Out::Writer(self.out)),
+            (Target::Output, Some(rows)) => work(self.memory, &mut Out::Items(*rows)),
+            (Target::Register(register), _) => self.memory.lend(register, |memory, cell| {
+                cell.out().map_or(Ok(()), |mut out| work(memory, &mut out))
+            }),
         }
-        let write = |memory: &mut Memory, out: Out<'_>| match (what, out) {
-            (Payload::Value(expr), mut out) => memory
-                .evaluator(program)
-                .put(program.expression(expr), &mut out),
-            (Payload::Stored(store) | Payload::Each { store, .. }, out) => memory
-                .lend(store, |memory, store| {
-                    memory.drain(program, store, what, out)
-                }),
-            (Payload::StartElement(tag), Out::Writer(out)) => memory
-                .evaluator(program)
-                .start_tag(program.expression(tag), out),
-            (_, Out::Writer(out)) => write_markup(what, out, tape, *at),
-            _ => unreachable!("only a writer takes markup"),
+    }
+
+    #[inline(never)]
+    fn markup(&mut self, to: Target, what: Payload) -> Result<()> {
+        let out: &mut Writer = match to {
+            Target::Output => self.out,
+            Target::Register(register) => match self.memory.cells[register.0].out() {
+                Some(Out::Writer(out)) => out,
+                _ => return Ok(()),
+            },
         };
-        let Target::Register(register) = to else {
-            return match rows {
-                Some(rows) => write(memory, Out::Items(*rows)),
-                None => write(memory, Out::Writer(out)),
-            };
-        };
-        memory.lend(register, |memory, cell| match cell.out() {
-            Some(out) => write(memory, out),
-            None => {
-                what.store()
-                    .inspect(|store| memory.cells[store.0].discard());
+        let (tape, at) = (self.tape, self.at);
+        match what {
+            Payload::StartArray => out.start_array(),
+            Payload::EndArray => out.end_array(),
+            Payload::Copy(Phase::Begin) => out.begin_copy(tape, at),
+            Payload::Copy(Phase::Pause) => out.pause(tape, at),
+            Payload::Copy(Phase::End) => out.end(tape, at),
+            Payload::StartString => out.begin_string(tape, at),
+            _ => {
+                out.boundary();
                 Ok(())
             }
-        })
-    }
-}
-
-fn write_markup(
-    what: Payload,
-    out: &mut Writer,
-    tape: &xsm_runtime::scan::Tape,
-    at: usize,
-) -> Result<()> {
-    match what {
-        Payload::EndElement(_) => out.end_element(),
-        Payload::StartArray => out.start_array(),
-        Payload::EndArray => out.end_array(),
-        Payload::Copy(Phase::Begin) => out.begin_copy(tape, at),
-        Payload::Copy(Phase::Pause) => out.pause(tape, at),
-        Payload::Copy(Phase::End) => out.end(tape, at),
-        Payload::StartString => out.begin_string(tape, at),
-        _ => {
-            out.boundary();
-            Ok(())
         }
+    }
+
+    #[inline(never)]
+    fn drain(&mut self, to: Target, store: RegisterId, each: Option<&Each>) -> Result<()> {
+        if let Target::Register(register) = to
+            && self.memory.cells[register.0].out().is_none()
+        {
+            self.memory.cells[store.0].discard();
+        }
+        let outcome = self.write(to, |memory, out| {
+            memory.lend(store, |memory, store| memory.drain(store, each, out))
+        });
+        outcome.or_else(|error| self.fail(to, error, each.map(|each| each.expr)))
     }
 }
 
 impl Memory {
-    fn evaluator<'a>(&'a mut self, program: &'a Program) -> Evaluator<'a> {
-        Evaluator {
-            query: &program.data.query,
+    #[inline]
+    fn frame(&mut self) -> Frame<'_> {
+        Frame {
             environment: &self.environment,
             cells: &self.cells,
             locals: &mut self.locals,
@@ -203,47 +190,35 @@ impl Memory {
     }
 
     /// Takes a register out, so that it can be written while the others are read.
+    #[inline]
     fn lend<T>(&mut self, register: RegisterId, work: impl FnOnce(&mut Self, &mut Cell) -> T) -> T {
         let mut cell = std::mem::replace(&mut self.cells[register.0], Cell::Depth(0));
         let outcome = work(self, &mut cell);
-        self.cells[register.0] = cell;
+        // The stand-in owns nothing, and dropping a cell is a call.
+        std::mem::forget(std::mem::replace(&mut self.cells[register.0], cell));
         outcome
     }
 
-    fn drain(
-        &mut self,
-        program: &Program,
-        store: &mut Cell,
-        what: Payload,
-        mut out: Out<'_>,
-    ) -> Result<()> {
-        match (store, what, &mut out) {
+    fn drain(&mut self, store: &mut Cell, each: Option<&Each>, out: &mut Out<'_>) -> Result<()> {
+        match (store, each, out) {
             (Cell::Markup(slot), _, Out::Writer(out)) => slot.drain(out),
-            (
-                Cell::Items(slot),
-                Payload::Each {
-                    var,
-                    position,
-                    body,
-                    ..
-                },
-                out,
-            ) => slot.drain(|items| {
+            (Cell::Items(slot), Some(each), out) => slot.drain(|items| {
                 for item in items {
-                    if out.sink().is_decided() {
+                    if out.is_decided() {
                         break;
                     }
                     if let Some(Cell::Counter(count)) =
-                        position.map(|counter| &mut self.cells[counter.0])
+                        each.position.map(|counter| &mut self.cells[counter.0])
                     {
                         *count += 1;
                     }
-                    self.locals[var.0 as usize] = item.into();
-                    self.evaluator(program).put(program.expression(body), out)?;
+                    let mut frame = self.frame();
+                    frame.bind(each.var, item.into());
+                    (each.body)(&mut frame, out)?;
                 }
                 Ok(())
             }),
-            (Cell::Items(slot), _, out) => slot.drain(|items| out.sink().items(items)),
+            (Cell::Items(slot), None, out) => slot.drain(|items| out.sink().items(items)),
             _ => unreachable!("markup is stored only on its way to a writer"),
         }
     }

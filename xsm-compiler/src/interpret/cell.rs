@@ -8,9 +8,10 @@ use xsm_runtime::value::{Node, Sequence};
 use xsm_runtime::write::Writer;
 use xsm_runtime::{Error, Result};
 
-use super::evaluate::Out;
+use super::frame::Out;
 use crate::machine::{Capture, Change, Phase, RegisterKind};
 
+#[repr(u8)]
 pub enum Cell {
     Depth(u32),
     Stack(Vec<u32>),
@@ -71,6 +72,22 @@ impl Cell {
             Self::Search(search) => search.found().map(Sequence::from),
             Self::Depth(_) | Self::Stack(_) | Self::Ranks(_) => Ok(Sequence::empty()),
         )
+    }
+
+    #[inline]
+    pub fn strings(&self) -> &Gather {
+        match self {
+            Self::Strings(values) => values,
+            _ => unreachable!("the register holds strings"),
+        }
+    }
+
+    #[inline]
+    pub fn strings_mut(&mut self) -> &mut Gather {
+        match self {
+            Self::Strings(values) => values,
+            _ => unreachable!("the register holds strings"),
+        }
     }
 
     /// Makes any change but an assignment.
@@ -136,6 +153,7 @@ impl Cell {
     }
 
     /// Where to write, if that can still matter.
+    #[inline]
     pub fn out(&mut self) -> Option<Out<'_>> {
         match self {
             Self::Items(slot) if slot.is_open() => Some(Out::Items(&mut *slot.inner)),
@@ -145,6 +163,7 @@ impl Cell {
         }
     }
 
+    #[inline]
     pub fn is_decided(&self) -> bool {
         with_slot!(self, slot => slot.is_decided(), _ => false)
     }
@@ -164,6 +183,7 @@ impl Cell {
         }
     }
 
+    #[inline]
     pub fn depth(&self) -> u32 {
         if let Self::Depth(depth) = self {
             *depth
@@ -172,6 +192,7 @@ impl Cell {
         }
     }
 
+    #[inline]
     pub fn top(&self) -> Option<u32> {
         if let Self::Stack(depths) = self {
             depths.last().copied()
@@ -180,6 +201,7 @@ impl Cell {
         }
     }
 
+    #[inline]
     pub fn count(&self) -> i64 {
         match self {
             Self::Counter(count) => *count,

@@ -1,0 +1,311 @@
+//! A program as one list of instructions, which needs no recursion and little decoding to run.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use xsm_runtime::scan::Kind;
+use xsm_runtime::value::NodeKind;
+
+use super::frame::{Compute, Prolog, Put};
+use super::put::end_tag;
+use super::value::Preparer;
+use crate::core::{ExprKind, VarId, with_stack};
+use crate::machine::{
+    Action, Change, Class, Condition, ExprId, MachineId, Payload, Phase, Program, RegisterId,
+    RegisterKind, Source, State, StateId, Target, Transition,
+};
+
+/// An index into [`Code::instructions`].
+pub type Address = usize;
+
+pub struct Code {
+    pub program: Arc<Program>,
+    pub prolog: Arc<Prolog>,
+    pub instructions: Vec<Instruction>,
+    /// The states of each machine.
+    pub machines: Vec<Vec<Choices>>,
+}
+
+/// The transitions of a state, in order.
+pub struct Choices {
+    pub skips_to: Option<RegisterId>,
+    /// A bit for each kind of token at which something can happen.
+    pub stops: u8,
+    pub on_input: Vec<Choice>,
+    pub on_buffers: Vec<(Source, Choice)>,
+}
+
+pub struct Choice {
+    /// A bit for each kind of token that it takes.
+    pub kinds: u8,
+    pub closes: Option<RegisterId>,
+    pub local: Option<Box<[u8]>>,
+    pub namespace: Option<Box<str>>,
+    pub start: Address,
+}
+
+/// An [`Action`], or the commonest forms of one. A test gives the address for when it fails.
+#[repr(u8)]
+pub enum Instruction {
+    Return,
+    GotoAndReturn(StateId),
+    Goto(StateId),
+    Skip(Address),
+    Call(Address),
+    Test(Condition, Address),
+    Holds(Compute, ExprId, Target, Address),
+    JumpIfNear(Address),
+    Jump,
+    Send(MachineId, u16),
+    ResetText(RegisterId),
+    BeginText(RegisterId),
+    EndText(RegisterId),
+    Update(RegisterId, Change),
+    Assign(RegisterId, Compute, ExprId),
+    Markup(Target, Payload),
+    Put(Target, Put, Option<ExprId>),
+    Drain(Target, RegisterId, Option<Box<Each>>),
+    Report(u32),
+    EndResult,
+    Refuse(String),
+}
+
+/// What is written for each item of a store.
+pub struct Each {
+    pub var: VarId,
+    pub position: Option<RegisterId>,
+    pub body: Put,
+    pub expr: ExprId,
+}
+
+impl Code {
+    pub fn new(program: Arc<Program>, text: Arc<str>) -> Self {
+        let mut assembler = Assembler {
+            program: &program,
+            preparer: Preparer::new(&program.data),
+            instructions: Vec::new(),
+            values: HashMap::new(),
+            puts: HashMap::new(),
+        };
+        let mut routines = Vec::new();
+        for routine in &program.routines {
+            routines.push(assembler.whole(routine));
+        }
+        let mut machines = Vec::new();
+        for machine in &program.machines {
+            let states = machine.states.iter().map(|state| assembler.state(state));
+            machines.push(states.collect());
+        }
+        let prolog = Arc::new(assembler.preparer.prolog(text));
+        let mut instructions = assembler.instructions;
+        for instruction in &mut instructions {
+            if let Instruction::Call(routine) = instruction {
+                *routine = routines[*routine];
+            }
+        }
+        Self {
+            program,
+            prolog,
+            instructions,
+            machines,
+        }
+    }
+}
+
+struct Assembler<'a> {
+    program: &'a Program,
+    preparer: Preparer<'a>,
+    instructions: Vec<Instruction>,
+    /// Composition repeats actions, which share their closures.
+    values: HashMap<ExprId, Compute>,
+    puts: HashMap<Payload, Put>,
+}
+
+impl Assembler<'_> {
+    fn state(&mut self, state: &State) -> Choices {
+        let mut choices = Choices {
+            skips_to: state.skips_to,
+            stops: match self.program.has_buffers {
+                true => u8::MAX,
+                false => bit(Kind::Pause),
+            },
+            on_input: Vec::new(),
+            on_buffers: Vec::new(),
+        };
+        for transition in &state.transitions {
+            let choice = self.choice(transition);
+            choices.stops |= choice.kinds;
+            match transition.source {
+                Source::Input => choices.on_input.push(choice),
+                source => choices.on_buffers.push((source, choice)),
+            }
+        }
+        choices
+    }
+
+    fn choice(&mut self, transition: &Transition) -> Choice {
+        let (closes, test) = match &transition.class {
+            Class::Closes(watch) => (Some(*watch), None),
+            Class::Node(test) => (None, Some(test)),
+            _ => (None, None),
+        };
+        Choice {
+            kinds: kinds_in(&transition.class),
+            closes,
+            local: test.and_then(|test| Some(test.local.as_ref()?.as_bytes().into())),
+            namespace: test.and_then(|test| test.namespace.as_deref().map(Box::from)),
+            start: self.whole(&transition.actions),
+        }
+    }
+
+    fn whole(&mut self, actions: &[Action]) -> Address {
+        let start = self.instructions.len();
+        self.block(actions, true);
+        start
+    }
+
+    /// With `returns`, every way through the block ends in a return.
+    fn block(&mut self, actions: &[Action], returns: bool) {
+        for (index, action) in actions.iter().enumerate() {
+            let is_final = returns && index + 1 == actions.len();
+            match action {
+                Action::If {
+                    condition,
+                    then,
+                    otherwise,
+                } => {
+                    with_stack(|| self.branch(*condition, then, otherwise, is_final));
+                    if is_final {
+                        return;
+                    }
+                }
+                Action::Goto(state) if is_final => {
+                    return self.instructions.push(Instruction::GotoAndReturn(*state));
+                }
+                _ => {
+                    let instruction = self.instruction(action);
+                    self.instructions.extend(instruction);
+                }
+            }
+        }
+        if returns {
+            self.instructions.push(Instruction::Return);
+        }
+    }
+
+    fn branch(&mut self, condition: Condition, then: &[Action], other: &[Action], returns: bool) {
+        let jumps = condition == Condition::CloseIsNear && then.first() == Some(&Action::Jump);
+        let test = self.reserve();
+        self.block(&then[usize::from(jumps)..], returns);
+        let skip = (!returns && !other.is_empty()).then(|| self.reserve());
+        let failed = self.instructions.len();
+        self.block(other, returns);
+        if let Some(skip) = skip {
+            self.instructions[skip] = Instruction::Skip(self.instructions.len());
+        }
+        self.instructions[test] = match condition {
+            Condition::Holds(expr, to) => Instruction::Holds(self.value(expr), expr, to, failed),
+            _ if jumps => Instruction::JumpIfNear(failed),
+            _ => Instruction::Test(condition, failed),
+        };
+    }
+
+    /// Leaves room for an instruction that needs a later address.
+    fn reserve(&mut self) -> Address {
+        self.instructions.push(Instruction::Return);
+        self.instructions.len() - 1
+    }
+
+    /// Nothing for a branch.
+    fn instruction(&mut self, action: &Action) -> Option<Instruction> {
+        Some(match action {
+            Action::If { .. } => return None,
+            Action::Goto(state) => Instruction::Goto(*state),
+            Action::Send { to, token } => Instruction::Send(*to, token.bit()),
+            Action::Put { to, what } => self.write(*to, *what),
+            Action::Update(register, change) => self.update(*register, change),
+            Action::Jump => Instruction::Jump,
+            // `Code::new` turns the number into an address.
+            Action::Call(routine) => Instruction::Call(routine.0),
+            Action::Report(path) => Instruction::Report(*path),
+            Action::EndResult => Instruction::EndResult,
+            Action::Refuse(reason) => Instruction::Refuse(reason.clone()),
+        })
+    }
+
+    fn update(&mut self, register: RegisterId, change: &Change) -> Instruction {
+        let kind = &self.program.register(register).kind;
+        let is_text = matches!(kind, RegisterKind::Strings { .. });
+        match change {
+            Change::Assign(expr) => Instruction::Assign(register, self.value(*expr), *expr),
+            Change::Reset if is_text => Instruction::ResetText(register),
+            Change::Take(Phase::Begin) if is_text => Instruction::BeginText(register),
+            Change::Take(Phase::End) if is_text => Instruction::EndText(register),
+            _ => Instruction::Update(register, change.clone()),
+        }
+    }
+
+    fn write(&mut self, to: Target, what: Payload) -> Instruction {
+        match what {
+            Payload::Value(expr) | Payload::StartElement(expr) => {
+                Instruction::Put(to, self.put(what, expr), Some(expr))
+            }
+            Payload::EndElement(expr) => Instruction::Put(to, self.put(what, expr), None),
+            Payload::Stored(store) => Instruction::Drain(to, store, None),
+            Payload::Each {
+                store,
+                var,
+                position,
+                body: expr,
+            } => {
+                let body = self.put(Payload::Value(expr), expr);
+                let each = Each {
+                    var,
+                    position,
+                    body,
+                    expr,
+                };
+                Instruction::Drain(to, store, Some(Box::new(each)))
+            }
+            _ => Instruction::Markup(to, what),
+        }
+    }
+
+    fn value(&mut self, expr: ExprId) -> Compute {
+        let prepare = || self.preparer.value(self.program.expression(expr));
+        self.values.entry(expr).or_insert_with(prepare).clone()
+    }
+
+    fn put(&mut self, what: Payload, expr: ExprId) -> Put {
+        let expr = self.program.expression(expr);
+        let prepare = || match (what, &expr.kind) {
+            (Payload::StartElement(_), ExprKind::Element(element)) => {
+                self.preparer.start_tag(element, expr.span)
+            }
+            (Payload::EndElement(_), ExprKind::Element(element)) => end_tag(element),
+            _ => self.preparer.put(expr),
+        };
+        self.puts.entry(what).or_insert_with(prepare).clone()
+    }
+}
+
+pub fn bit(kind: Kind) -> u8 {
+    1 << kind as u8
+}
+
+/// A bit for each kind of token that can be in a class.
+fn kinds_in(class: &Class) -> u8 {
+    match class {
+        Class::Any => u8::MAX,
+        Class::Close | Class::Closes(_) => bit(Kind::Close) | bit(Kind::DocumentEnd),
+        Class::Pause => bit(Kind::Pause),
+        Class::Node(test) => match test.kind {
+            Some(NodeKind::Document) => bit(Kind::DocumentStart),
+            Some(NodeKind::Element) => bit(Kind::Open),
+            Some(NodeKind::Text) => bit(Kind::Text),
+            Some(NodeKind::Comment) => bit(Kind::Comment),
+            Some(NodeKind::Instruction) => bit(Kind::Instruction),
+            _ => 0,
+        },
+    }
+}

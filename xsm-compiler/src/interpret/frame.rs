@@ -1,0 +1,95 @@
+//! What a prepared expression is, and what it reads and writes as it runs.
+
+use std::sync::Arc;
+
+use xsm_runtime::buffer::Sink;
+use xsm_runtime::functions::Context;
+use xsm_runtime::support::Global;
+use xsm_runtime::value::Sequence;
+use xsm_runtime::write::{Content, TreeBuilder, Writer};
+use xsm_runtime::{Error, Result};
+
+use super::cell::Cell;
+use crate::core::VarId;
+use crate::{LineIndex, Span};
+
+/// Computes an expression.
+pub type Compute = Arc<dyn Fn(&mut Frame<'_>) -> Result<Sequence> + Send + Sync>;
+
+/// Writes the result of an expression without first making a value of it.
+pub type Put = Arc<dyn Fn(&mut Frame<'_>, &mut Out<'_>) -> Result<()> + Send + Sync>;
+
+/// What expressions can refer to.
+pub struct Prolog {
+    pub text: Arc<str>,
+    pub globals: Vec<Compute>,
+    pub functions: Vec<Function>,
+}
+
+pub struct Function {
+    /// Its parameters and then its other variables, which a call saves for its caller.
+    pub variables: Vec<VarId>,
+    pub body: Compute,
+}
+
+/// What stays the same for a whole run.
+pub struct Environment {
+    pub prolog: Arc<Prolog>,
+    pub context: Context,
+    pub globals: Vec<Global>,
+}
+
+pub struct Frame<'a> {
+    pub environment: &'a Environment,
+    pub cells: &'a [Cell],
+    /// By variable.
+    pub locals: &'a mut [Sequence],
+}
+
+impl Frame<'_> {
+    #[inline]
+    pub fn bind(&mut self, var: VarId, value: Sequence) {
+        self.locals[var.0 as usize] = value;
+    }
+
+    #[cold]
+    pub fn place(&self, error: Error, span: Span) -> Error {
+        if error.query_place().is_some() {
+            return error;
+        }
+        let (line, column) = LineIndex::new(&self.environment.prolog.text).line_and_column(span);
+        error.in_query(line as u32, column as u32)
+    }
+}
+
+/// Where results go.
+pub enum Out<'a> {
+    Writer(&'a mut Writer),
+    Tree(&'a mut TreeBuilder),
+    Items(&'a mut dyn Sink),
+}
+
+impl Out<'_> {
+    #[inline]
+    pub fn sink(&mut self) -> &mut dyn Sink {
+        match self {
+            Self::Writer(out) => *out,
+            Self::Tree(out) => *out,
+            Self::Items(out) => *out,
+        }
+    }
+
+    #[inline]
+    pub fn content(&mut self) -> Option<&mut dyn Content> {
+        match self {
+            Self::Writer(out) => Some(*out),
+            Self::Tree(out) => Some(*out),
+            Self::Items(_) => None,
+        }
+    }
+
+    #[inline]
+    pub fn is_decided(&self) -> bool {
+        matches!(self, Self::Items(out) if out.is_decided())
+    }
+}
