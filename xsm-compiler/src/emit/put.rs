@@ -131,7 +131,12 @@ impl Emitter<'_> {
             }
             ExprKind::Tuple(fields) => {
                 let fields = self.all(fields, Form::Sequence);
-                let write = self.tried(&quote!(out.tuple(&[#(#fields),*])), expr.span);
+                let write = if *sink == Sink::ITEMS {
+                    quote!(out.keep(Item::from(Array::from([#(#fields),*]))))
+                } else {
+                    quote!(out.tuple(&[#(#fields),*]))
+                };
+                let write = self.tried(&write, expr.span);
                 quote!(#write;)
             }
             _ => {
@@ -151,6 +156,7 @@ impl Emitter<'_> {
                         let value = value.tokens;
                         quote_call("item", quote!(&Item::from(#value)))
                     }
+                    Form::Sequence if *sink == Sink::ITEMS => quote_call("keep_all", value.tokens),
                     _ => quote_call("items", value.into(Form::SequenceRef)),
                 };
                 let write = self.tried(&write, expr.span);

@@ -1,7 +1,5 @@
 //! Character and entity references: reading them, resolving them and writing them.
 
-use std::ops::Range;
-
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 use quick_xml::escape::{EscapeError, ParseCharRefError, resolve_xml_entity};
@@ -90,19 +88,76 @@ fn number(text: &str) -> Option<(u32, usize)> {
     Some((code, end + 1))
 }
 
+/// A predefined reference, as the low bytes of a word.
+#[derive(Clone, Copy)]
+struct Spelling {
+    word: u64,
+    mask: u64,
+    length: u8,
+    value: u8,
+}
+
+/// The first two letters of its name tell the predefined references apart.
+const fn spelling_slot(bytes: &[u8]) -> usize {
+    (bytes[1] as usize + bytes[2] as usize) % SPELLING_SLOTS
+}
+
+const SPELLING_SLOTS: usize = 16;
+
+/// Which reference comes cannot be predicted, so it is looked up and not tested for.
+static SPELLINGS: [Spelling; SPELLING_SLOTS] = {
+    let padded = [
+        (b"&lt;\0\0\0\0", b'<'),
+        (b"&gt;\0\0\0\0", b'>'),
+        (b"&amp;\0\0\0", b'&'),
+        (b"&quot;\0\0", b'"'),
+        (b"&apos;\0\0", b'\''),
+    ];
+    let unmatched = Spelling {
+        word: 1,
+        mask: 0,
+        length: 0,
+        value: 0,
+    };
+    let (mut spellings, mut index) = ([unmatched; _], 0);
+    while index < padded.len() {
+        let (bytes, value) = padded[index];
+        let word = u64::from_le_bytes(*bytes);
+        let padding = word.leading_zeros() / 8;
+        spellings[spelling_slot(bytes)] = Spelling {
+            word,
+            mask: u64::MAX >> (8 * padding),
+            length: 8 - padding as u8,
+            value,
+        };
+        index += 1;
+    }
+    spellings
+};
+
 /// The character and length of a leading reference that needs neither a DTD nor a repair.
 #[inline(always)]
 pub(super) fn read_builtin(text: &str) -> Option<(char, usize)> {
-    match text.as_bytes() {
-        [_, b'l', b't', b';', ..] => Some(('<', 4)),
-        [_, b'g', b't', b';', ..] => Some(('>', 4)),
-        [_, b'a', b'm', b'p', b';', ..] => Some(('&', 5)),
-        [_, b'q', b'u', b'o', b't', b';', ..] => Some(('"', 6)),
-        [_, b'a', b'p', b'o', b's', b';', ..] => Some(('\'', 6)),
-        [_, b'#', ..] => match read_character(text) {
-            (Reference::Character(character), length) => Some((character, length)),
-            _ => None,
-        },
+    if let Some(start) = text.as_bytes().first_chunk() {
+        let Spelling {
+            word,
+            mask,
+            length,
+            value,
+        } = SPELLINGS[spelling_slot(start)];
+        if u64::from_le_bytes(*start) & mask == word {
+            return Some((value.into(), length.into()));
+        }
+    }
+    read_any_builtin(text)
+}
+
+#[inline(never)]
+fn read_any_builtin(text: &str) -> Option<(char, usize)> {
+    match text.starts_with('&').then(|| read(text))? {
+        (Reference::Character(character) | Reference::Predefined(character), length) => {
+            Some((character, length))
+        }
         _ => None,
     }
 }
@@ -112,38 +167,51 @@ pub(super) fn are_builtin(text: &str) -> bool {
     memchr::memchr_iter(b'&', text.as_bytes()).all(|at| read_builtin(&text[at..]).is_some())
 }
 
-/// Appends the value of checked text.
-pub(super) fn unescape(text: &str, value: &mut String) {
-    value.reserve(text.len());
-    let mut from = 0;
-    each_builtin(text, |character, bytes| {
-        value.push_str(&text[from..bytes.start]);
-        value.push(character);
-        from = bytes.end;
-    });
-    value.push_str(&text[from..]);
-}
-
-/// Gives the character and the bytes of each reference in checked text.
-///
-/// References come in crowds, so one test of a block beats a search for each.
+/// Gives each block of a text with its offset. The last is padded with zeros.
 #[inline(always)]
-pub(super) fn each_builtin(text: &str, mut each: impl FnMut(char, Range<usize>)) {
+fn each_block<S: Simd>(simd: S, text: &str, mut each: impl FnMut(u8x64<S>, usize)) {
     let (blocks, rest) = text.as_bytes().as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
-    dispatch!(Level::new(), simd => {
-        for (block, base) in blocks.iter().chain([&last]).zip((0..).step_by(64)) {
-            let mut found = u8x64::load_array_ref(simd, block).simd_eq(b'&').to_bitmask();
-            while found != 0 {
-                let at = base + found.trailing_zeros() as usize;
-                if let Some((character, length)) = read_builtin(&text[at..]) {
-                    each(character, at..at + length);
-                }
-                found &= found - 1;
+    for (block, base) in blocks.iter().chain([&last]).zip((0..).step_by(64)) {
+        each(u8x64::load_array_ref(simd, block), base);
+    }
+}
+
+/// Appends the value of checked text.
+///
+/// References come in crowds, so one test of a block beats a search for each.
+pub(super) fn unescape(text: &str, value: &mut String) {
+    value.reserve(text.len());
+    let mut from = 0;
+    dispatch!(Level::new(), simd => each_block(simd, text, #[inline(always)] |block, base| {
+        let mut found = block.simd_eq(b'&').to_bitmask();
+        while found != 0 {
+            let at = base + found.trailing_zeros() as usize;
+            if let Some((character, length)) = read_builtin(&text[at..]) {
+                value.push_str(&text[from..at]);
+                value.push(character);
+                from = at + length;
             }
+            found &= found - 1;
         }
-    });
+    }));
+    value.push_str(&text[from..]);
+}
+
+/// The number of characters in the value of checked text.
+pub(super) fn unescaped_length(text: &str) -> usize {
+    let (mut length, mut is_inside) = (text.len(), false);
+    dispatch!(Level::new(), simd => each_block(simd, text, #[inline(always)] |block, _| {
+        let starts = block.simd_eq(b'&').to_bitmask();
+        let unended = !block.simd_eq(b';').to_bitmask();
+        // A carry runs from each `&` to its `;`, and changes every bit on the way.
+        let sum;
+        (sum, is_inside) = unended.carrying_add(starts, is_inside);
+        let continuations = (block & 0xC0).simd_eq(0x80).to_bitmask();
+        length -= ((sum ^ unended) & !starts | continuations).count_ones() as usize;
+    }));
+    length
 }
 
 /// The normalized value of a checked attribute.
@@ -205,5 +273,23 @@ fn escape(value: &str, is_special: impl Fn(u8) -> bool, each: &mut dyn FnMut(&st
     }
     if !rest.is_empty() {
         each(rest);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn references_are_read_wherever_blocks_cut_them() {
+        let long = format!("&#{}65;", "0".repeat(150));
+        let written = format!("é;&lt;;&gt;&amp;lt;&quot;€&apos;&#x1F600;{long}&lt;");
+        for padding in 0..64 {
+            let padding = "x".repeat(padding);
+            let (text, mut value) = (format!("{padding}{written}"), String::new());
+            unescape(&text, &mut value);
+            assert_eq!(value, format!("{padding}é;<;>&lt;\"€'😀A<"));
+            assert_eq!(unescaped_length(&text), value.chars().count());
+        }
     }
 }

@@ -371,12 +371,10 @@ impl Tape {
     #[inline]
     #[must_use]
     pub fn text_length(&self, at: usize) -> usize {
-        let written = self.content(at);
-        let mut length = written.chars().count();
-        if self.tokens[at].flags & flag::ESCAPED != 0 {
-            reference::each_builtin(written, |_, bytes| length -= bytes.len() - 1);
+        match self.tokens[at].flags & flag::ESCAPED {
+            0 => self.content(at).chars().count(),
+            _ => reference::unescaped_length(self.content(at)),
         }
-        length
     }
 
     /// Appends the [`text`](Self::text) to `value`.

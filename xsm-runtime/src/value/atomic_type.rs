@@ -66,6 +66,38 @@ atomic_types! {
     Error "error" AnyAtomic,
 }
 
+#[derive(Clone, Copy)]
+struct Lineage {
+    /// A bit for the type itself and for each wider one.
+    supertypes: u64,
+    primitive: AtomicType,
+}
+
+const LINEAGES: [Lineage; TYPES.len()] = {
+    let root = Lineage {
+        supertypes: 0,
+        primitive: AtomicType::AnyAtomic,
+    };
+    let (mut lineages, mut index) = ([root; _], 0);
+    while index < TYPES.len() {
+        let (this, _, parent) = TYPES[index];
+        assert!(
+            parent as usize <= index,
+            "a type is listed after its parent"
+        );
+        let inherited = lineages[parent as usize];
+        lineages[index] = Lineage {
+            supertypes: inherited.supertypes | 1 << index,
+            primitive: match parent {
+                AtomicType::AnyAtomic | AtomicType::Numeric => this,
+                _ => inherited.primitive,
+            },
+        };
+        index += 1;
+    }
+    lineages
+};
+
 impl AtomicType {
     /// The type with this local name in the XML Schema namespace.
     pub fn from_name(local: &str) -> Option<Self> {
@@ -108,17 +140,14 @@ impl AtomicType {
     /// Whether every value of this type is also one of `other`.
     #[inline]
     pub fn is_subtype_of(self, other: Self) -> bool {
-        self == Self::Error
-            || std::iter::successors(Some(self), |wider| wider.parent()).any(|wider| wider == other)
+        self == Self::Error || LINEAGES[self as usize].supertypes >> other as u8 & 1 != 0
     }
 
     /// The primitive type that this derives from, such as `xs:decimal` for `xs:byte`.
+    #[inline]
     #[must_use]
     pub fn primitive(self) -> Self {
-        match self.parent() {
-            None | Some(Self::AnyAtomic | Self::Numeric) => self,
-            Some(parent) => parent.primitive(),
-        }
+        LINEAGES[self as usize].primitive
     }
 
     /// Whether it is a date, a time or a part of one.

@@ -52,6 +52,7 @@ impl Atomic {
     #[inline]
     fn try_compare(&self, other: &Self) -> Option<Option<Ordering>> {
         let order = match (self, other) {
+            (Self::Integer(left, _), Self::Integer(right, _)) => left.cmp(right),
             _ if self.is_numeric() => {
                 return NumberPair::promote(self, other).map(NumberPair::order);
             }

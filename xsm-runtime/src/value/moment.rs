@@ -61,6 +61,7 @@ impl Civil {
     }
 
     /// Whether there is such a day and time.
+    #[inline]
     pub fn is_valid(&self) -> bool {
         let ends_day = (self.hour, self.minute, self.second, self.nanosecond) == (24, 0, 0, 0);
         (1..=12).contains(&self.month)
@@ -69,6 +70,7 @@ impl Civil {
     }
 
     /// Days since 1 January 1970, by Howard Hinnant's `days_from_civil`.
+    #[inline]
     pub fn day_number(&self) -> i64 {
         let year = self.year - i64::from(self.month <= 2);
         let (era, year) = (year.div_euclid(400), year.rem_euclid(400));
@@ -104,6 +106,7 @@ struct Fields {
 }
 
 impl Fields {
+    #[inline(always)]
     fn of(kind: Type) -> Self {
         let is_date = matches!(kind, Type::DateTime | Type::DateTimeStamp | Type::Date);
         Self {
@@ -115,6 +118,7 @@ impl Fields {
     }
 
     /// Gives the other fields their reference values.
+    #[inline(always)]
     fn keep(&self, mut civil: Civil) -> Civil {
         if !self.year {
             civil.year = REFERENCE_YEAR;
@@ -145,6 +149,7 @@ pub struct Moment {
 
 impl Moment {
     /// A value of `kind` from those fields that it has. The timezone is in minutes.
+    #[inline]
     pub fn new(kind: Type, civil: Civil, timezone: Option<i16>) -> Result<Self> {
         let civil = Fields::of(kind).keep(civil);
         if !(-YEAR_LIMIT..=YEAR_LIMIT).contains(&civil.year) {
@@ -256,6 +261,16 @@ impl Moment {
 
     /// `None` when the text is not a value of this kind.
     pub(super) fn parse(text: &str, kind: Type) -> Result<Option<Self>> {
+        // The usual types get code of their own, which need not test for their fields.
+        match kind {
+            Type::DateTime => Self::parse_as(text, Type::DateTime),
+            Type::Date => Self::parse_as(text, Type::Date),
+            _ => Self::parse_as(text, kind),
+        }
+    }
+
+    #[inline(always)]
+    fn parse_as(text: &str, kind: Type) -> Result<Option<Self>> {
         let moment = Reader(text.trim_matches(is_space))
             .moment(&Fields::of(kind))
             .filter(|(_, timezone)| timezone.is_some() || kind != Type::DateTimeStamp)
@@ -289,18 +304,17 @@ impl<'a> Reader<'a> {
 
     #[inline(always)]
     fn two_digits_after(&mut self, separator: &str) -> Option<u8> {
-        let (digits, rest) = self.0.strip_prefix(separator)?.split_at_checked(2)?;
-        match *digits.as_bytes() {
-            [tens @ b'0'..=b'9', ones @ b'0'..=b'9']
-                if !rest.as_bytes().first().is_some_and(u8::is_ascii_digit) =>
-            {
-                self.0 = rest;
+        let text = self.0.strip_prefix(separator)?;
+        match *text.as_bytes() {
+            [tens @ b'0'..=b'9', ones @ b'0'..=b'9', ..] => {
+                self.0 = &text[2..];
                 Some((tens - b'0') * 10 + (ones - b'0'))
             }
             _ => None,
         }
     }
 
+    #[inline(always)]
     fn moment(&mut self, fields: &Fields) -> Option<(Civil, Option<i16>)> {
         let mut civil = fields.keep(Civil::default());
         if fields.year {

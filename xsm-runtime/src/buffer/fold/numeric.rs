@@ -145,8 +145,12 @@ impl<const IS_MAX: bool> Extreme<IS_MAX> {
                     *best = double;
                 }
             }
-            (Some(best @ Atomic::Integer(..)), Atomic::Integer(..))
-            | (Some(best @ Atomic::Moment(_)), Atomic::Moment(_))
+            (Some(Atomic::Integer(best, best_type)), Atomic::Integer(integer, its_type)) => {
+                if integer.cmp(best) == Self::BETTER {
+                    (*best, *best_type) = (*integer, *its_type);
+                }
+            }
+            (Some(best @ Atomic::Moment(_)), Atomic::Moment(_))
                 if let Ok(order) = value.compare(best) =>
             {
                 if order == Some(Self::BETTER) {

@@ -28,8 +28,21 @@ impl Items {
         self.items.is_empty()
     }
 
+    /// Takes the next items without copying them.
     #[inline]
-    fn keep(&mut self, item: Item) -> Result<()> {
+    pub fn keep_all(&mut self, items: Sequence) -> Result<()> {
+        self.bytes += if items.is_empty() {
+            0
+        } else {
+            weight::of_sequence(&items)
+        };
+        budget::check(self.bytes)?;
+        self.items.try_append(items)
+    }
+
+    /// Takes the next item without copying it.
+    #[inline]
+    pub fn keep(&mut self, item: Item) -> Result<()> {
         self.bytes += weight::of_item(&item);
         budget::check(self.bytes)?;
         self.items.try_append(item.into())
@@ -59,12 +72,7 @@ impl Sink for Items {
 
     #[inline]
     fn items(&mut self, items: &Sequence) -> Result<()> {
-        if !items.is_empty() {
-            self.bytes += weight::of_sequence(items);
-            budget::check(self.bytes)?;
-            self.items.try_append(items.clone())?;
-        }
-        Ok(())
+        self.keep_all(items.clone())
     }
 }
 

@@ -70,10 +70,7 @@ impl Rare {
         while (self.next as usize) < until {
             let at = self.next as usize;
             if at >= from {
-                let is_builtin = starts_with_predefined(&text.as_bytes()[at..])
-                    || (text.as_bytes()[at] == b'&'
-                        && reference::read_builtin(&text[at..]).is_some());
-                if !is_builtin {
+                if reference::read_builtin(&text[at..]).is_none() {
                     return (at, flags);
                 }
                 flags = flag::ESCAPED;
@@ -83,23 +80,6 @@ impl Rare {
         }
         (until, flags)
     }
-}
-
-/// Tests for all five references at once, since which one comes cannot be predicted.
-#[inline(always)]
-fn starts_with_predefined(bytes: &[u8]) -> bool {
-    let Some(&start) = bytes.first_chunk() else {
-        return false;
-    };
-    let is = |padded: &[u8; 8], length: u32| {
-        u64::from_le_bytes(start) << (64 - 8 * length)
-            == u64::from_le_bytes(*padded) << (64 - 8 * length)
-    };
-    is(b"&lt;    ", 4)
-        | is(b"&gt;    ", 4)
-        | is(b"&amp;   ", 5)
-        | is(b"&quot;  ", 6)
-        | is(b"&apos;  ", 6)
 }
 
 #[derive(Debug, Default)]
@@ -147,8 +127,12 @@ impl Index {
         };
         let stop_by_low = u8x64::block_splat(u8x16::load_array(simd, STOP_BY_LOW_NIBBLE));
         let mut base = (from - from % BLOCK) as u32;
-        let mut earlier_brackets = 0u64;
-        for (block, stops) in blocks.iter().zip(&mut self.stops[from / BLOCK..]) {
+        let shifted = window[base as usize + 1..].as_chunks::<BLOCK>().0;
+        for ((block, next), stops) in blocks
+            .iter()
+            .zip(shifted)
+            .zip(&mut self.stops[from / BLOCK..])
+        {
             let block = u8x64::load_array_ref(simd, block);
             *stops = stop_by_low
                 .swizzle_dyn_within_blocks(block & 15)
@@ -157,14 +141,16 @@ impl Index {
                 .to_le_bytes();
             tags.extend(simd, block.simd_eq(b'<').to_bitmask(), base);
 
-            let (ampersands, brackets) = (block.simd_eq(b'&'), block.simd_eq(b']'));
-            if (ampersands | brackets).to_bitmask() | earlier_brackets != 0 {
-                let brackets = brackets.to_bitmask();
-                let after_two =
-                    (brackets << 1 | earlier_brackets >> 1) & (brackets << 2 | earlier_brackets);
-                let section_ends = after_two & block.simd_eq(b'>').to_bitmask();
-                rare.extend(simd, ampersands.to_bitmask() | section_ends, base);
-                earlier_brackets = brackets >> 62;
+            // Brackets alone are too common to branch on.
+            let before_end = block.simd_eq(b']') & u8x64::load_array_ref(simd, next).simd_eq(b'>');
+            let found = (block.simd_eq(b'&') | before_end).to_bitmask();
+            if found != 0 {
+                match before_end.to_bitmask() {
+                    0 => rare.extend(simd, found, base),
+                    _ => {
+                        rare.count = with_section_ends(window, found, base, rare.slots, rare.count)
+                    }
+                }
             }
             base += BLOCK as u32;
         }
@@ -172,6 +158,27 @@ impl Index {
         rare.slots[rare.count as usize] = u32::MAX;
         (self.rare.passed, self.rare.next) = (0, self.rare.offsets[0]);
     }
+}
+
+/// Lists the `&` and the ends of `]]>`, given a bit for each `&` and `]>`. Gives the new count.
+#[cold]
+fn with_section_ends(
+    window: &[u8],
+    mut bits: u64,
+    base: u32,
+    slots: &mut [u32],
+    mut count: u32,
+) -> u32 {
+    while bits != 0 {
+        let at = base + bits.trailing_zeros();
+        let is_ampersand = window[at as usize] == b'&';
+        if is_ampersand || window[..at as usize].ends_with(b"]") {
+            slots[count as usize] = at + u32::from(!is_ampersand);
+            count += 1;
+        }
+        bits &= bits - 1;
+    }
+    count
 }
 
 /// A list that is being filled, with [`SLOTS`] to spare.
