@@ -6,7 +6,6 @@ is timed. They run in turn, and the fastest run of each counts. For PostgreSQL, 
 this under .ci/with-postgres.
 """
 
-import argparse
 import os
 import subprocess
 import tempfile
@@ -14,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from run import Command, cargo_build
+from harness import Command, cargo_build, parser_for, scaled, xsm_command
 from workloads import ROOT
 
 RULES = ROOT / "benches" / "bulk" / "dblp.toml"
@@ -37,21 +36,20 @@ def compare(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("input", type=Path, help="dblp-plain, as scale.py makes it")
-    parser.add_argument("--xsm", type=Path, help="default: a release build")
+    parser = parser_for(__doc__)
     parser.add_argument("--bulk", type=Path, help="default: a release build")
     parser.add_argument("--native", action="store_true", help="load with `xsm build`'s binary")
     parser.add_argument("--runs", type=int, default=5)
     arguments = parser.parse_args()
-    xsm = arguments.xsm or cargo_build("xsm-cli", "xsm", "release")
+    xsm = xsm_command(arguments.xsm)
+    source = scaled(arguments.folder, arguments.data, "dblp-plain", 100)
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         loader: Command = [xsm, "shred", RULES]
         if arguments.native:
             loader = [folder / "loader"]
             subprocess.run([xsm, "build", RULES, "-o", *loader], check=True)
-        load: Command = [*loader, "--quiet", arguments.input]
+        load: Command = [*loader, "--quiet", source]
         rows, file = folder / "rows.sqlite", folder / "timed.sqlite"
         subprocess.run([*load, "-o", rows], check=True)
         bulk: Command = [arguments.bulk or cargo_build("bulk", "bulk", "release"), rows]

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import DEVNULL, PIPE, Popen, run
 
-from run import Command, cargo_build, peak_megabytes, seconds
+from harness import Command, peak_megabytes, seconds, xsm_command
 
 MOST_GROWTH, MOST_MEGABYTES, MOST_REFUSAL_SECONDS = 20, 32, 3
 LARGE, CHUNK, MEMORY_CAP = 100_000_000, 4096, 1 << 30
@@ -100,7 +100,7 @@ def judged(what: str, figure: float, most: float) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--xsm", type=Path, help="the command (default: build it)")
-    xsm = parser.parse_args().xsm or cargo_build("xsm-cli", "xsm", "release")
+    xsm = xsm_command(parser.parse_args().xsm)
     verdicts = []
     for name, shape in GROWING.items():
         command: Command = [xsm, "run", "-e", shape.query, *shape.options, *RAISED]

@@ -6,28 +6,15 @@ whole process, and the fastest run of each counts. The loader's peak memory is a
 ten times as large.
 """
 
-import argparse
 import resource
 import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
-from run import TARGET, Command, cargo_build, peak_megabytes, seconds
+from harness import TARGET, Command, parser_for, peak_megabytes, scaled, seconds, xsm_command
 from workloads import ROOT
 
 PEER = ROOT / "benches" / "xml2arrow"
-
-
-def scaled(folder: Path, data: Path, megabytes: int) -> Path:
-    path = data / f"dblp-plain-{megabytes}.xml"
-    if not path.exists():
-        data.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        scale: Command = [sys.executable, folder / "scale.py"]
-        subprocess.run([*scale, "dblp-plain", str(megabytes), partial], check=True)
-        partial.rename(path)
-    return path
 
 
 def wall_and_cpu(command: Command) -> tuple[float, float]:
@@ -40,23 +27,20 @@ def wall_and_cpu(command: Command) -> tuple[float, float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds scale.py and the samples")
     add("--size", type=int, default=100, metavar="MB", help="of the input (default: 100)")
     add("--runs", type=int, default=9, metavar="N", help="default: 9")
-    add("--data", type=Path, default=TARGET / "data", help="where NAME-MB.xml is kept and reused")
-    add("--xsm", type=Path, help="the command to use (default: build it from this checkout)")
     options = parser.parse_args()
 
-    xsm = options.xsm.resolve() if options.xsm else cargo_build("xsm-cli", "xsm", "release")
+    xsm = xsm_command(options.xsm)
     binary = TARGET / "benches" / "dblp-loader"
     binary.parent.mkdir(parents=True, exist_ok=True)
     rules = ROOT / "benches" / "dblp.toml"
     subprocess.run([xsm, "build", "--quiet", rules, "--outputs", "arrow", "-o", binary], check=True)
     cargo: Command = ["cargo", "build", "--quiet", "--release", "--target-dir", TARGET / "peer"]
     subprocess.run(cargo, cwd=PEER, check=True)
-    source = scaled(options.folder, options.data, options.size)
+    source = scaled(options.folder, options.data, "dblp-plain", options.size)
 
     with tempfile.TemporaryDirectory(dir=TARGET) as out:
         loader: Command = [binary, "--threads", "1", "--replace", "--format", "arrow"]
@@ -76,7 +60,7 @@ def main() -> None:
             print(f"{name:<12}{wall:>8.0f}{cpu:>11.0f}{peak_megabytes(command):>9.1f}")
         ours, theirs = speeds
         print(f"{'ratio':<12}{ours[0] / theirs[0]:>8.2f}{ours[1] / theirs[1]:>11.2f}")
-        large = scaled(options.folder, options.data, 10 * options.size)
+        large = scaled(options.folder, options.data, "dblp-plain", 10 * options.size)
         print(f"peak at {10 * options.size} MB: {peak_megabytes([*loader, large]):.1f} MB")
 
 

@@ -7,7 +7,14 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from run import Command, cargo_build, peak_megabytes, seconds
+from harness import (
+    TARGET,
+    Command,
+    cargo_build,
+    peak_megabytes,
+    scaled,
+    seconds,
+)
 from workloads import ROOT
 
 QUERIES = ROOT / "benches" / "queries"
@@ -73,11 +80,12 @@ def report_rows(source: Path, runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="holds dblp-plain-10.xml and pubmed-100.xml")
-    data = parser.parse_args().data
-    report_rows(data / "pubmed-100.xml", runs=5)
+    parser.add_argument("folder", type=Path, help="holds scale.py and the samples")
+    parser.add_argument("--data", type=Path, default=TARGET / "data", help="keeps the inputs")
+    options = parser.parse_args()
+    report_rows(scaled(options.folder, options.data, "pubmed", 100), runs=5)
     with tempfile.TemporaryDirectory() as folder:
-        report_builds(Path(folder), data / "dblp-plain-10.xml")
+        report_builds(Path(folder), scaled(options.folder, options.data, "dblp-plain", 10))
 
 
 if __name__ == "__main__":

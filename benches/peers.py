@@ -23,7 +23,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from run import TARGET, Bench, Command, cargo_build
+from harness import (
+    TARGET,
+    Command,
+    cargo_build,
+    parser_for,
+    xsm_command,
+)
+from run import Bench
 from workloads import ROOT, SETS, Query, digest, read_queries
 
 PEERS = ("native", "run", "twin", "saxon", "basex", "xalan", "xsltproc", "pugixml", "simdxml")
@@ -198,11 +205,8 @@ def without_declaration(output: bytes) -> bytes:
 
 
 def parse_options() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
+    parser = parser_for(__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds scale.py, expected.tsv, xslt/ and the samples")
     add("--peers", nargs="+", choices=PEERS, help="`native` and `run` are xsm (default: all)")
     add("--set", choices=SETS, default=SETS[0], help=f"which queries (default: {SETS[0]})")
     add("--queries", nargs="+", metavar="NAME", help="names or patterns, such as 'dblp-*'")
@@ -211,8 +215,6 @@ def parse_options() -> argparse.Namespace:
     add("--prepare", action="store_true", help="only build the programs and the inputs")
     add("--runs", type=int, default=5, metavar="N", help="at most; none starts after 1 s in all")
     add("--cap", type=float, default=60, metavar="SECONDS", help="for one run (default: 60)")
-    add("--data", type=Path, default=TARGET / "data", help="where NAME-MB.xml is kept and reused")
-    add("--xsm", type=Path, help="the command to use (default: build it from this checkout)")
     add("--sxq", default="sxq", help="simdxml's command (default: sxq)")
     options = parser.parse_args()
     if options.talk:
@@ -228,7 +230,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     queries = read_queries(options.folder, options.set, options.queries)
-    xsm = options.xsm.resolve() if options.xsm else cargo_build("xsm-cli", "xsm", "release")
+    xsm = xsm_command(options.xsm)
     bench = Bench(options.folder, options.data, xsm, "smart")
     figures = f"{'wall s':>10}{'CPU s':>9}{'MB/s':>8}{'peak MB':>9}{'ratio':>8}"
     print(f"{'query':<18}{'MB':>8}  {'peer':<9}{figures}")

@@ -11,22 +11,22 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from workloads import ROOT, SETS, Query, digest, read_queries
+from harness import (
+    TARGET,
+    Command,
+    cargo_build,
+    parser_for,
+    peak_megabytes,
+    scaled,
+    seconds,
+    xsm_command,
+)
+from workloads import SETS, Query, digest, read_queries
 
-TARGET = ROOT / "target"
 CHECKED_MEGABYTES = 10
-
-Command = list[str | Path]
-
-
-def cargo_build(package: str, binary: str, profile: str) -> Path:
-    options: Command = ["--quiet", "--package", package, "--profile", profile]
-    subprocess.run(["cargo", "build", *options, "--target-dir", TARGET], cwd=ROOT, check=True)
-    return TARGET / profile / binary
 
 
 @dataclass
@@ -39,18 +39,11 @@ class Bench:
     compose: str
 
     def input(self, query: Query, megabytes: float, *, entities: bool) -> Path:
-        """The query's dataset at this size, scaled unless it is there already."""
+        """The query's dataset at this size."""
         name = query.dataset
         if name == "dblp" and not entities:
             name = "dblp-plain"
-        path = self.data / f"{name}-{megabytes:g}.xml"
-        if not path.exists():
-            self.data.mkdir(parents=True, exist_ok=True)
-            partial = path.with_suffix(".partial")
-            scale: Command = [sys.executable, self.folder / "scale.py"]
-            subprocess.run([*scale, name, str(megabytes), partial], check=True)
-            partial.rename(path)
-        return path
+        return scaled(self.folder, self.data, name, megabytes)
 
     def program(self, query: Query, *, native: bool) -> Command:
         """The command that runs the query on the input that is put after it."""
@@ -73,19 +66,6 @@ class Bench:
         """Whether the query holds no more than is recorded for it."""
         explain: Command = [self.xsm, "explain", "--memory", query.memory, query.path]
         return subprocess.run(explain, stdout=subprocess.DEVNULL, check=False).returncode == 0
-
-
-def seconds(command: Command) -> float:
-    start = time.perf_counter()
-    subprocess.run(command, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - start
-
-
-def peak_megabytes(command: Command) -> float:
-    # A child's peak includes that of the process it forked from, so Python cannot ask directly.
-    timed: Command = ["time", "--format", "%M", *command]
-    done = subprocess.run(timed, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-    return int(done.stderr.split()[-1]) * 1024 / 1e6
 
 
 def check(bench: Bench, queries: list[Query], back_ends: list[bool]) -> bool:
@@ -134,9 +114,8 @@ def measure(bench: Bench, queries: list[Query], options: argparse.Namespace) -> 
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds scale.py, expected.tsv and the samples")
     add("--check", action="store_true", help="only check the results, on 10 MB")
     add("--set", choices=SETS, default=SETS[0], help=f"which queries (default: {SETS[0]})")
     add("--size", type=int, default=100, metavar="MB", help="of each input (default: 100)")
@@ -146,12 +125,10 @@ def main() -> int:
     add("--entities", action="store_true", help="read dblp as Latin-1, with its DTD's entities")
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
     add("--runs", type=int, default=5, metavar="N", help="default: 5")
-    add("--data", type=Path, default=TARGET / "data", help="where NAME-MB.xml is kept and reused")
-    add("--xsm", type=Path, help="the command to use (default: build it from this checkout)")
     options = parser.parse_args()
 
     queries = read_queries(options.folder, options.set, options.queries)
-    xsm = options.xsm.resolve() if options.xsm else cargo_build("xsm-cli", "xsm", "release")
+    xsm = xsm_command(options.xsm)
     bench = Bench(options.folder, options.data, xsm, options.compose)
     if options.check:
         return 0 if check(bench, queries, [False] if options.interpreter else [False, True]) else 1

@@ -1,25 +1,19 @@
 #!/usr/bin/env python3
 """Show what a DTD changes in the benchmark queries: class, states, buffers, memory and speed."""
 
-import argparse
 import json
 import subprocess
-from pathlib import Path
 
-from run import TARGET, Bench, Command, cargo_build, peak_megabytes, seconds
+from harness import TARGET, Command, parser_for, peak_megabytes, seconds, xsm_command
+from run import Bench
 from workloads import SETS, read_queries
 
 DTDS = {"dblp": "dblp.dtd", "xmark": "auction.dtd"}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add = parser.add_argument
-    add("folder", type=Path, help="holds scale.py, expected.tsv and the samples")
-    add("--data", type=Path, default=TARGET / "data", help="where NAME-MB.xml is kept and reused")
-    add("--xsm", type=Path, help="the command to use (default: build it from this checkout)")
-    options = parser.parse_args()
-    xsm = options.xsm.resolve() if options.xsm else cargo_build("xsm-cli", "xsm", "release")
+    options = parser_for(__doc__).parse_args()
+    xsm = xsm_command(options.xsm)
     bench = Bench(options.folder, options.data, xsm, "smart")
     binary = TARGET / "benches" / "with-schema"
     binary.parent.mkdir(parents=True, exist_ok=True)

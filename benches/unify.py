@@ -18,7 +18,10 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from run import Command, cargo_build
+from harness import (
+    Command,
+    xsm_command,
+)
 
 PATTERNS = 20_000
 USERS = 50
@@ -108,7 +111,7 @@ def main() -> None:
     parser.add_argument("--peer-up-to", type=int, default=1_000_000, metavar="STATEMENTS")
     parser.add_argument("--xsm", type=Path, help="the command to time [default: a release build]")
     arguments = parser.parse_args()
-    xsm = arguments.xsm or cargo_build("xsm-cli", "xsm", "release")
+    xsm = xsm_command(arguments.xsm)
     arguments.data.mkdir(parents=True, exist_ok=True)
     print(f"{'':16} {'statements':>11} {'wall s':>8} {'CPU s':>8} {'a second':>10} {'peak MB':>8}")
     for count in arguments.statements:

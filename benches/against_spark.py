@@ -7,33 +7,20 @@ its schema. The fastest run of each counts. Run it with a Python that has xsm_sp
 such as target/spark-venv/bin/python after .ci/spark.
 """
 
-import argparse
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 
 import xsm_spark
+from harness import parser_for, scaled, xsm_command
 from pyspark.sql import DataFrame, SparkSession, functions
 
 HERE = Path(__file__).resolve().parent
-TARGET = HERE.parent.parent / "target"
 COLUMNS = ["key", "mdate", "author", "title", "year", "journal", "volume", "pages"]
 THEIR_SCHEMA = """_key string, _mdate string, author array<string>, title string, year long,
     journal string, volume string, pages string"""
-
-
-def scaled(folder: Path, data: Path, megabytes: int) -> Path:
-    path = data / f"dblp-plain-{megabytes}.xml"
-    if not path.exists():
-        data.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        scale = [sys.executable, str(folder / "scale.py"), "dblp-plain", str(megabytes)]
-        subprocess.run([*scale, partial], check=True)
-        partial.rename(path)
-    return path.resolve()
 
 
 def seconds(load: Callable[[], DataFrame]) -> float:
@@ -50,19 +37,17 @@ def fingerprint(frame: DataFrame) -> tuple[int, int]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = parser_for(__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds scale.py and the samples")
-    add("--xsm", type=Path, default=TARGET / "release/xsm", help="default: the release build")
     add("--loader", type=Path, help="also time this loader, built from articles.toml")
     add("--size", type=int, default=1000, metavar="MB", help="default: 1000")
     add("--split", default="128MiB", metavar="SIZE", help="default: 128MiB")
     add("--cores", type=int, default=2, metavar="N", help="default: 2")
     add("--runs", type=int, default=3, metavar="N", help="default: 3")
-    add("--data", type=Path, default=TARGET / "data", help="where NAME-MB.xml is kept and reused")
     options = parser.parse_args()
 
-    path = scaled(options.folder, options.data, options.size)
+    path = scaled(options.folder, options.data, "dblp-plain", options.size)
+    xsm = str(xsm_command(options.xsm))
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_LOCAL_IP="127.0.0.1")
     builder = SparkSession.builder.master(f"local[{options.cores}]")
     builder.config("spark.ui.enabled", False).config("spark.ui.showConsoleProgress", False)
@@ -77,7 +62,7 @@ def main() -> int:
         reader = spark.read.format("xml").schema(THEIR_SCHEMA).option("rowTag", "article")
         return reader.load(str(path)).toDF(*COLUMNS)
 
-    rules, xsm = str(HERE / "articles.toml"), str(options.xsm.resolve())
+    rules = str(HERE / "articles.toml")
     readers: dict[str, Callable[[], DataFrame]] = {"Spark's XML": theirs}
     readers["xsm"] = lambda: ours(rules=rules, executable=xsm)
     if options.loader:
