@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
-use xsm_runtime::drive::command::usage_error;
+use xsm_runtime::drive::command::{failed, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::{Error, ErrorKind, Result};
 use xsm_tables::rules::Rules;
@@ -179,6 +179,12 @@ pub fn format_rust(items: impl FnOnce() -> TokenStream) -> Result<String> {
 }
 
 pub fn load_schema(file: Option<&Path>) -> Result<Option<Schema>> {
+    if let Some(file) = file
+        && let Err(cause) = file.metadata()
+    {
+        let error = failed("read the schema", &file.display().to_string(), &cause);
+        return Err(usage_error(error.to_string()));
+    }
     let schema = file.map(Schema::load).transpose();
     schema.map_err(|error| usage_error(error.to_string()))
 }

@@ -36,9 +36,12 @@ pub fn read_query(file: &Path) -> Result<String> {
         Ok(None) => Err(usage_error(format!(
             "{name} is XML, and the query must come first, as a file or with -e"
         ))),
-        Err(cause) => Err(usage_error(format!(
-            "cannot read the query file {name}: {cause}; to give the query itself, use -e"
-        ))),
+        Err(cause) => {
+            let error = failed("read the query file", &name.to_string(), &cause);
+            Err(usage_error(format!(
+                "{error}; to give the query itself, use -e"
+            )))
+        }
     }
 }
 

@@ -25,4 +25,6 @@ pub mod value;
 
 pub mod write;
 
+pub mod xml;
+
 pub use error::{Error, ErrorKind, Place, Result};

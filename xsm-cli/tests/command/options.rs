@@ -212,3 +212,23 @@ fn a_file_in_the_place_of_the_query_or_the_rules_is_named_for_what_it_is() {
     let mut query = folder.xsm(&["run", "query.xml", "letters.xml"]);
     query.assert().stdout("<?xml-stylesheet a?>\n2\n");
 }
+
+#[test]
+fn a_url_in_the_place_of_a_file_is_not_repeated() {
+    let url = "postgresql://someone:hunter2@127.0.0.1:1/db";
+    let commands: [&[&str]; 5] = [
+        &["run", url, "letters.xml"],
+        &["run", "-e", "/r", url],
+        &["run", "-e", "/r", "--schema", url, "letters.xml"],
+        &["run", "-e", "/r", "letters.xml", "-o", url],
+        &["shred", url, "letters.xml", "-o", "out.sqlite"],
+    ];
+    for command in commands {
+        let failure = Folder::new().xsm(command).assert().failure();
+        let said = String::from_utf8_lossy(&failure.get_output().stderr);
+        assert!(
+            said.contains("a URL") && !said.contains("hunter2"),
+            "{said}"
+        );
+    }
+}

@@ -203,3 +203,16 @@ fn a_dtd_is_found_beside_its_document() {
         .success()
         .stdout("é\n");
 }
+
+#[test]
+fn a_member_in_deflate64_is_read() {
+    // The methods agree on a text without long repeats, so only the two headers differ.
+    let mut archive = zip(&[("letters.xml", LETTERS.as_bytes())]);
+    let entry = archive.windows(4).rposition(|it| it == b"PK\x01\x02");
+    for method in [8, entry.unwrap() + 10] {
+        assert_eq!(std::mem::replace(&mut archive[method], 9), 8);
+    }
+    let folder = Folder::new();
+    folder.write("large.zip", archive);
+    folder.run("count(//a)", &["large.zip"]).stdout("2\n");
+}

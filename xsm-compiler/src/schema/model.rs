@@ -15,8 +15,6 @@ pub(super) type TypeId = usize;
 /// An index into [`Model::particles`].
 pub(super) type ParticleId = usize;
 
-pub(super) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
-
 /// The type of which nothing is known.
 pub(super) const ANY_TYPE: TypeId = 0;
 

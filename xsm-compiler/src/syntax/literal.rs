@@ -1,10 +1,11 @@
 //! Names and literals: from tokens to their values.
 
 use xsm_runtime::value::is_space;
+use xsm_runtime::xml::{XMLNS_NAMESPACE, is_xml_character};
 
 use super::ast::{Literal, Name, Qualifier, Uri};
 use super::parser::{Parser, Result, span, syntax_error};
-use super::token::{TokenKind, is_xml_char};
+use super::token::TokenKind;
 use crate::QueryError;
 use std::ops::Range;
 
@@ -24,7 +25,7 @@ impl Parser<'_> {
         let (qualifier, local) = if let Some((uri, local)) = text.split_once('}') {
             let uri = self.decode(range.start + "Q{".len()..range.start + uri.len(), None)?;
             let uri = collapse_space(&uri);
-            if uri == "http://www.w3.org/2000/xmlns/" {
+            if uri == XMLNS_NAMESPACE {
                 let message = "no name may be in the `xmlns` namespace";
                 return Err(QueryError::new("XQST0070", span(range), message));
             }
@@ -150,7 +151,7 @@ fn reference(text: &str, at: usize) -> Result<(char, usize)> {
         .ok()
         .and_then(char::from_u32)
     {
-        Some(character) if is_xml_char(character) => Ok((character, length)),
+        Some(character) if is_xml_character(character) => Ok((character, length)),
         _ => {
             let message = format!("`&{body:.40};` is not a character that XML allows");
             Err(QueryError::new("XQST0090", span(at..at + length), message))

@@ -1,11 +1,12 @@
 //! The parser's cursor, its errors, and the limits that keep the tree shallow.
 
 use super::ast::{Expr, ExprKind, Module};
-use super::token::{Token, TokenKind, is_xml_char};
+use super::token::{Token, TokenKind};
 use super::{DEFAULT_NESTING_LIMIT, with_stack};
 use crate::{QueryError, Span};
 use std::mem;
 use std::ops::Range;
+use xsm_runtime::xml::is_xml_character;
 
 pub(super) type Result<T> = std::result::Result<T, QueryError>;
 
@@ -34,7 +35,7 @@ impl<'a> Parser<'a> {
             let message = "the query is past the limit of 4 GiB";
             return Err(QueryError::new(LIMIT_CODE, Span::default(), message));
         }
-        if let Some((at, character)) = source.char_indices().find(|&(_, c)| !is_xml_char(c)) {
+        if let Some((at, character)) = source.char_indices().find(|&(_, c)| !is_xml_character(c)) {
             let message = format!("U+{:04X} is not allowed in a query", u32::from(character));
             return Err(syntax_error(at..at + character.len_utf8(), message));
         }

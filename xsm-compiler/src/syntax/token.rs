@@ -1,6 +1,7 @@
 //! Cuts one token from the text. This never fails: a fault is a token that no rule accepts.
 
 use xsm_runtime::value::is_space;
+use xsm_runtime::xml::{continues_name, starts_name};
 
 /// The classes of token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -158,28 +159,9 @@ fn string(text: &str, quote: char) -> (TokenKind, usize) {
 
 /// The length of the NCName that `text` starts with, or 0.
 pub(super) fn word_length(text: &str) -> usize {
-    if text.starts_with(is_name_start) {
-        text.find(|character| !is_name_char(character))
-            .unwrap_or(text.len())
-    } else {
-        0
+    let ends_word = |character| character == ':' || !continues_name(character);
+    match text.starts_with(starts_name) {
+        true => text.find(ends_word).unwrap_or(text.len()),
+        false => 0,
     }
-}
-
-pub(super) fn is_xml_char(character: char) -> bool {
-    matches!(character, '\t' | '\r' | '\n' | ' '..='\u{FFFD}' | '\u{10000}'..)
-}
-
-fn is_name_start(character: char) -> bool {
-    matches!(character, 'a'..='z' | 'A'..='Z' | '_' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}'
-        | '\u{F8}'..='\u{2FF}' | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}'
-        | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}' | '\u{2C00}'..='\u{2FEF}'
-        | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}'
-        | '\u{10000}'..='\u{EFFFF}')
-}
-
-fn is_name_char(character: char) -> bool {
-    is_name_start(character)
-        || matches!(character, '0'..='9' | '-' | '.' | '\u{B7}' | '\u{300}'..='\u{36F}'
-            | '\u{203F}'..='\u{2040}')
 }

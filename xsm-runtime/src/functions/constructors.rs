@@ -1,13 +1,11 @@
 //! The constructors other than an element's, and computed names (XQuery 3.1 section 3.9.3).
 
 use crate::value::{
-    Array, Atomic, Item, Node, NodeKind, QName, Sequence, Text, XML_NAMESPACE, is_ncname, is_space,
-    with_stack,
+    Array, Atomic, Item, Node, NodeKind, QName, Sequence, Text, is_ncname, is_space, with_stack,
 };
 use crate::write::TreeBuilder;
+use crate::xml::{XML_NAMESPACE, XMLNS_NAMESPACE};
 use crate::{Error, Result};
-
-const XMLNS_NAMESPACE: &str = "http://www.w3.org/2000/xmlns/";
 
 /// Atomic values as one string, with spaces between.
 fn spaced(values: &Sequence) -> Result<Text> {

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use super::Context;
-use super::strings::is_xml_character;
 use crate::value::Sequence;
+use crate::xml::is_xml_character;
 use crate::{Error, ErrorKind, Result};
 
 /// The file that a relative or `file:` address names. Nothing else is ever read.

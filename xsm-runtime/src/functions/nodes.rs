@@ -7,9 +7,10 @@ use foldhash::HashSet;
 
 use super::uris::resolve_uri;
 use crate::value::{
-    Atomic, Axis, IdRole, Item, Node, NodeKind, NodeTest, QName, Sequence, Text, XML_NAMESPACE,
-    in_document_order, is_ncname, is_space, step,
+    Atomic, Axis, IdRole, Item, Node, NodeKind, NodeTest, QName, Sequence, Text, in_document_order,
+    is_ncname, is_space, step,
 };
+use crate::xml::XML_NAMESPACE;
 use crate::{Error, Result};
 
 fn optional(node: &Sequence) -> Result<Option<&Node>> {

@@ -7,15 +7,10 @@ use smol_str::{SmolStrBuilder, StrExt};
 
 use super::sequences::selected_indexes;
 use crate::value::{Atomic, Sequence, Text, budget};
+use crate::xml::is_xml_character;
 use crate::{Error, ErrorKind, Result};
 
 const LONGEST_JOINED: usize = 1 << 31;
-
-/// Whether XML 1.0 has this character.
-#[inline]
-pub(crate) fn is_xml_character(character: char) -> bool {
-    matches!(character, '\t' | '\n' | '\r' | ' '..='\u{FFFD}' | '\u{10000}'..)
-}
 
 /// ASCII white space is XML's and the form feed, which no XML string has.
 #[inline]

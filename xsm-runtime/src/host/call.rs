@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use crate::functions::strings::is_xml_character;
 use crate::value::{Atomic, Item, Sequence};
+use crate::xml::is_xml_character;
 use crate::{Error, Result};
 
 /// A Rust function, behind the conversions of its arguments and result.

@@ -31,6 +31,8 @@ mod vector;
 mod window;
 
 pub use ancestor::Ancestor;
+#[cfg(feature = "command")]
+pub(crate) use decode::is_encoding;
 pub use external::local_path;
 pub(crate) use names::{leading_name, leading_token};
 pub use options::{Limit, Options};
@@ -42,5 +44,3 @@ pub use state::State;
 pub use tape::{Attribute, Tape};
 pub use token::Kind;
 pub(crate) use window::WINDOW;
-#[cfg(feature = "command")]
-pub(crate) use {decode::is_encoding, names::is_character};

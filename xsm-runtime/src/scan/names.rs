@@ -1,9 +1,7 @@
-//! The character classes of XML 1.0 (fifth edition) and the names of Namespaces 1.0.
+//! Reads white space, and the names of XML 1.0 and Namespaces 1.0.
 
+use crate::xml::{continues_name, starts_name};
 use crate::{Error, ErrorKind, Result};
-
-pub(super) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
-pub(super) const XMLNS_NAMESPACE: &str = "http://www.w3.org/2000/xmlns/";
 
 /// An error for input that is not well-formed.
 #[cold]
@@ -26,30 +24,6 @@ pub(super) const fn is_space(byte: u8) -> bool {
 #[inline]
 pub(super) fn leading_space(text: &str) -> usize {
     text.bytes().take_while(|&byte| is_space(byte)).count()
-}
-
-/// Production 2, `Char`.
-pub(crate) const fn is_character(code: u32) -> bool {
-    matches!(code, 0x9 | 0xA | 0xD | 0x20..=0xD7FF | 0xE000..=0xFFFD | 0x10000..=0x10_FFFF)
-}
-
-/// Production 4, `NameStartChar`.
-#[inline]
-const fn starts_name(character: char) -> bool {
-    matches!(character,
-        'a'..='z' | 'A'..='Z' | '_' | ':' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}'
-        | '\u{F8}'..='\u{2FF}' | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}'
-        | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}' | '\u{2C00}'..='\u{2FEF}'
-        | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}'
-        | '\u{10000}'..='\u{EFFFF}')
-}
-
-/// Production 4a, `NameChar`.
-#[inline]
-const fn continues_name(character: char) -> bool {
-    starts_name(character)
-        || matches!(character,
-            '-' | '.' | '0'..='9' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
 }
 
 /// Which bytes are name characters by themselves.

@@ -6,6 +6,7 @@ use quick_xml::escape::{EscapeError, ParseCharRefError, resolve_xml_entity};
 use quick_xml::events::BytesRef;
 
 use super::names;
+use crate::xml::is_xml_character;
 
 /// The second half of a surrogate pair is looked for in this many bytes.
 pub(super) const LONGEST_HALF: usize = 16;
@@ -53,7 +54,7 @@ fn read_character(text: &str) -> (Reference<'_>, usize) {
     let Some((code, length)) = number(text) else {
         return (Reference::Bare, 1);
     };
-    if let Some(character) = char::from_u32(code).filter(|_| names::is_character(code)) {
+    if let Some(character) = char::from_u32(code).filter(|it| is_xml_character(*it)) {
         return (Reference::Character(character), length);
     }
     if let Some((low, more)) =

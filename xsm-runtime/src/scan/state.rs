@@ -1,5 +1,6 @@
 //! What the scanner knows between two tokens.
 
+use crate::xml::XML_NAMESPACE;
 use std::hash::BuildHasher;
 use std::sync::Arc;
 
@@ -8,7 +9,6 @@ use smol_str::SmolStr;
 
 use super::ancestor::Element;
 use super::dtd::Dtd;
-use super::names::XML_NAMESPACE;
 
 /// Everything about the tokens so far that bears on reading the rest.
 ///

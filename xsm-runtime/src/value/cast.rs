@@ -6,6 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rust_decimal::prelude::ToPrimitive;
 
 use super::{Atomic, AtomicType as Type, Duration, Moment, QName, Text, is_space, number, qname};
+use crate::xml::{XML_NAMESPACE, continues_name};
 use crate::{Error, Result};
 
 /// The error for text that is not a value of the type.
@@ -107,7 +108,7 @@ impl QName {
         let namespace = match namespace_of(prefix) {
             Some(namespace) => namespace,
             None if prefix.is_empty() => Text::default(),
-            None if prefix == "xml" => Text::new_static("http://www.w3.org/XML/1998/namespace"),
+            None if prefix == "xml" => Text::new_static(XML_NAMESPACE),
             None => {
                 let message = "the prefix is not bound to a namespace";
                 return Err(Error::dynamic("FONS0004", message).with_value(text));
@@ -164,7 +165,7 @@ fn parse_string(text: &str, target: Type) -> Option<Text> {
     };
     let is_valid = match target {
         Type::Language => is_language(&value),
-        Type::NmToken => !value.is_empty() && value.chars().all(qname::is_name_character),
+        Type::NmToken => !value.is_empty() && value.chars().all(continues_name),
         Type::Name => qname::is_name(&value),
         Type::NcName | Type::Id | Type::IdRef | Type::Entity => qname::is_ncname(&value),
         _ => true,

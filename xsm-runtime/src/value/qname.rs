@@ -1,5 +1,6 @@
 //! Qualified names, and the characters that names are made of.
 
+use crate::xml::{continues_name, starts_name};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
@@ -71,20 +72,5 @@ pub fn is_ncname(text: &str) -> bool {
 }
 
 pub(super) fn is_name(text: &str) -> bool {
-    text.starts_with(is_name_start) && text.chars().all(is_name_character)
-}
-
-fn is_name_start(character: char) -> bool {
-    matches!(character,
-        ':' | 'A'..='Z' | '_' | 'a'..='z' | '\u{C0}'..='\u{D6}' | '\u{D8}'..='\u{F6}'
-        | '\u{F8}'..='\u{2FF}' | '\u{370}'..='\u{37D}' | '\u{37F}'..='\u{1FFF}'
-        | '\u{200C}'..='\u{200D}' | '\u{2070}'..='\u{218F}' | '\u{2C00}'..='\u{2FEF}'
-        | '\u{3001}'..='\u{D7FF}' | '\u{F900}'..='\u{FDCF}' | '\u{FDF0}'..='\u{FFFD}'
-        | '\u{10000}'..='\u{EFFFF}')
-}
-
-pub(super) fn is_name_character(character: char) -> bool {
-    is_name_start(character)
-        || matches!(character,
-            '-' | '.' | '0'..='9' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
+    text.starts_with(starts_name) && text.chars().all(continues_name)
 }

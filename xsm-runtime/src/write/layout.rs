@@ -9,7 +9,8 @@ use std::mem;
 use super::json::indent;
 use super::{Method, Serialization, escape, html};
 use crate::scan::{Attribute, Kind, Limit, Options, Scanner, Tape};
-use crate::value::{QName, Text, XML_NAMESPACE, is_space};
+use crate::value::{QName, Text, is_space};
+use crate::xml::XML_NAMESPACE;
 use crate::{Error, Result};
 
 /// Longer runs of blanks are text to keep, and not old indentation to replace.

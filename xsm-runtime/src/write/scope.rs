@@ -10,7 +10,8 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use smol_str::format_smolstr;
 
-use crate::value::{QName, Text, XML_NAMESPACE};
+use crate::value::{QName, Text};
+use crate::xml::XML_NAMESPACE;
 use crate::{Error, Result};
 
 /// How many invented prefixes of one element are numbered from 0.

@@ -1,6 +1,7 @@
 //! Writes a design as rules, with names and prefixes.
 
 use std::collections::BTreeMap;
+use xsm_runtime::xml::XML_NAMESPACE;
 
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +9,6 @@ use super::design::{self, Column, Reach, Roots, Take};
 use super::names::{Register, Wanted, suggestions};
 use super::shape::{Name, Shape};
 use crate::model::{Table, Type};
-use crate::rules::path::XML_NAMESPACE;
 use crate::rules::{ColumnRule, Rules, TableRule};
 
 const KEYS: [&str; 2] = ["il_id", "il_parent_id"];

@@ -1,10 +1,9 @@
 //! The paths of tables and columns.
 
 use xsm_runtime::value::{NodeKind, NodeTest, QName};
+use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::Rules;
-
-pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
 
 /// Where a path begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

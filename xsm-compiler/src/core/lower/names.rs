@@ -1,6 +1,7 @@
 //! Prefixes and expanded names.
 
 use xsm_runtime::value::QName;
+pub(super) use xsm_runtime::xml::{XML_NAMESPACE as XML, XMLNS_NAMESPACE as XMLNS};
 
 use super::scope::Scoped;
 use super::{Lowerer, Result};
@@ -8,8 +9,6 @@ use crate::core::Expr;
 use crate::syntax::ast::{Name, Qualifier};
 use crate::{QueryError, Span};
 
-pub(super) const XML: &str = "http://www.w3.org/XML/1998/namespace";
-pub(super) const XMLNS: &str = "http://www.w3.org/2000/xmlns/";
 pub(super) const SCHEMA: &str = "http://www.w3.org/2001/XMLSchema";
 pub(super) const FUNCTIONS: &str = "http://www.w3.org/2005/xpath-functions";
 pub(super) const ERRORS: &str = "http://www.w3.org/2005/xqt-errors";

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use xsm_runtime::scan::{Kind, Options, Scanner, Tape, Tier, local_path};
 use xsm_runtime::validate::XsdFile;
+use xsm_runtime::xml::XML_NAMESPACE;
 
 use crate::QueryError;
-use crate::schema::model::{Name, XML_NAMESPACE};
+use crate::schema::model::Name;
 use crate::schema::{bad_schema, unreadable};
 
 pub(super) const XSD_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema";

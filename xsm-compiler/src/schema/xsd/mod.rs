@@ -6,11 +6,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use xsm_runtime::validate::Grammar;
+use xsm_runtime::xml::XML_NAMESPACE;
 
 use self::files::{Documents, Tag, TagId, XSD_NAMESPACE};
-use super::model::{
-    ANY_TYPE, ElementId, Model, Name, Particle, ParticleId, Type, TypeId, XML_NAMESPACE,
-};
+use super::model::{ANY_TYPE, ElementId, Model, Name, Particle, ParticleId, Type, TypeId};
 use super::{Schema, Values};
 use crate::QueryError;
 use crate::core::with_stack;

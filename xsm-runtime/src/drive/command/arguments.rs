@@ -4,8 +4,9 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use crate::scan::{Limit, Options, is_character, is_encoding};
+use crate::scan::{Limit, Options, is_encoding};
 use crate::write::Method;
+use crate::xml::is_xml_character;
 
 /// What `--limit` bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -162,11 +163,8 @@ pub fn variable(text: &str) -> Result<(String, String), String> {
         .unwrap_or(0);
     let equals = name_start + text[name_start..].find('=').ok_or("expected NAME=VALUE")?;
     let (name, value) = (&text[..equals], &text[equals + 1..]);
-    match value
-        .chars()
-        .map(u32::from)
-        .find(|&code| !is_character(code))
-    {
+    let illegal = value.chars().find(|it| !is_xml_character(*it));
+    match illegal.map(u32::from) {
         Some(code) => Err(format!("U+{code:04X} is not a character that XML allows")),
         None => Ok((name.trim_start_matches('$').to_owned(), value.to_owned())),
     }

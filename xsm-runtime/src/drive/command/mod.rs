@@ -79,8 +79,10 @@ pub fn failed(action: &str, name: &str, cause: &io::Error) -> io::Error {
         io::ErrorKind::NotFound | io::ErrorKind::InvalidFilename
     );
     // A URL may hold a password.
-    if is_missing && matches!(action, "open" | "read" | "read the rules") && name.contains("://") {
-        let message = "an input must be a file, and one is a URL; a database's URL goes after -o";
+    if is_missing && name.contains("://") {
+        let message = format!(
+            "cannot {action} a URL: it must be a file, except that `xsm shred -o` takes a database's URL"
+        );
         return io::Error::new(cause.kind(), message);
     }
     io::Error::new(cause.kind(), format!("cannot {action} {name}: {cause}"))

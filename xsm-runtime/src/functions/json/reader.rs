@@ -5,7 +5,7 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
-use crate::functions::strings::is_xml_character;
+use crate::xml::is_xml_character;
 use crate::{Error, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

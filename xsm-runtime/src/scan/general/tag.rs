@@ -10,13 +10,14 @@ use quick_xml::events::attributes::{AttrError, Attributes};
 
 use super::{General, Source};
 use crate::scan::dtd::{self, AttributeList};
-use crate::scan::names::{self, XML_NAMESPACE, XMLNS_NAMESPACE, excerpt, leading_space, malformed};
+use crate::scan::names::{self, excerpt, leading_space, malformed};
 use crate::scan::options::Limit;
 use crate::scan::recorder::Span;
 use crate::scan::reference;
 use crate::scan::rules::Fault;
 use crate::scan::state::Phase;
 use crate::scan::token::{AttributeSpan, Kind, NO_NAMESPACE, flag};
+use crate::xml::{XML_NAMESPACE, XMLNS_NAMESPACE};
 use crate::{Error, Result};
 
 /// An attribute or namespace declaration, by offsets in its tag.

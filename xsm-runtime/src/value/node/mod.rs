@@ -20,9 +20,6 @@ use tree::{NONE, Record};
 
 use super::{Atomic, QName, Text};
 
-/// The namespace that the prefix `xml` is always bound to.
-pub(crate) const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
-
 /// A node. It equals only itself, and is ordered in document order.
 #[derive(Clone)]
 pub struct Node {

@@ -17,6 +17,12 @@ use crate::Result;
 /// Bytes of packed input read at a time.
 const PACKED_BUFFER: usize = 64 << 10;
 
+const METHODS: [CompressionMethod; 3] = [
+    CompressionMethod::STORE,
+    CompressionMethod::DEFLATE,
+    CompressionMethod::DEFLATE64,
+];
+
 const STDIN: &str = "<stdin>";
 
 /// One stream of XML: a file, standard input, or a member of an archive.
@@ -91,10 +97,8 @@ fn visit_members(
         let is_finder_litter = inner.starts_with("__MACOSX/") || inner.ends_with(".DS_Store");
         if member.is_file() && !is_finder_litter {
             let name = format!("{name}/{inner}");
-            if ![CompressionMethod::STORE, CompressionMethod::DEFLATE]
-                .contains(&member.compression())
-            {
-                let cause = "its method of compression is not plain Deflate; extract it first";
+            if !METHODS.contains(&member.compression()) {
+                let cause = "its method of compression is not Deflate; extract it first";
                 return Err(failed("unpack", &name, &io::Error::other(cause)).into());
             }
             visit_stream(&name, Some(path), None, &mut member, visit)?;
