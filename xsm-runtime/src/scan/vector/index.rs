@@ -87,6 +87,8 @@ pub(in crate::scan) struct Index {
     tags: Vec<u32>,
     tag_count: usize,
     stops: Vec<[u8; 8]>,
+    /// Whether the last window had so many rare bytes that a branch on them cannot be predicted.
+    is_crowded: bool,
     pub(super) rare: Rare,
 }
 
@@ -127,12 +129,8 @@ impl Index {
         };
         let stop_by_low = u8x64::block_splat(u8x16::load_array(simd, STOP_BY_LOW_NIBBLE));
         let mut base = (from - from % BLOCK) as u32;
-        let shifted = window[base as usize + 1..].as_chunks::<BLOCK>().0;
-        for ((block, next), stops) in blocks
-            .iter()
-            .zip(shifted)
-            .zip(&mut self.stops[from / BLOCK..])
-        {
+        let (mut earlier_brackets, always) = (0u64, u64::from(self.is_crowded));
+        for (block, stops) in blocks.iter().zip(&mut self.stops[from / BLOCK..]) {
             let block = u8x64::load_array_ref(simd, block);
             *stops = stop_by_low
                 .swizzle_dyn_within_blocks(block & 15)
@@ -141,44 +139,22 @@ impl Index {
                 .to_le_bytes();
             tags.extend(simd, block.simd_eq(b'<').to_bitmask(), base);
 
-            // Brackets alone are too common to branch on.
-            let before_end = block.simd_eq(b']') & u8x64::load_array_ref(simd, next).simd_eq(b'>');
-            let found = (block.simd_eq(b'&') | before_end).to_bitmask();
-            if found != 0 {
-                match before_end.to_bitmask() {
-                    0 => rare.extend(simd, found, base),
-                    _ => {
-                        rare.count = with_section_ends(window, found, base, rare.slots, rare.count)
-                    }
-                }
+            let (ampersands, brackets) = (block.simd_eq(b'&'), block.simd_eq(b']'));
+            if (ampersands | brackets).to_bitmask() | earlier_brackets | always != 0 {
+                let brackets = brackets.to_bitmask();
+                let after_two =
+                    (brackets << 1 | earlier_brackets >> 1) & (brackets << 2 | earlier_brackets);
+                let section_ends = after_two & block.simd_eq(b'>').to_bitmask();
+                rare.extend(simd, ampersands.to_bitmask() | section_ends, base);
+                earlier_brackets = brackets >> 62;
             }
             base += BLOCK as u32;
         }
         self.tag_count = tags.count as usize - (BLOCK - end % BLOCK) + 1;
+        self.is_crowded = rare.count as usize > blocks.len() / 8;
         rare.slots[rare.count as usize] = u32::MAX;
         (self.rare.passed, self.rare.next) = (0, self.rare.offsets[0]);
     }
-}
-
-/// Lists the `&` and the ends of `]]>`, given a bit for each `&` and `]>`. Gives the new count.
-#[cold]
-fn with_section_ends(
-    window: &[u8],
-    mut bits: u64,
-    base: u32,
-    slots: &mut [u32],
-    mut count: u32,
-) -> u32 {
-    while bits != 0 {
-        let at = base + bits.trailing_zeros();
-        let is_ampersand = window[at as usize] == b'&';
-        if is_ampersand || window[..at as usize].ends_with(b"]") {
-            slots[count as usize] = at + u32::from(!is_ampersand);
-            count += 1;
-        }
-        bits &= bits - 1;
-    }
-    count
 }
 
 /// A list that is being filled, with [`SLOTS`] to spare.
