@@ -143,7 +143,7 @@ impl Sheet {
 
     #[inline]
     pub fn write_if_full(&mut self, output: &mut dyn Output) -> Result<()> {
-        if self.batch.is_full() {
+        if self.batch.bytes() >= output.batch_bytes() {
             output.write(&mut self.batch)?;
         }
         Ok(())

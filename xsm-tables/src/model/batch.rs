@@ -3,8 +3,8 @@
 use super::{Cells, Column, Table, Value};
 use crate::{Error, ErrorKind, Result};
 
-/// The size at which a batch is worth writing.
-const FULL_BYTES: usize = 1 << 20;
+/// The size at which a batch is worth writing to any output.
+pub(crate) const FULL_BYTES: usize = 1 << 20;
 /// What a cell takes besides its text, roughly.
 const CELL_BYTES: usize = 8;
 

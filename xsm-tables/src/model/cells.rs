@@ -41,7 +41,7 @@ impl Cells {
     /// # Panics
     ///
     /// If there is no such value.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn get(&self, at: usize) -> Value<'_> {
         if !self.present[at] {

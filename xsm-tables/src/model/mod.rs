@@ -6,6 +6,7 @@ mod output;
 mod table;
 mod value;
 
+pub(crate) use batch::FULL_BYTES;
 pub use output::{Mode, Output};
 pub use table::Type;
 

@@ -1,6 +1,6 @@
 //! A load in progress.
 
-use super::{Batch, Table};
+use super::{Batch, FULL_BYTES, Table};
 use crate::Result;
 
 /// What a load does with a table that is already there.
@@ -50,6 +50,12 @@ pub trait Output: Send {
     /// writing to that table. The columns of `table` must be single integers or texts.
     #[doc(hidden)]
     fn read(&mut self, table: &Table, visit: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()>;
+
+    /// The size from which a batch is worth writing here.
+    #[doc(hidden)]
+    fn batch_bytes(&self) -> usize {
+        FULL_BYTES
+    }
 
     /// Writes a batch of a declared table, and clears it. Columns that were added to the batch are
     /// added to the table, even if it has no rows. A row may come before the row that it refers to.

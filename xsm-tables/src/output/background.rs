@@ -10,7 +10,7 @@ use crate::model::{Batch, Output, Table};
 use crate::{Error, Result};
 
 /// Batches that may be on their way at once, and emptied ones that are kept for their memory.
-const MOST_BATCHES: usize = 4;
+const MOST_BATCHES: usize = 8;
 /// Past this, as with one huge value, the reader waits rather than hold another.
 const MOST_BYTES: usize = 16 << 20;
 
@@ -23,6 +23,7 @@ pub struct Background {
     worker: Worker,
     output: Shared,
     stored: Vec<Table>,
+    batch_bytes: usize,
     /// The sizes of the batches on their way.
     pending: VecDeque<usize>,
     spare: VecDeque<Batch>,
@@ -39,7 +40,7 @@ impl Drop for Worker {
 
 impl Background {
     pub fn start(output: Box<dyn Output>) -> Result<Self> {
-        let stored = output.stored().to_vec();
+        let (stored, batch_bytes) = (output.stored().to_vec(), output.batch_bytes());
         let output = Arc::new(Mutex::new(output));
         let (batches, inbox) = channel::<Batch>();
         let (outbox, written) = channel();
@@ -59,6 +60,7 @@ impl Background {
             worker: Worker(Some(worker)),
             output,
             stored,
+            batch_bytes,
             pending: VecDeque::new(),
             spare: VecDeque::new(),
         })
@@ -85,6 +87,10 @@ impl Background {
 impl Output for Background {
     fn stored(&self) -> &[Table] {
         &self.stored
+    }
+
+    fn batch_bytes(&self) -> usize {
+        self.batch_bytes
     }
 
     fn note(&mut self) -> Result<Option<String>> {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::catalog::{self, CATALOG_TABLE, Entry, Extent};
 use super::{Notify, refusal};
 use crate::Result;
-use crate::model::{Batch, Column, Mode, Output, Role, Table, Type, Value};
+use crate::model::{Batch, Column, FULL_BYTES, Mode, Output, Role, Table, Type, Value};
 
 /// A table that is being loaded.
 pub struct Slot {
@@ -76,6 +76,11 @@ impl Slot {
 
 /// A kind of target, inside a transaction that ends when it is dropped.
 pub trait Store: Send {
+    /// A database takes small batches as cheaply, and then starts sooner and ends sooner.
+    fn batch_bytes(&self) -> usize {
+        FULL_BYTES
+    }
+
     fn catalog(&mut self) -> Result<Option<String>>;
 
     fn exists(&mut self, table: &str) -> Result<bool>;
@@ -247,6 +252,10 @@ impl Load {
 }
 
 impl Output for Load {
+    fn batch_bytes(&self) -> usize {
+        self.store.batch_bytes()
+    }
+
     fn stored(&self) -> &[Table] {
         &self.stored
     }

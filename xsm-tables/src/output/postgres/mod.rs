@@ -176,6 +176,10 @@ impl Postgres {
 }
 
 impl Store for Postgres {
+    fn batch_bytes(&self) -> usize {
+        512 << 10
+    }
+
     fn catalog(&mut self) -> Result<Option<String>> {
         if !self.exists(CATALOG_TABLE)? {
             return Ok(None);

@@ -140,6 +140,10 @@ impl Sqlite {
 }
 
 impl Store for Sqlite {
+    fn batch_bytes(&self) -> usize {
+        128 << 10
+    }
+
     fn catalog(&mut self) -> Result<Option<String>> {
         if !self.exists(CATALOG_TABLE)? {
             return Ok(None);
