@@ -7,7 +7,7 @@ use std::env;
 use native_tls::{Certificate, TlsConnector};
 use percent_encoding::percent_decode_str;
 use postgres::config::SslMode;
-use postgres::{Client, Config};
+use postgres::{Client, Config, NoTls};
 use postgres_native_tls::MakeTlsConnector;
 use xsm_runtime::drive::command::usage_error;
 
@@ -31,6 +31,13 @@ pub fn connect(url: &str) -> Result<Client> {
         mode,
         root,
     } = settings(url, &variable)?;
+    // Setting TLS up reads all of the system's certificates, which takes longer than a small load.
+    if mode.as_deref() == Some("disable") {
+        return config
+            .ssl_mode(SslMode::Disable)
+            .connect(NoTls)
+            .map_err(fault);
+    }
     let default = if root.as_deref() == Some("system") {
         "verify-full"
     } else {
@@ -141,7 +148,6 @@ fn fill_from_environment(config: &mut Config, variable: Variables<'_>) -> Result
 
 fn tls(config: &mut Config, mode: &str, root: Option<&str>) -> Result<TlsConnector> {
     let (ssl_mode, checks_issuer) = match mode {
-        "disable" => (SslMode::Disable, false),
         "allow" | "prefer" => (SslMode::Prefer, false),
         "require" => (SslMode::Require, root.is_some()),
         "verify-ca" | "verify-full" => (SslMode::Require, true),
