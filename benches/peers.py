@@ -6,9 +6,10 @@ On Debian the peers come from:
     apt-get install libsaxonhe-java basex libxalan2-java xsltproc libpugixml-dev g++ time
     cargo install simdxml-cli
 
-Each is a whole process that writes to a file. Its result must be that of `xsm run`, which
-`run.py --check` holds to recorded digests. pugixml and simdxml only select nodes with an
-XPath and build nothing; they are checked by how many nodes that XPath selects.
+Each is a whole process. Its first run writes to a file, and later runs discard their output.
+The result must be that of `xsm run`, which `run.py --check` holds to recorded digests.
+pugixml and simdxml only select nodes with an XPath and build nothing; they are checked by
+how many nodes that XPath selects.
 """
 
 import argparse
@@ -36,6 +37,10 @@ from workloads import ROOT, SETS, Query, digest, read_queries
 PEERS = ("native", "run", "twin", "saxon", "basex", "xalan", "xsltproc", "pugixml", "simdxml")
 SELECTORS = ("pugixml", "simdxml")
 TWINS = ("dblp-count", "dblp-transform", "osm-filter")
+# A peer that has taken this long on a query is not run again.
+ENOUGH_SECONDS = 2.5
+# `threads` is the native binary on every core, as the JVM is.
+TALK_PEERS = ("native", "threads", "run", "xalan")
 TALK_QUERY = "dblp-transform"
 TALK_MEGABYTES = (0.004, 5, 20, 80)
 # The nodes that a query starts from, in XPath 1.0 without namespaces.
@@ -88,9 +93,8 @@ def output_of(command: Command) -> bytes:
     return subprocess.run(command, stdout=subprocess.PIPE, check=False).stdout
 
 
-def run_once(command: Command, output: Path, cap: float) -> Timing | str:
+def run_once(command: Command, output: Path, report: Path, cap: float) -> Timing | str:
     """The figures of one run, or why there are none."""
-    report = output.with_suffix(".peak")
     # A child's peak includes that of the process it forked from, so Python cannot ask directly.
     timed: Command = ["time", "--format", "%M", "--output", report, *command]
     with output.open("wb") as file:
@@ -127,6 +131,8 @@ class Contest:
             case "native" | "run":
                 program = self.bench.program(query, native=peer == "native")
                 return [*program, "--threads", "1", source]
+            case "threads":
+                return [*self.bench.program(query, native=True), source]
             case "twin" if query.name in TWINS:
                 return [cargo_build("yardstick", "twins", "yardstick"), query.name, source]
             case "saxon":
@@ -169,27 +175,36 @@ class Contest:
 
         return is_right
 
-    def fastest(self, command: Command) -> Timing | str:
-        timings: list[Timing] = []
-        while len(timings) < self.options.runs and sum(t.wall for t in timings) < 1:
-            timing = run_once(command, self.output, self.options.cap)
-            if isinstance(timing, str):
-                return timing
-            timings.append(timing)
-        return min(timings, key=lambda timing: timing.wall)
+    def fastest(
+        self, commands: dict[str, Command], is_right: Callable[[str], bool]
+    ) -> dict[str, Timing | str]:
+        """Runs the peers in turn, so that a machine whose speed drifts favours none."""
+        timings: dict[str, list[Timing]] = {peer: [] for peer in commands}
+        faults: dict[str, str] = {}
+        for _ in range(self.options.runs):
+            for peer, earlier in timings.items():
+                if peer in faults or sum(timing.wall for timing in earlier) >= ENOUGH_SECONDS:
+                    continue
+                output = Path(os.devnull) if earlier else self.output
+                report = self.output.with_suffix(".peak")
+                timing = run_once(commands[peer], output, report, self.options.cap)
+                if isinstance(timing, str):
+                    faults[peer] = timing
+                elif earlier or is_right(peer):
+                    earlier.append(timing)
+                else:
+                    faults[peer] = "WRONG"
+        return {
+            peer: faults.get(peer) or min(runs, key=lambda timing: timing.wall)
+            for peer, runs in timings.items()
+        }
 
     def hold(self, query: Query, source: Path, peers: list[str]) -> None:
-        commands = {peer: self.command(peer, query, source) for peer in peers}
+        commands = {peer: it for peer in peers if (it := self.command(peer, query, source))}
         if self.options.prepare:
             return
-        is_right, first = self.judge(query, source), None
-        size = source.stat().st_size / 1e6
-        for peer, command in commands.items():
-            if command is None:
-                continue
-            timing = self.fastest(command)
-            if isinstance(timing, Timing) and not is_right(peer):
-                timing = "WRONG"
+        first, size = None, source.stat().st_size / 1e6
+        for peer, timing in self.fastest(commands, self.judge(query, source)).items():
             if isinstance(timing, str):
                 figures = f"{timing:>10}"
                 self.all_right &= timing not in ("WRONG", "FAILED")
@@ -207,19 +222,19 @@ def without_declaration(output: bytes) -> bytes:
 def parse_options() -> argparse.Namespace:
     parser = parser_for(__doc__)
     add = parser.add_argument
-    add("--peers", nargs="+", choices=PEERS, help="`native` and `run` are xsm (default: all)")
+    add("--peers", nargs="+", choices=[*PEERS, "threads"], help="`native` and `run` are xsm")
     add("--set", choices=SETS, default=SETS[0], help=f"which queries (default: {SETS[0]})")
     add("--queries", nargs="+", metavar="NAME", help="names or patterns, such as 'dblp-*'")
     add("--sizes", nargs="+", type=float, metavar="MB", help="of the inputs (default: 20)")
     add("--talk", action="store_true", help=f"{TALK_QUERY} from 4 KB to 80 MB, against Xalan")
     add("--prepare", action="store_true", help="only build the programs and the inputs")
-    add("--runs", type=int, default=5, metavar="N", help="at most; none starts after 1 s in all")
+    add("--runs", type=int, default=9, metavar="N", help="at most (default: 9)")
     add("--cap", type=float, default=60, metavar="SECONDS", help="for one run (default: 60)")
     add("--sxq", default="sxq", help="simdxml's command (default: sxq)")
     options = parser.parse_args()
     if options.talk:
         options.queries = [TALK_QUERY]
-    options.peers = options.peers or (["native", "run", "xalan"] if options.talk else PEERS)
+    options.peers = options.peers or (TALK_PEERS if options.talk else PEERS)
     options.sizes = options.sizes or (TALK_MEGABYTES if options.talk else [20])
     for program in ["time", *([options.sxq] if "simdxml" in options.peers else [])]:
         if shutil.which(program) is None:
