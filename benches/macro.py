@@ -2,6 +2,8 @@
 """Report what the macro costs a user's build, and time typed rows against quick-xml's serde."""
 
 import argparse
+import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -35,7 +37,7 @@ fn main() -> xsm::Result<()> {
 OPTIMIZED_RUNTIME = "profile.dev.package.xsm-runtime.opt-level=3"
 
 
-def report_builds(folder: Path, small: Path) -> None:
+def report_builds(folder: Path, source: Path) -> None:
     (folder / "src").mkdir()
     (folder / "src" / "main.rs").write_text(MAIN, encoding="utf-8")
     (folder / "Cargo.toml").write_text(MANIFEST.format(root=ROOT), encoding="utf-8")
@@ -50,7 +52,7 @@ def report_builds(folder: Path, small: Path) -> None:
 
     def speed(profile: str) -> float:
         program = folder / "target" / profile / "user"
-        return small.stat().st_size / 1e6 / seconds([program, small])
+        return source.stat().st_size / 1e6 / min(seconds([program, source]) for _ in range(3))
 
     for profile, options in (("debug", []), ("release", ["--release"])):
         build = cargo("build", *options)
@@ -62,10 +64,17 @@ def report_builds(folder: Path, small: Path) -> None:
     print("dependencies:", len({tuple(line.split()[:2]) for line in tree.splitlines()}) - 1)
     seconds(cargo("build", "--config", OPTIMIZED_RUNTIME))
     print(f"debug with an optimized runtime runs at {speed('debug'):.0f} MB/s")
-    # A whole build of the crate bounds the time of its macro from above.
-    seconds(cargo("build"))
-    edits = {path.stem: with_query(path.stem, cargo("build")) for path in QUERIES.glob("*.xq")}
-    print(f"slowest debug build after an edit: {max(edits.values()):.2f} s")
+    expand = cargo("rustc", "--", "-Ztime-passes")
+    slowest = max(expansion_seconds(expand, folder, query) for query in QUERIES.glob("*.xq"))
+    print(f"slowest expansion: {slowest:.2f} s")
+
+
+def expansion_seconds(command: Command, folder: Path, query: Path) -> float:
+    shutil.copy(query, folder / "query.xq")
+    # Stable rustc times its passes only for a crate that is named here.
+    environment = {**os.environ, "RUSTC_BOOTSTRAP": "user"}
+    passes = subprocess.check_output(command, env=environment, stderr=subprocess.STDOUT, text=True)
+    return float(re.findall(r"time: +([\d.]+);.*\bmacro_expand_crate", passes)[-1])
 
 
 def report_rows(source: Path, runs: int) -> None:
@@ -85,7 +94,7 @@ def main() -> None:
     options = parser.parse_args()
     report_rows(scaled(options.folder, options.data, "pubmed", 100), runs=5)
     with tempfile.TemporaryDirectory() as folder:
-        report_builds(Path(folder), scaled(options.folder, options.data, "dblp-plain", 10))
+        report_builds(Path(folder), scaled(options.folder, options.data, "dblp-plain", 100))
 
 
 if __name__ == "__main__":
