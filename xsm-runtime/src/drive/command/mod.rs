@@ -81,7 +81,7 @@ pub fn failed(action: &str, name: &str, cause: &io::Error) -> io::Error {
     // A URL may hold a password.
     if is_missing && name.contains("://") {
         let message = format!(
-            "cannot {action} a URL: it must be a file, except that `xsm shred -o` takes a database's URL"
+            "cannot {action}: a URL is not a file; a database's URL goes after -o, in `xsm shred`"
         );
         return io::Error::new(cause.kind(), message);
     }
