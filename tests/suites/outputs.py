@@ -287,7 +287,7 @@ class Inputs(Case):
         counts_one = whole[:-14] + b"\1\0\1\0" + whole[-10:]
         self.assertIn("more members than it counts", self.load("in.zip", counts_one, 1))
         self.assertIn("another archive", self.load("in.zip", whole + whole[:-30], 1))
-        self.assertIn("not plain Deflate", self.load("in.zip", self.zip(zipfile.ZIP_LZMA), 1))
+        self.assertIn("not Deflate", self.load("in.zip", self.zip(zipfile.ZIP_LZMA), 1))
 
     def test_what_an_unpacker_refuses_is_explained(self) -> None:
         packed = gzip.compress(b"<r/>")
