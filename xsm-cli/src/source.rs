@@ -29,7 +29,7 @@ pub fn read_query(file: &Path) -> Result<String> {
     let is_xml = |start: &str| {
         let declaration = start.strip_prefix("<?xml");
         start.starts_with("<!DOCTYPE")
-            || declaration.is_some_and(|rest| rest.starts_with(char::is_whitespace))
+            || declaration.is_some_and(|rest| rest.trim_start().starts_with("version"))
     };
     match read_unless_input(file, is_xml) {
         Ok(Some(bytes)) => decode(&bytes, &format!("the query file {name}")),

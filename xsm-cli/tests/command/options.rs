@@ -208,6 +208,10 @@ fn a_file_in_the_place_of_the_query_or_the_rules_is_named_for_what_it_is() {
     let mut rules = folder.xsm(&["run", "rules.toml", "letters.xml"]);
     rules.assert().code(2).stderr(mentions(&["xsm shred"]));
 
+    folder.write("reserved.xq", "<?xml ?>");
+    let mut reserved = folder.xsm(&["run", "reserved.xq", "letters.xml"]);
+    reserved.assert().code(2).stderr(mentions(&["XPST0003"]));
+
     folder.write("query.xml", "<?xml-stylesheet a?>, count(//a)");
     let mut query = folder.xsm(&["run", "query.xml", "letters.xml"]);
     query.assert().stdout("<?xml-stylesheet a?>\n2\n");
