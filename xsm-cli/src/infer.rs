@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{InputArguments, usage_error};
+use xsm_runtime::drive::command::{InputArguments, extension, usage_error};
 use xsm_tables::{command, infer};
 
 #[derive(clap::Args)]
@@ -28,6 +28,5 @@ pub fn infer(Arguments { input, messages }: &Arguments) -> Result<()> {
 }
 
 fn is_schema(path: &Path) -> bool {
-    let extension = path.extension().unwrap_or_default();
-    extension.eq_ignore_ascii_case("dtd") || extension.eq_ignore_ascii_case("xsd")
+    matches!(&*extension(path), "dtd" | "xsd")
 }

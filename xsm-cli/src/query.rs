@@ -179,6 +179,7 @@ pub fn format_rust(items: impl FnOnce() -> TokenStream) -> Result<String> {
 }
 
 pub fn load_schema(file: Option<&Path>) -> Result<Option<Schema>> {
+    // Unlike the compiler's message, this one does not repeat a URL.
     if let Some(file) = file
         && let Err(cause) = file.metadata()
     {

@@ -6,16 +6,14 @@ use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{failed, usage_error};
+use xsm_runtime::drive::command::{extension, failed, is_packed, usage_error};
 use xsm_tables::rules::Rules;
 
 /// Enough to know an input by, which may be too large to read whole.
 const START_BYTES: u64 = 1024;
 
-const PACKED: [&str; 5] = ["gz", "bz2", "zst", "xz", "zip"];
-
 pub fn holds_rules(file: &Path) -> bool {
-    has_extension(file, "toml")
+    extension(file) == "toml"
 }
 
 pub fn read_query(file: &Path) -> Result<String> {
@@ -64,18 +62,12 @@ pub fn read_rules(file: &Path, any_namespace: bool) -> Result<Rules> {
 fn read_unless_input(path: &Path, is_xml: fn(&str) -> bool) -> io::Result<Option<Vec<u8>>> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.by_ref().take(START_BYTES).read_to_end(&mut bytes)?;
-    let is_packed = PACKED.iter().any(|packed| has_extension(path, packed));
     // This heeds a byte order mark.
-    if is_packed || is_xml(UTF_8.decode(&bytes).0.trim_start()) {
+    if is_packed(path) || is_xml(UTF_8.decode(&bytes).0.trim_start()) {
         return Ok(None);
     }
     file.read_to_end(&mut bytes)?;
     Ok(Some(bytes))
-}
-
-fn has_extension(file: &Path, extension: &str) -> bool {
-    file.extension()
-        .is_some_and(|it| it.eq_ignore_ascii_case(extension))
 }
 
 /// Reads UTF-8, or the encoding that a byte order mark names.

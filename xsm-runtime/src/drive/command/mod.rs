@@ -15,7 +15,7 @@ use clap::Parser;
 
 pub use ahead::read_ahead;
 pub use arguments::{InputArguments, RunArguments, size, variable};
-pub use input::Input;
+pub use input::{Input, extension, is_packed};
 pub use output::{Output, name_file};
 pub use run::{Program, read_inputs, run, visit_inputs, visit_paths};
 

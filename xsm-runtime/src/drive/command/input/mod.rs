@@ -158,8 +158,15 @@ fn visit_stream(
     .map_err(|error| error.with_input_name(name))
 }
 
-fn extension(name: &str) -> String {
-    let extension = Path::new(name).extension().and_then(OsStr::to_str);
+/// Whether a file of this name is unpacked when it is read.
+#[must_use]
+pub fn is_packed(name: &Path) -> bool {
+    matches!(&*extension(name), "gz" | "bz2" | "xz" | "zst" | "zip")
+}
+
+/// A name's extension, in lower case.
+pub fn extension(name: impl AsRef<Path>) -> String {
+    let extension = name.as_ref().extension().and_then(OsStr::to_str);
     extension.unwrap_or_default().to_ascii_lowercase()
 }
 
