@@ -51,13 +51,18 @@ fn main() -> Result<(), Box<dyn Error>> {
         });
         entries.push(quote!((#text, #name::start)));
     }
-    let code = quote! {
-        #(#modules)*
+    let list = quote! {
         /// Each query, and its emitted machine.
         pub const EMITTED: &[(&str, Start)] = &[#(#entries),*];
     };
+    // The time that rustc takes grows with the square of a line's length.
+    let lines: Vec<_> = modules
+        .iter()
+        .chain([&list])
+        .map(ToString::to_string)
+        .collect();
     Ok(fs::write(
         Path::new(&env::var("OUT_DIR")?).join("emitted.rs"),
-        code.to_string(),
+        lines.join("\n"),
     )?)
 }
