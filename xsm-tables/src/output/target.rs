@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use xsm_runtime::drive::command::usage_error;
+use xsm_runtime::drive::command::{extension, usage_error};
 
 use super::Notify;
 use super::background::Background;
@@ -63,13 +63,12 @@ impl Target {
     pub fn parse(output: impl AsRef<OsStr>, format: Option<Format>) -> Result<Self> {
         let path = Path::new(output.as_ref());
         let text = path.to_string_lossy();
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let database = match text.split_once("://") {
             Some(("postgresql" | "postgres", _)) => Some(Self::postgres(text)),
             Some(_) => return Err(usage_error("an output's URL must start with postgresql://")),
-            None => (["sqlite", "sqlite3", "db"].iter())
-                .any(|known| extension == *known)
-                .then(|| Self::sqlite(path)),
+            None => {
+                matches!(&*extension(path), "sqlite" | "sqlite3" | "db").then(|| Self::sqlite(path))
+            }
         };
         match (database, format) {
             (Some(database), None) => Ok(database),
