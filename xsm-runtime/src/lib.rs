@@ -12,6 +12,7 @@ pub mod functions;
 
 pub mod host;
 
+#[allow(unsafe_code)]
 pub mod scan;
 
 #[cfg(feature = "source")]
