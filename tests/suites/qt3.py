@@ -1,14 +1,12 @@
 #!/usr/bin/env python3
 """Runs the W3C QT3 cases in a folder through the xsm command.
 
-Fails on a crash, a hang, or a failure that qt3-known-failures.txt does not list.
+Fails on a crash, a hang, or any difference from qt3-known-failures.txt.
 """
 
 import argparse
-import os
 import re
 import sys
-import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -16,14 +14,15 @@ from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element
 
+import known
+import running
 from qt3_catalog import Case, kind, read_cases
-from qt3_judge import Command, CrashError, Judge
+from qt3_judge import Judge
 from qt3_native import check_native
+from running import CrashError, Run
 
-KNOWN_FAILURES = Path(__file__).with_name("qt3-known-failures.txt")
 GROUPS = ("core.txt", "rest.txt")
 SHOWN_CHARACTERS = 600
-SHOWN_NAMES = 50
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ def describe(assertion: Element) -> str:
     return f"{kind(assertion)}({inside})"
 
 
-def try_case(command: Command, case: Case) -> Failure | None:
+def try_case(command: Run, case: Case) -> Failure | None:
     judge = Judge(command, case)
     try:
         if judge.passes(case.assertion):
@@ -67,13 +66,6 @@ def show(failure: Failure) -> None:
     print(f"  expected: {shorten(describe(case.assertion))}\n  got: {failure.got}")
 
 
-def run_cases(cases: list[Case], options: argparse.Namespace) -> list[Failure]:
-    with tempfile.TemporaryDirectory() as scratch:
-        command = Command(options.xsm.resolve(), Path(scratch), options.timeout)
-        with ThreadPoolExecutor(options.jobs) as pool:
-            return list(filter(None, pool.map(partial(try_case, command), cases)))
-
-
 def print_scores(suite: Path, cases: list[Case], failures: list[Failure], by_set: bool) -> None:
     totals = Counter(case.test_set for case in cases)
     failed = Counter(failure.case.test_set for failure in failures)
@@ -87,46 +79,36 @@ def print_scores(suite: Path, cases: list[Case], failures: list[Failure], by_set
             print(f"{group}: {passed} of {total} ({passed / total:.2%})")
 
 
-def print_labels(heading: str, labels: set[str]) -> None:
-    if labels:
-        rest = ["..."] if len(labels) > SHOWN_NAMES else []
-        print(f"{len(labels)} {heading}:", *sorted(labels)[:SHOWN_NAMES], *rest, sep="\n  ")
-
-
-def check(cases: list[Case], options: argparse.Namespace) -> bool:
-    failures = run_cases(cases, options)
-    known = set(KNOWN_FAILURES.read_text().split())
-    ran = {case.label for case in cases}
-    crashed = {failure.case.label for failure in failures if failure.crashed}
-    failed = {failure.case.label for failure in failures} - crashed
+def check(command: Run, cases: list[Case], options: argparse.Namespace) -> bool:
+    with ThreadPoolExecutor(options.jobs) as pool:
+        failures = list(filter(None, pool.map(partial(try_case, command), cases)))
+    listed = known.read(options.known)
     for failure in failures:
-        if options.show == "all" or (options.show == "new" and failure.case.label not in known):
+        if options.show == "all" or (options.show == "new" and failure.case.label not in listed):
             show(failure)
-    if options.update:
-        known = (known - ran) | failed
-        KNOWN_FAILURES.write_text("".join(f"{label}\n" for label in sorted(known)))
-    print_labels("new failures (--show new explains them)", failed - known)
-    print_labels("now pass (--update records that)", (known & ran) - failed - crashed)
-    print_labels("crashed or hung", crashed)
+    is_as_listed = known.as_listed(
+        options,
+        ran={case.label for case in cases},
+        failed={failure.case.label for failure in failures},
+        crashed={failure.case.label for failure in failures if failure.crashed},
+    )
     print_scores(options.folder, cases, failures, options.by_set)
     print(f"{len(cases) - len(failures)} passed, {len(failures)} failed")
-    return not crashed and failed <= known
+    return is_as_listed
 
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("folder", type=Path, help="holds catalog.xml, core.txt and rest.txt")
-    add("--xsm", type=Path, required=True, help="the command to test")
+    running.add_options(parser)
+    known.add_options(parser, "qt3")
     add("--native", type=int, metavar="N", help="compare N cases as Rust with the interpreter")
     add("--seed", type=int, default=0, help="chooses the cases of --native")
     add("--sets", type=re.compile, default=".*", metavar="REGEX", help="whole set names")
     add("--cases", type=re.compile, default=".*", metavar="REGEX", help="whole case names")
     add("--show", choices=["new", "all"], help="print query, expected and got of failures")
     add("--by-set", action="store_true", help="count the failures of each set")
-    add("--update", action="store_true", help="rewrite the list for the cases that ran")
-    add("--jobs", type=int, default=(os.cpu_count() or 1) + 1)
-    add("--timeout", type=float, default=30, metavar="SECONDS", help="for each run")
     return parser.parse_args()
 
 
@@ -139,9 +121,9 @@ def main() -> int:
     ]
     if not cases:
         sys.exit("no case matches")
-    if options.native is not None:
-        return 0 if check_native(cases, options) else 1
-    return 0 if check(cases, options) else 1
+    with running.command(options) as command:
+        is_right = (check if options.native is None else check_native)(command, cases, options)
+    return 0 if is_right else 1
 
 
 if __name__ == "__main__":

@@ -6,14 +6,13 @@ what is asserted (exact types, nodes) does the second query wrap the first.
 """
 
 import re
-import subprocess
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from xml.etree.ElementTree import Element
 from xml.parsers import expat
 
 from qt3_catalog import Case, content, kind
+from running import Outcome, Run
 
 ERROR_CODE = re.compile(r"\b(?:[A-Z]{4}|XSM)\d{4}\b")
 OUTPUT_OPTION = re.compile("output:|xslt-xquery-serialization")
@@ -32,52 +31,6 @@ PERMUTATION = """let $expected := ({}) return
     eq fn:count($expected[fn:deep-equal(., $item)]))"""
 
 
-class CrashError(Exception):
-    """The command hung, or ended in a way that it never should."""
-
-
-@dataclass(frozen=True)
-class Outcome:
-    status: int
-    output: str
-    errors: str
-
-    @property
-    def text(self) -> str:
-        return self.output.removesuffix("\n")
-
-
-@dataclass(frozen=True)
-class Command:
-    """How to run a query."""
-
-    xsm: Path
-    scratch: Path
-    timeout: float
-
-    def run(self, query: str, context: Path | None, method: str | None) -> Outcome:
-        with tempfile.NamedTemporaryFile(suffix=".xq", dir=self.scratch) as file:
-            file.write(query.encode())
-            file.flush()
-            arguments = [str(self.xsm), "run", file.name, str(context or "--no-input")]
-            try:
-                done = subprocess.run(
-                    arguments + (["--method", method] if method else []),
-                    stdin=subprocess.DEVNULL,
-                    capture_output=True,
-                    env={"TZ": "UTC"},
-                    close_fds=False,  # Lets Python use posix_spawn, which is faster.
-                    timeout=self.timeout,
-                    check=False,
-                )
-            except subprocess.TimeoutExpired:
-                raise CrashError(f"no end after {self.timeout} s") from None
-        errors = done.stderr.decode(errors="replace")
-        if done.returncode not in (0, 1, 2):
-            raise CrashError(f"exit {done.returncode}: {errors}")
-        return Outcome(done.returncode, done.stdout.decode(errors="replace"), errors)
-
-
 def method_for(assertion: Element, case: Case) -> str | None:
     """The output method that shows what an assertion asks about."""
     match kind(assertion):
@@ -92,6 +45,10 @@ def method_for(assertion: Element, case: Case) -> str | None:
             return None
         case _:
             return "adaptive"
+
+
+def input_and_method(context: Path | None, method: str | None) -> list[str]:
+    return [str(context or "--no-input"), *(["--method", method] if method else [])]
 
 
 def escape(text: str) -> str:
@@ -194,14 +151,18 @@ def is_error(outcome: Outcome, code: str) -> bool:
 class Judge:
     """Judges one case, running each distinct query once."""
 
-    def __init__(self, command: Command, case: Case) -> None:
+    def __init__(self, command: Run, case: Case) -> None:
         self.command = command
         self.case = case
         self.outcomes: dict[tuple[str, str | None], Outcome] = {}
 
     def run(self, query: str, context: Path | None, method: str | None) -> Outcome:
         if (query, method) not in self.outcomes:
-            self.outcomes[query, method] = self.command.run(query, context, method)
+            with tempfile.NamedTemporaryFile(suffix=".xq") as file:
+                file.write(query.encode())
+                file.flush()
+                arguments = ["run", file.name, *input_and_method(context, method)]
+                self.outcomes[query, method] = self.command(arguments)
         return self.outcomes[query, method]
 
     def holds_of_result(self, condition: str) -> bool:

@@ -5,38 +5,24 @@ messages and its exit status must be those of `xsm run`.
 """
 
 import argparse
+import json
 import random
 import re
 import shutil
 import subprocess
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice, zip_longest
 from pathlib import Path
 
 from qt3_catalog import Case
-from qt3_judge import Outcome, method_for
+from qt3_judge import input_and_method, method_for
+from running import CrashError, Outcome, Run, run_program
 
 ROOT = Path(__file__).resolve().parent.parent.parent
-TARGET = ROOT / "target"
-PROJECT = TARGET / "qt3-native"
-MANIFEST = """[package]
-name = "qt3-native"
-version = "0.0.0"
-edition = "2024"
-
-[dependencies]
-xsm-runtime = { path = "../../xsm-runtime", features = ["command", "language", "source", "xsd"] }
-
-[workspace]
-
-[profile.dev]
-debug = false
-
-[profile.dev.package.qt3-native]
-incremental = false
-"""
+PROJECT = ROOT / "target" / "qt3-native"
 # Their results differ from run to run.
 UNREPEATABLE = ("current-date", "current-time")
 LONGEST_ARGUMENT = 100_000
@@ -54,65 +40,66 @@ def across_sets(cases: list[Case], seed: int) -> list[Case]:
     return list(filter(None, chain.from_iterable(zip_longest(*sets.values()))))
 
 
-def run(command: list[str], case: int | None, timeout: float) -> Outcome:
-    environment = {"TZ": "UTC", "CASE": str(case)}
-    done = subprocess.run(
-        command,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        env=environment,
-        timeout=timeout,
-        check=False,
-    )
-    output, errors = (text.decode(errors="replace") for text in (done.stdout, done.stderr))
-    return Outcome(done.returncode, output, PLACE_OF_NO_INPUT.sub("", errors))
+def run_case(command: Run, case: Case, *first: str) -> Outcome:
+    found = command([*first, *input_and_method(case.context, method_for(case.assertion, case))])
+    return replace(found, errors=PLACE_OF_NO_INPUT.sub("", found.errors))
 
 
-def arguments(case: Case) -> list[str]:
-    method = method_for(case.assertion, case)
-    return [str(case.context or "--no-input"), *(["--method", method] if method else [])]
-
-
-def emit(options: argparse.Namespace, case: Case) -> tuple[Case, Outcome, str] | None:
-    """What the interpreter gives, and the Rust. A case that does not compile has neither."""
-    xsm, query = str(options.xsm.resolve()), ["--expression", case.query]
-    expected = run([xsm, "run", *query, *arguments(case)], None, options.timeout)
-    if expected.status == 2:
-        return None
+def emit(command: Run, cases: list[Case]) -> Iterator[tuple[Case, Outcome, str]]:
+    """Each case that compiles, with what the interpreter gives and the Rust."""
+    # One folder, into which the runtime is written only once.
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run([xsm, "build", *query, "--emit-project", folder], check=True)
-        return case, expected, (Path(folder) / "src" / "main.rs").read_text(encoding="utf-8")
+        for case in cases:
+            query = ["--expression", case.query]
+            expected = run_case(command, case, "run", *query)
+            if expected.status != 2:
+                emitted = command(["build", *query, "--emit-project", folder])
+                if emitted.status != 0:
+                    raise RuntimeError(f"{case.label}: {emitted.errors}")
+                yield case, expected, Path(folder, "src/main.rs").read_text(encoding="utf-8")
+
+
+def runtime() -> Path:
+    """The command's own runtime, which `cargo test --workspace` has compiled already."""
+    cargo = ["cargo", "build", "--workspace", "--example=worker", "--message-format=json"]
+    built = subprocess.run([*cargo, "--quiet"], cwd=ROOT, stdout=subprocess.PIPE, check=True)
+    return next(
+        Path(message["filenames"][0])
+        for message in map(json.loads, built.stdout.splitlines())
+        if "command" in message.get("features", []) and message["target"]["name"] == "xsm_runtime"
+    )
 
 
 def build(programs: list[str]) -> Path:
     """Builds one program that runs the one of these that $CASE names."""
-    sources = PROJECT / "src"
-    shutil.rmtree(sources, ignore_errors=True)
-    sources.mkdir(parents=True)
+    shutil.rmtree(PROJECT, ignore_errors=True)
+    PROJECT.mkdir(parents=True)
     for number, program in enumerate(programs):
         before, _, after = program.rpartition("\nfn main()")
-        (sources / f"case{number}.rs").write_text(f"{before}\npub fn main(){after}", "utf-8")
+        (PROJECT / f"case{number}.rs").write_text(f"{before}\npub fn main(){after}", "utf-8")
     modules = "".join(f"mod case{number};\n" for number in range(len(programs)))
     mains = ", ".join(f"case{number}::main" for number in range(len(programs)))
     chosen = 'std::env::var("CASE").unwrap().parse::<usize>().unwrap()'
     main = f"fn main() -> std::process::ExitCode {{ [{mains}][{chosen}]() }}\n"
-    (sources / "main.rs").write_text(modules + main)
-    (PROJECT / "Cargo.toml").write_text(MANIFEST)
-    shutil.copy(ROOT / "Cargo.lock", PROJECT)
-    subprocess.run(["cargo", "build", "--target-dir", TARGET], cwd=PROJECT, check=True)
-    return TARGET / "debug" / "qt3-native"
+    (PROJECT / "main.rs").write_text(modules + main)
+    library = runtime()
+    libraries = [f"--extern=xsm_runtime={library}", f"-Ldependency={library.parent}"]
+    rustc = ["rustc", "--edition=2024", "--forbid=unsafe_code", *libraries, "main.rs"]
+    subprocess.run(rustc, cwd=PROJECT, check=True)
+    return PROJECT / "main"
 
 
-def check_native(cases: list[Case], options: argparse.Namespace) -> bool:
-    candidates = iter(across_sets(cases, options.seed))
-    sample: list[tuple[Case, Outcome, str]] = []
-    with ThreadPoolExecutor(options.jobs) as pool:
-        while batch := list(islice(candidates, options.native - len(sample))):
-            sample += filter(None, pool.map(partial(emit, options), batch))
+def check_native(command: Run, cases: list[Case], options: argparse.Namespace) -> bool:
+    sample = list(islice(emit(command, across_sets(cases, options.seed)), options.native))
     binary = build([program for _, _, program in sample])
     differing = 0
     for number, (case, expected, _) in enumerate(sample):
-        found = run([str(binary), *arguments(case)], number, options.timeout)
+        program = partial(run_program, binary, options.timeout, CASE=str(number))
+        found: Outcome | CrashError
+        try:
+            found = run_case(program, case)
+        except CrashError as crash:
+            found = crash
         if found != expected:
             differing += 1
             print(f"DIFFERS {case.label} (case{number}.rs)\n  query: {case.query.strip()}")

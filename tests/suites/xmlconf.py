@@ -3,33 +3,32 @@
 
 Each case is read twice: copied whole, and by a query that skips all of it.
 Each well-formed case is then validated.
-Any failure but a known one fails the run.
+Fails on a crash, a hang, or any difference from xmlconf-known-failures.txt.
 """
 
 import argparse
 import csv
-import os
 import re
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import known
+import running
+from running import CrashError, Run
+
 COPY = "."
 SKIP = "count(/nothing-here)"
 LOAD_DTD = "--load-dtd"
 VALIDATE = "--validate"
-SECONDS_PER_RUN = 60
+ROUNDS = {"copy": (LOAD_DTD, COPY), "skip": (LOAD_DTD, SKIP), "validate": (VALIDATE, COPY)}
 
 # Their expected outputs start with a processing instruction from inside the DTD.
 SHOW_INSTRUCTION_OF_DTD = {"ibm28v02.xml", "ibm29v01.xml", "ibm29v02.xml"}
-# It uses an undeclared entity. XML lets a parser drop that text, but xsm refuses.
-UNDECLARED_ENTITY = "rmt-e3e-13"
-# Its one fault is xmlns:xml with no declaration, and the scanner drops that attribute.
-UNDECLARED_XML_PREFIX = "hst-bh-005"
-KNOWN_FAILURES = {(LOAD_DTD, UNDECLARED_ENTITY), (VALIDATE, UNDECLARED_XML_PREFIX)}
 
 PREDEFINED = {"lt": "<", "gt": ">", "amp": "&", "quot": '"', "apos": "'"}
 ATTRIBUTE = re.compile(r"""([^ \t\n=]+)[ \t\n]*=[ \t\n]*("[^"]*"|'[^']*')""")
@@ -81,11 +80,11 @@ def unescape(text: str) -> str:
     return re.sub(r"&(#?\w+);", resolve, text)
 
 
-def events(markup: bytes) -> list[Event]:
+def events(markup: str) -> list[Event]:
     """What the markup means, without comments, DOCTYPE, escapes or attribute order."""
     found: list[Event] = []
     depth = 0
-    for token in TOKEN.finditer(re.sub(r"\r\n?", "\n", markup.decode())):
+    for token in TOKEN.finditer(re.sub(r"\r\n?", "\n", markup)):
         if token["target"]:
             found.append(("instruction", token["target"], token["data"]))
         elif token["open"]:
@@ -103,50 +102,70 @@ def events(markup: bytes) -> list[Event]:
     return found
 
 
-def fault(xsm: Path, option: str, query: str, case: Case) -> str | None:
+def fault(program: Run, option: str, query: str, case: Case) -> str | CrashError | None:
     is_accepted = case.is_valid if option == VALIDATE else case.is_well_formed
-    command = [str(xsm), "run", option, "-e", query, str(case.file)]
     try:
-        run = subprocess.run(command, capture_output=True, timeout=SECONDS_PER_RUN, check=False)
-    except subprocess.TimeoutExpired:
-        return "did not end"
-    if run.returncode != (0 if is_accepted else 1):
-        return f"exit {run.returncode}: {run.stderr.decode(errors='replace').strip()}"
-    if is_accepted and query == SKIP and run.stdout.strip() != b"0":
-        return f"printed {run.stdout!r}"
+        run = program([option, str(case.file)])
+    except CrashError as crash:
+        return crash
+    if run.status != (0 if is_accepted else 1):
+        return f"exit {run.status}: {run.errors.strip()}"
+    if is_accepted and query == SKIP and run.output.strip() != "0":
+        return f"printed {run.output!r}"
     if is_accepted and query == COPY and case.output:
-        expected = events(case.output.read_bytes())
+        expected = events(case.output.read_bytes().decode())
         if case.file.name in SHOW_INSTRUCTION_OF_DTD:
             del expected[0]
-        if events(run.stdout) != expected:
-            return f"printed {run.stdout!r}"
+        if events(run.output) != expected:
+            return f"printed {run.output!r}"
     return None
+
+
+def program_for(command: Run, query: str, binary: Path, options: argparse.Namespace) -> Run:
+    if not options.native:
+        return lambda arguments: command(["run", "-e", query, *arguments])
+    # Not through `command`, which hides the environment from cargo and limits its time.
+    subprocess.run([options.xsm, "build", "--quiet", "-e", query, "-o", binary], check=True)
+    return partial(running.run_program, binary, options.timeout)
+
+
+def check(programs: dict[str, Run], every: list[Case], options: argparse.Namespace) -> bool:
+    listed = known.read(options.known)
+    ran: set[str] = set()
+    faults: dict[str, str | CrashError] = {}
+    for name, (option, query) in ROUNDS.items():
+        cases = [case for case in every if case.is_well_formed or option != VALIDATE]
+        with ThreadPoolExecutor(options.jobs) as pool:
+            reasons = list(pool.map(partial(fault, programs[query], option, query), cases))
+        for case, reason in zip(cases, reasons, strict=True):
+            ran.add(label := f"{name}/{case.name}")
+            if reason:
+                faults[label] = reason
+                if label not in listed:
+                    print(f"FAIL {label} ({case.file}): {reason}")
+        print(f"{option} -e '{query}': {reasons.count(None)} of {len(cases)} cases pass")
+    crashed = {label for label, reason in faults.items() if isinstance(reason, CrashError)}
+    return known.as_listed(options, ran, set(faults), crashed)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--xsm", type=Path, required=True, help="the command to test")
     parser.add_argument("folder", type=Path, help="the suite, with its index.tsv")
-    arguments = parser.parse_args()
-    xsm = arguments.xsm.resolve()
-    every = read_cases(arguments.folder)
-    rounds = [
-        (LOAD_DTD, COPY, every),
-        (LOAD_DTD, SKIP, every),
-        (VALIDATE, COPY, [case for case in every if case.is_well_formed]),
-    ]
-    failures = 0
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for option, query, cases in rounds:
-            faults = pool.map(partial(fault, xsm, option, query), cases)
-            failed = [pair for pair in zip(cases, faults, strict=True) if pair[1]]
-            for case, reason in failed:
-                if (option, case.name) not in KNOWN_FAILURES:
-                    print(f"FAIL {case.name} ({case.file}): {reason}")
-                    failures += 1
-            passed = len(cases) - len(failed)
-            print(f"{option} -e '{query}': {passed} of {len(cases)} cases pass")
-    return 1 if failures or not every else 0
+    running.add_options(parser)
+    known.add_options(parser, "xmlconf")
+    parser.add_argument("--native", action="store_true", help="test what `xsm build` makes")
+    options = parser.parse_args()
+    if options.native and not options.xsm:
+        parser.error("--native needs --xsm")
+    cases = read_cases(options.folder)
+    if not cases:
+        sys.exit("the suite has no case")
+    with running.command(options) as command, tempfile.TemporaryDirectory() as folder:
+        programs = {
+            query: program_for(command, query, Path(folder, name), options)
+            for name, query in (("copy", COPY), ("skip", SKIP))
+        }
+        return 0 if check(programs, cases, options) else 1
 
 
 if __name__ == "__main__":
