@@ -9,4 +9,5 @@ pub const SHORTCUTS: &[&str] = &[
     "/r/* ! (substring(concat(@x, @y), 2), substring-before(@y, ' '), string-length(), xs:token(@x))",
     "/r/*/@x ! (try { xs:integer(.) } catch * { $err:code })",
     "for $a in //* group by $n := name($a) return ($n, avg($a ! count(*)), max($a ! count(@*)))",
+    "for $a in //* group by $n := name($a) return try { sum($a ! (count(*) * 1000000000000000000)) } catch * { 'over' }",
 ];

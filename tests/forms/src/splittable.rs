@@ -16,6 +16,7 @@ pub const SPLITTABLE: &[&str] = &[
     "exists(/r/a[@x = 12][@y = 12]), count(/r/a)",
     "distinct-values(/r/a/@x)",
     "for $a in /r/a group by $x := string($a/@x) return ($x, count($a), sum($a/@y))",
+    "for $a in /r/a group by $x := string($a/@x) return try { sum($a/@y), min($a/b/@x) } catch * { $err:code }",
     "for $a in /r/a order by number($a/@x) descending return string($a/@y)",
     "for $a in /r/a return count(for $b in /r/a/b where $b/@x = $a/@y return $b)",
     "(for $a in /r/a return <e>{ string($a/@x) }</e>)/self::e",

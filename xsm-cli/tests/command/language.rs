@@ -55,6 +55,52 @@ fn a_sum_overflows_only_for_a_group_that_reads_it() {
 }
 
 #[test]
+fn every_kind_of_fold_fails_inside_the_try_around_it() {
+    let large = "xs:decimal($t/@n) * 11000000000000000000000000000.0";
+    let months = "xs:yearMonthDuration('P1M') * 1200000000000000000 * xs:integer($t/@n)";
+    let cases = [
+        (large, "sum", "FOAR0002"),
+        (large, "avg", "FOAR0002"),
+        (months, "sum", "FODT0002"),
+        (months, "avg", "FODT0002"),
+        (
+            "if ($t/@n = 2) then 0.5 else 4000000000000000000",
+            "sum",
+            "FOAR0002",
+        ),
+        ("if ($t/@n = 3) then 'a' else 1", "min", "FORG0006"),
+        ("if ($t/@n = 3) then 'a' else 1", "max", "FORG0006"),
+    ];
+    for (value, fold, code) in cases {
+        let groups = format!("for $t in /r/t let $v := {value} group by $k := $t/@k");
+        let caught = format!(
+            "try {{ {fold}($v) ! (if (string()) then 'ok' else '') }} catch err:{code} {{ 'over' }}"
+        );
+        for (rest, expected) in [
+            (format!("return {caught}"), "over\nok\n"),
+            (
+                format!("order by $k descending return {caught}"),
+                "ok\nover\n",
+            ),
+            (
+                format!("order by {caught} return string($k)"),
+                "name\nele\n",
+            ),
+            (format!("where $k = 'name' return count({fold}($v))"), "1\n"),
+        ] {
+            let query = format!("{groups} {rest}");
+            let run = folder().run(&query, &["tags.xml", "--memory", "groups"]);
+            run.append_context("query", query)
+                .success()
+                .stdout(expected);
+        }
+        let unguarded = format!("{groups} where $k = 'ele' return {fold}($v)");
+        let run = folder().run(&unguarded, &["tags.xml"]);
+        run.code(1).stderr(mentions(&[code, "<query>:1:"]));
+    }
+}
+
+#[test]
 fn a_value_moved_out_of_an_empty_loop_does_not_fail() {
     assert_lines("count(for $none in /r/none return sum(/r/t/@v))", "0\n");
 }

@@ -144,7 +144,7 @@ fn a_group_holds_folds_and_not_members() {
         &[],
     );
     let top = format!("{groups} order by count($b) count $rank where $rank <= 3 return max($b/c)");
-    assert_shape(&top, &["Max>", "op:rethrow("], &["Items"]);
+    assert_shape(&top, &["Guarded(Max)>", "op:unless-caught("], &["Items"]);
 }
 
 #[test]

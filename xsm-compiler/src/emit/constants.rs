@@ -108,6 +108,7 @@ fn fold_parts(kind: &FoldKind) -> (Ident, Vec<TokenStream>) {
                 vec![quote!(#keys), quote!(Vec::from([#(#members),*]))],
             )
         }
+        FoldKind::Guarded(kind) => (format_ident!("Guarded"), vec![fold_kind(kind)]),
         plain => (variant(plain), Vec::new()),
     }
 }

@@ -415,6 +415,7 @@ impl Demands {
                 let members = members.collect();
                 tuple(self, *keys, members)
             }
+            FoldKind::Guarded(kind) => self.fold(kind, demand),
             FoldKind::Sum
             | FoldKind::Average
             | FoldKind::Min

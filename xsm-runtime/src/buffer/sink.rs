@@ -105,6 +105,8 @@ pub enum FoldKind {
         /// How each further field is folded.
         members: Vec<FoldKind>,
     },
+    /// A member of a group that gives its error, caught, in place of its result.
+    Guarded(Box<FoldKind>),
     /// Takes tuples `(keys, value)` and gives what `op:probe` looks values up in.
     Index,
 }

@@ -59,8 +59,11 @@ pub(super) fn may_fail(types: &Types, expr: &Expr) -> bool {
 }
 
 fn fold_may_fail(kind: &FoldKind) -> bool {
-    use FoldKind::{Average, Group, Max, Min, Sort, Sum};
-    matches!(kind, Sum | Average | Min | Max | Sort(_) | Group { .. })
+    use FoldKind::{Average, Group, Max, Min, Sort, Sum, Top};
+    matches!(
+        kind,
+        Sum | Average | Min | Max | Sort(_) | Top(..) | Group { .. }
+    )
 }
 
 fn call_may_fail(types: &Types, name: &str, arguments: &[Expr]) -> bool {

@@ -7,19 +7,17 @@
 use std::collections::{HashMap, HashSet};
 
 use xsm_runtime::buffer::FoldKind;
-use xsm_runtime::value::{AtomicType, Axis, ItemType, Occurrence, SequenceType};
+use xsm_runtime::value::{AtomicType, Axis};
 
 use super::effects::{guards, is_repeatable, may_fail};
 use super::forward::forward_folds;
 use crate::core::builder::Builder;
 use crate::core::clause::Clause;
 use crate::core::types::{Order, Origin, Type, Types};
-use crate::core::{Check, Expr, ExprKind, VarId, with_stack};
+use crate::core::{Expr, ExprKind, VarId, with_stack};
 
 /// Each `group by` that is rewritten takes time in proportion to all that is around and in it.
 const MOST_GROUPINGS: usize = 64;
-const DOUBLES: SequenceType =
-    SequenceType::new(ItemType::Atomic(AtomicType::Double), Occurrence::ZeroOrMore);
 
 pub(super) fn push_folds(builder: &mut Builder, root: &mut Expr) {
     let mut budget = MOST_GROUPINGS;
@@ -78,26 +76,15 @@ fn push_into_group(builder: &mut Builder, expr: &mut Expr) -> bool {
     true
 }
 
-/// Whether folding values of this type may fail, other than by overflow.
+/// Whether folding values of this type may fail, by their types or by overflow.
 fn may_refuse(kind: &FoldKind, values: &Type) -> bool {
-    match kind {
-        _ if values.is_of(AtomicType::Numeric) => false,
-        FoldKind::Sum | FoldKind::Average => true,
-        FoldKind::Min | FoldKind::Max => {
-            ![AtomicType::String, AtomicType::Date, AtomicType::DateTime]
-                .into_iter()
-                .any(|ordered| values.is_of(ordered))
-        }
-        _ => false,
-    }
-}
-
-/// `integers ! xs:decimal(.)`
-fn as_decimals(builder: &mut Builder, integers: Expr) -> Expr {
-    let (var, span) = (builder.variable_over("integer", &integers), integers.span);
-    let target = Expr::literal(AtomicType::Decimal.code(), span);
-    let arguments = [Expr::var(var, span), target, Expr::literal(false, span)];
-    Expr::for_each(var, None, integers, Expr::call("op:cast", arguments, span))
+    use AtomicType::{Date, DateTime, Double, Numeric, String};
+    let safe: &[AtomicType] = match kind {
+        FoldKind::Sum | FoldKind::Average => &[Double],
+        FoldKind::Min | FoldKind::Max => &[Numeric, String, Date, DateTime],
+        _ => return false,
+    };
+    !safe.iter().any(|safe| values.is_of(*safe))
 }
 
 /// How closely the concatenated results for each tuple match the result for the whole group.
@@ -148,8 +135,8 @@ impl Pusher {
             && self
                 .likeness(&builder.types, input)
                 .is_some_and(|(likeness, _)| likeness >= needed)
-            && let Some(folded) = self.folded(builder, kind, input, is_guarded)
         {
+            let folded = self.folded(builder, kind, input, is_guarded);
             *expr = Expr { span, ..folded };
             return;
         }
@@ -162,49 +149,40 @@ impl Pusher {
     /// Takes `input` into the grouping, and gives what reads its fold.
     ///
     /// Under a guard, a group keeps its first error, which is raised only if the fold is read.
-    /// For the same reason, integers are summed as decimals, and overflow only when that is read.
     fn folded(
         &mut self,
         builder: &mut Builder,
         kind: FoldKind,
         input: &mut Expr,
         is_guarded: bool,
-    ) -> Option<Expr> {
-        let (known, span) = (builder.types.of(input), input.span);
-        let is_refusable = is_guarded && may_refuse(&kind, &known);
-        if is_refusable && !known.is_of(AtomicType::UntypedAtomic) {
-            return None;
-        }
-        let defers_errors = is_refusable || is_guarded && may_fail(&builder.types, input);
+    ) -> Expr {
+        let span = input.span;
+        let defers_fold = is_guarded && may_refuse(&kind, &builder.types.of(input));
+        let defers_input = is_guarded && may_fail(&builder.types, input);
         let mut value = input.take();
         value.visit_mut(|expr| {
             if let Some((var, _)) = self.column(expr) {
                 expr.kind = ExprKind::Var(var);
             }
         });
-        let is_widened = is_guarded && kind == FoldKind::Sum && known.is_of(AtomicType::Integer);
-        if is_widened {
-            value = as_decimals(builder, value);
+        let mut failure = None;
+        if defers_input {
+            let outcome = builder.outcome(value);
+            let var = builder.variable_for("outcome", &outcome);
+            self.bindings.push(Clause::Let {
+                var,
+                value: outcome,
+            });
+            failure = Some(self.member(FoldKind::First, Expr::field(var, 1, span)));
+            value = Expr::field(var, 0, span);
         }
-        let narrowed = |total: Expr| match is_widened {
-            true => Expr::call(
-                "op:integer-divide",
-                [total, Expr::literal(1_i64, span)],
-                span,
-            ),
-            false => total,
+        let result = if defers_fold {
+            self.member(FoldKind::Guarded(kind.into()), value)
+                .passed_to("op:unless-caught")
+        } else {
+            self.member(kind, value)
         };
-        if !defers_errors {
-            return Some(narrowed(self.member(kind, value)));
-        }
-        if is_refusable {
-            value = builder.checked(Check::Convert, &DOUBLES, value);
-        }
-        let value = builder.outcome(value);
-        let var = builder.variable_for("outcome", &value);
-        self.bindings.push(Clause::Let { var, value });
-        let failure = self.member(FoldKind::First, Expr::field(var, 1, span));
-        Some(narrowed(self.member(kind, Expr::field(var, 0, span))).unless_failed(failure))
+        failure.into_iter().fold(result, Expr::unless_failed)
     }
 
     fn column(&self, expr: &Expr) -> Option<(VarId, Order)> {

@@ -296,6 +296,8 @@ fn fold(kind: &FoldKind, input: impl FnOnce() -> Type) -> Type {
         FoldKind::Count => return Type::atomic(AtomicType::Integer),
         FoldKind::Exists => return Type::atomic(AtomicType::Boolean),
         FoldKind::Join(_) => return Type::atomic(AtomicType::String),
+        // It may be a caught error.
+        FoldKind::Guarded(_) => return Type::any(),
         _ => input(),
     };
     let at_most_one = Cardinality {

@@ -219,6 +219,7 @@ fn growth(kind: &FoldKind) -> MemoryClass {
         }
         FoldKind::Top(..) => MemoryClass::Record,
         FoldKind::Distinct => MemoryClass::Groups,
+        FoldKind::Guarded(kind) => growth(kind),
         FoldKind::Group { members, .. } => members
             .iter()
             .map(growth)
@@ -260,6 +261,7 @@ pub fn fold_name(kind: &FoldKind) -> &'static str {
             "the members of each group of"
         }
         FoldKind::Group { .. } => "an entry for each distinct key of",
+        FoldKind::Guarded(kind) => fold_name(kind),
         FoldKind::Index => "the join keys and fields of",
     }
 }

@@ -1,6 +1,7 @@
 //! The folds: sinks that keep as little as their result needs.
 
 mod group;
+mod guarded;
 mod index;
 mod keys;
 mod numeric;
@@ -39,6 +40,7 @@ impl FoldKind {
             Self::Sort(keys) => Box::new(Sort::new(keys.clone())),
             Self::Top(keys, wanted) => Box::new(Top::new(keys.clone(), *wanted)),
             Self::Group { keys, members } => Box::new(Group::new(*keys, members.clone())),
+            Self::Guarded(kind) => Box::new(guarded::Guarded::new(kind)),
             Self::Index => Box::new(Index::new()),
         }
     }
