@@ -236,3 +236,27 @@ fn a_url_in_the_place_of_a_file_is_not_repeated() {
         );
     }
 }
+
+#[test]
+fn each_file_in_which_the_path_matches_nothing_is_named() {
+    let folder = Folder::new();
+    folder.write("v8.xml", "<r xmlns='urn:v8'><a>z</a></r>");
+    folder.write("other.xml", "<r><b/></r>");
+    let files = ["other.xml", "letters.xml", "v8.xml", "letters.xml"];
+    let run = folder.run(EACH_LETTER, &files).success();
+    run.stdout("x\ny\nx\ny\n").stderr(concat!(
+        "warning: other.xml: the path /r/a matches nothing: /r has <b>\n",
+        "warning: v8.xml: the path /r/a matches nothing: ",
+        "the top of the input has <r> in the namespace \"urn:v8\"\n",
+        "  start the query with `declare default element namespace \"urn:v8\";`, ",
+        "or use --any-namespace\n",
+    ));
+}
+
+#[test]
+fn a_query_reads_environment_variables() {
+    let query = "environment-variable('SHOP'), available-environment-variables() = 'SHOP'";
+    let folder = Folder::new();
+    let mut run = folder.xsm(&["run", "--no-input", "-e", query]);
+    run.env("SHOP", "north").assert().stdout("north\ntrue\n");
+}

@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 
 use super::Machine;
-use super::main_path::MainPathWatch;
+use super::main_path::{DocumentMisses, MainPathWatch};
 use super::split::Survey;
 use crate::scan::{Options, Scanner};
 use crate::value::budget;
@@ -44,6 +44,8 @@ pub(super) struct Driver {
     pub(super) scanner: Scanner,
     pub(super) writer: Writer,
     pub(super) watch: MainPathWatch,
+    /// Present if an input is many documents, which is never split.
+    misses: Option<DocumentMisses>,
     /// Present while a seam is about to be guessed.
     pub(super) survey: Option<Survey>,
     pub(super) threads: usize,
@@ -69,6 +71,7 @@ impl Driver {
             scanner: scanner_for(machine, options),
             writer,
             watch: MainPathWatch::new(machine.main_path()),
+            misses: options.documents.then(DocumentMisses::default),
             survey: None,
             threads: options.get_threads(),
             piece_bytes: options.piece_bytes,
@@ -197,6 +200,12 @@ impl Driver {
             driver.scanner.end();
             driver.run_windows(machine, out)?;
             driver.warnings.extend(driver.scanner.warnings());
+            let unmatched = match &mut driver.misses {
+                Some(misses) => std::mem::take(misses).warning(),
+                None => driver.watch.warning(),
+            };
+            driver.warnings.extend(unmatched);
+            driver.watch.restart();
             Ok(())
         })
     }
@@ -207,7 +216,6 @@ impl Driver {
             driver.writer.finish()?;
             driver.writer.write_ready(out)?;
             out.flush()?;
-            driver.warnings.extend(driver.watch.warning());
             driver.refusal = Some(Error::new(
                 ErrorKind::Input,
                 "the stream has already finished",
@@ -242,7 +250,10 @@ impl Driver {
     /// Runs the machine over all that the scanner can make of its input so far.
     fn run_windows(&mut self, machine: &mut dyn Machine, out: &mut dyn Write) -> Result<()> {
         while let Some(tape) = self.scanner.next_tape()? {
-            self.watch.observe(tape);
+            match &mut self.misses {
+                Some(misses) => misses.observe(tape, &mut self.watch),
+                None => self.watch.observe(tape),
+            }
             if let Some(survey) = &mut self.survey {
                 survey.observe(tape);
             }

@@ -3,6 +3,8 @@
 //! The watch follows the path down the tape and jumps over every other element. It ends at the
 //! first whole match, which is usually in the first window.
 
+use std::ops::Range;
+
 use crate::scan::{Kind, Tape};
 use crate::value::{NodeKind, NodeTest};
 
@@ -52,12 +54,15 @@ impl MainPathWatch {
 
     /// Reads the next window.
     pub fn observe(&mut self, tape: &Tape) {
-        let mut at = 0;
-        while self.deepest < self.steps.len() {
+        self.follow(tape, 0..tape.pause());
+    }
+
+    fn follow(&mut self, tape: &Tape, tokens: Range<usize>) {
+        let mut at = tokens.start;
+        while at < tokens.end && !self.has_matched() {
             let depth = tape.depth(at) as usize;
             let searches_below = self.ends_at_any_depth && self.matched + 1 == self.steps.len();
             match tape.kind(at) {
-                Kind::Pause => return,
                 Kind::Open if searches_below => {
                     self.try_step(tape, at);
                 }
@@ -70,6 +75,16 @@ impl MainPathWatch {
             }
             at += 1;
         }
+    }
+
+    fn has_matched(&self) -> bool {
+        self.deepest == self.steps.len()
+    }
+
+    /// Forgets all that it has seen.
+    pub(super) fn restart(&mut self) {
+        (self.matched, self.deepest, self.other_namespace) = (0, 0, None);
+        self.found.clear();
     }
 
     fn try_step(&mut self, tape: &Tape, open: usize) -> bool {
@@ -169,5 +184,63 @@ impl MainPathWatch {
         });
         let more = (self.found.len() > MOST_NAMES).then(|| "and others".to_owned());
         Vec::from_iter(runs.chain(more)).join("; ")
+    }
+}
+
+/// Follows the path through each document of one input.
+///
+/// Streams often mix kinds of message, so if some documents match, only those are told of that
+/// miss by their namespace.
+#[derive(Default)]
+pub(super) struct DocumentMisses {
+    documents: u64,
+    has_matched: bool,
+    first_warning: Option<String>,
+    foreign: u64,
+    /// The number of the first document in another namespace, and its warning.
+    first_foreign: Option<(u64, String)>,
+}
+
+impl DocumentMisses {
+    /// Reads the next window, and has `watch` start afresh on each document.
+    pub(super) fn observe(&mut self, tape: &Tape, watch: &mut MainPathWatch) {
+        let mut start = 0;
+        loop {
+            let end = tape.next_close(start, 0);
+            watch.follow(tape, start..end);
+            if end == tape.pause() {
+                return;
+            }
+            self.count(watch);
+            watch.restart();
+            start = end + 1;
+        }
+    }
+
+    fn count(&mut self, watch: &MainPathWatch) {
+        self.documents += 1;
+        self.has_matched |= watch.has_matched();
+        if self.documents == 1 {
+            self.first_warning = watch.warning();
+        }
+        if watch.other_namespace.is_some() {
+            self.foreign += 1;
+            if self.foreign == 1 {
+                self.first_foreign = watch.warning().map(|why| (self.documents, why));
+            }
+        }
+    }
+
+    /// What to tell the user, if anything.
+    pub(super) fn warning(self) -> Option<String> {
+        let (foreign, documents) = (self.foreign, self.documents);
+        match (self.has_matched, self.first_foreign) {
+            (true, Some((number, why))) => Some(format!(
+                "in {foreign} of {documents} documents, first in number {number}, {why}"
+            )),
+            (true, None) => None,
+            (false, Some((_, why))) => Some(why),
+            (false, None) => self.first_warning,
+        }
     }
 }

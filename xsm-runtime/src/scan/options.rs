@@ -90,7 +90,7 @@ impl Limit {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
-    pub(super) documents: bool,
+    pub(crate) documents: bool,
     pub(crate) fragment: bool,
     pub(super) lenient: bool,
     pub(super) load_dtd: bool,
