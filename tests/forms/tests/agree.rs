@@ -4,8 +4,8 @@
 
 use std::ops::Range;
 
-use xsm_compiler::Compose;
-use xsm_forms::{DOCUMENT, EMITTED, Input, compile, document, query};
+use xsm_compiler::{Compiled, Compose};
+use xsm_forms::{DOCUMENT, EMITTED, Input, Outcome, compile, document, query};
 
 const DOCUMENTS_FOR_EACH_QUERY: u64 = 4;
 
@@ -21,6 +21,11 @@ fn documents(seed: u64) -> impl Iterator<Item = (String, usize)> {
             chunks[index as usize],
         )
     })
+}
+
+/// Forms that all fail alike, or all give nothing, have shown little.
+fn is_answer(outcome: &Outcome) -> bool {
+    outcome.as_ref().is_ok_and(|output| !output.is_empty())
 }
 
 /// The same query on a tree that is held whole, which no path machine reads.
@@ -50,11 +55,9 @@ fn the_network_and_its_compositions_agree_with_each_other_and_with_a_held_tree()
                 Input { xml: &xml, chunk },
             );
             let expected = whole.interpret(&none);
-            answers += usize::from(expected.as_ref().is_ok_and(|output| !output.is_empty()));
-            // A query may skip an error in a value that it has no need of, and the two plans differ in that.
-            let held = whole.interpret(&tree).map(Ok).unwrap_or(expected.clone());
+            answers += usize::from(is_answer(&expected));
             let others = [
-                ("tree", held),
+                ("tree", whole.interpret(&tree)),
                 ("none", cut.interpret(&none)),
                 ("naive", cut.interpret(&naive)),
                 ("smart", cut.interpret(&smart)),
@@ -82,6 +85,7 @@ fn the_network_and_its_compositions_agree_with_each_other_and_with_a_held_tree()
 
 #[test]
 fn emitted_code_agrees_with_the_network() {
+    let mut answers = 0;
     for (seed, (text, emitted)) in (0..).zip(EMITTED) {
         let network = compile(text, Compose::None);
         for (xml, chunk) in (0..4).flat_map(|round| documents(seed * 4 + round)) {
@@ -90,6 +94,7 @@ fn emitted_code_agrees_with_the_network() {
                 chunk: usize::MAX,
             }
             .interpret(&network);
+            answers += usize::from(is_answer(&expected));
             let cut = Input { xml: &xml, chunk };
             assert_eq!(
                 cut.run(emitted(cut.context())),
@@ -98,6 +103,20 @@ fn emitted_code_agrees_with_the_network() {
             );
         }
     }
+    assert!(answers > 8 * EMITTED.len(), "only {answers} answers");
+}
+
+/// Compares two queries that never fail, and have an answer for some documents.
+fn assert_agree(query: &Compiled, model: &Compiled, template: &str) {
+    let mut has_answer = false;
+    for (xml, chunk) in (0..20).flat_map(documents) {
+        let input = Input { xml: &xml, chunk };
+        let expected = input.interpret(model);
+        assert!(expected.is_ok(), "{template}: {expected:?}");
+        assert_eq!(input.interpret(query), expected, "{template}\n{xml}");
+        has_answer |= is_answer(&expected);
+    }
+    assert!(has_answer, "{template} gives nothing");
 }
 
 /// `reverse(reverse(x))` hides from the planner how `x` is used, and what it starts from.
@@ -126,12 +145,7 @@ fn selections_agree_with_the_same_on_a_sequence_that_is_held() {
             let text = template.replace('{', open).replace('}', close);
             compile(&text, Compose::Smart)
         });
-        for (xml, chunk) in (0..20).flat_map(documents) {
-            let input = Input { xml: &xml, chunk };
-            let expected = input.interpret(&held);
-            assert!(expected.is_ok(), "{template}: {expected:?}");
-            assert_eq!(input.interpret(&plain), expected, "{template}\n{xml}");
-        }
+        assert_agree(&plain, &held, template);
     }
 }
 
@@ -164,6 +178,7 @@ fn plans_that_were_once_wrong() {
 #[test]
 fn doc_keeps_all_that_a_query_reads() {
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/projected.xml");
+    let mut answers = 0;
     for seed in seeds().step_by(2) {
         let template = query(seed);
         let tree = compile(&on_a_tree(&template), Compose::None);
@@ -175,12 +190,12 @@ fn doc_keeps_all_that_a_query_reads() {
                 xml: &xml,
                 chunk: usize::MAX,
             };
-            if let (Ok(expected), Ok(found)) = (input.interpret(&tree), input.interpret(&projected))
-            {
-                assert_eq!(found, expected, "{text}\n{xml}");
-            }
+            let (expected, found) = (input.interpret(&tree), input.interpret(&projected));
+            assert_eq!(found, expected, "{text}\n{xml}");
+            answers += usize::from(is_answer(&expected));
         }
     }
+    assert!(answers > seeds().count(), "only {answers} answers");
 }
 
 #[test]
@@ -203,13 +218,10 @@ fn ordinary_lookups_are_hashed_and_give_what_a_search_gives() {
             hashed.machine().to_string().contains("op:probe"),
             "{template}"
         );
-        for (xml, chunk) in (0..20).flat_map(documents) {
-            let input = Input { xml: &xml, chunk };
-            assert_eq!(
-                input.interpret(&hashed),
-                input.interpret(&searched),
-                "{template}\n{xml}"
-            );
-        }
+        assert!(
+            !searched.machine().to_string().contains("op:probe"),
+            "{template}"
+        );
+        assert_agree(&hashed, &searched, template);
     }
 }

@@ -18,15 +18,11 @@ fn orders(records: usize, keys: usize, items: usize) -> String {
     )
 }
 
+/// Gives `None` if the data makes the query fail.
 fn peak(compiled: &Compiled, xml: &str) -> Option<u64> {
     let input = Input { xml, chunk: 61 };
-    Some(
-        input
-            .measure(compiled.interpreter(input.context()))
-            .ok()?
-            .1
-            .peak_held_bytes,
-    )
+    let run = input.measure(compiled.interpreter(input.context()));
+    run.ok().map(|(_, stats)| stats.peak_held_bytes)
 }
 
 fn grows(compiled: &Compiled, small: &str, large: &str) -> bool {
@@ -156,6 +152,7 @@ fn a_header_that_holds_the_input_gets_a_suggestion() {
 fn no_generated_query_holds_the_input_without_saying_so() {
     let records = "<a x='1'><a y='2'>1</a><b x='1'>2<c>3</c></b></a><b y='1'><a>1</a><c/></b><c x='2'><b/></c>";
     let [small, large] = [10, 100].map(|count| format!("<r>{}</r>", records.repeat(count)));
+    let mut measured = 0;
     for seed in 0..300 {
         let text = query(seed).replace(DOCUMENT, "(/)");
         let compiled = compile(&text, Compose::Smart);
@@ -169,8 +166,10 @@ fn no_generated_query_holds_the_input_without_saying_so() {
                 "{text} holds {small}, then {large}: {}",
                 compiled.memory().reason
             );
+            measured += 1;
         }
     }
+    assert!(measured > 100, "only {measured} queries were measured");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! A schema never changes an answer: on input that breaks it, it may only cause an error.
+//! A schema never changes an answer: on input that breaks it, it may only cause a refusal.
 //!
 //! `XSM_SEEDS=1000..50000` tries other schemas.
 
@@ -10,6 +10,7 @@ use xsm_forms::{DOCUMENT, Grammar, Input, compile, query, seeds};
 use xsm_runtime::scan::{Options, Scanner};
 
 const QUERIES_FOR_EACH_SCHEMA: u64 = 8;
+const REFUSAL: &str = "does not follow the schema";
 const SCHEMAS: &str = "0..60";
 
 fn load(grammar: &Grammar) -> Arc<Schema> {
@@ -64,7 +65,7 @@ fn a_schema_changes_no_answer() {
                 let (expected, found) = (input.interpret(&plain), input.interpret(&informed));
                 if found == expected {
                     answers += usize::from(found.is_ok_and(|output| !output.is_empty()));
-                } else if found.is_err() && !is_valid {
+                } else if !is_valid && found.as_ref().is_err_and(|error| error.contains(REFUSAL)) {
                     refusals += 1;
                 } else {
                     let schema = grammar.text();
