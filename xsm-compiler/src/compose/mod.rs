@@ -7,9 +7,10 @@ mod token;
 
 use std::ops::Range;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use crate::core::with_stack;
-use crate::machine::{Machine, Program};
+use crate::machine::{Data, Machine, Program};
 use crate::network::Network;
 
 /// How the machines of a network are joined.
@@ -40,17 +41,18 @@ impl FromStr for Compose {
 
 pub fn compose(network: &Network, how: Compose) -> Program {
     let program = &network.program;
+    let mut data = program.data.clone();
     let machines = match how {
-        Compose::Smart => within_budget(network, 0..program.machines.len()),
+        Compose::Smart => within_budget(network, 0..program.machines.len(), &mut data),
         Compose::Naive => naive::compose(&program.machines),
         Compose::None => program.machines.clone(),
     };
-    Program::new(machines, program.inboxes, program.data.clone())
+    Program::new(machines, program.inboxes, data)
 }
 
 /// One machine if the budget allows. Otherwise its largest parts are composed, and stay joined by buffers.
-fn within_budget(network: &Network, range: Range<usize>) -> Vec<Machine> {
-    if let Some(machine) = smart::compose(network, range.clone()) {
+fn within_budget(network: &Network, range: Range<usize>, data: &mut Arc<Data>) -> Vec<Machine> {
+    if let Some(machine) = smart::compose(network, range.clone(), data) {
         return vec![machine];
     }
     let mut machines = Vec::new();
@@ -61,7 +63,7 @@ fn within_budget(network: &Network, range: Range<usize>) -> Vec<Machine> {
             |part: &&Range<usize>| part.start == next && **part != range && part.end < range.end;
         match network.parts.iter().find(is_inner) {
             Some(part) => {
-                machines.extend(with_stack(|| within_budget(network, part.clone())));
+                machines.extend(with_stack(|| within_budget(network, part.clone(), data)));
                 next = part.end;
             }
             None => {

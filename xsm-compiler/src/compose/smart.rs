@@ -3,13 +3,14 @@
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::symbolic::{Configuration, Drafted, Execution, Watch, Way};
 use super::token::Symbol;
 use crate::core::with_stack;
 use crate::machine::{
-    Action, Block, Change, Class, Machine, MachineId, RegisterId, Source, State, StateId, Token,
-    Transition,
+    Action, Block, Change, Class, Data, Machine, MachineId, RegisterId, Source, State, StateId,
+    Token, Transition,
 };
 use crate::network::Network;
 
@@ -18,8 +19,8 @@ const STATES: (usize, usize) = (500, 6);
 const ACTIONS_KEPT: (usize, usize) = (15_000, 100);
 const ACTIONS_LOOKED_AT: (usize, usize) = (200_000, 2_000);
 
-/// Gives `None` past the budget.
-pub fn compose(network: &Network, range: Range<usize>) -> Option<Machine> {
+/// Gives `None` past the budget. The registers that it takes over get new labels in `data`.
+pub fn compose(network: &Network, range: Range<usize>, data: &mut Arc<Data>) -> Option<Machine> {
     let budget = |(fixed, each): (usize, usize)| fixed + each * range.len();
     let execution = Execution::new(network, range.clone(), budget(ACTIONS_LOOKED_AT));
     let first = MachineId(range.start);
@@ -60,6 +61,12 @@ pub fn compose(network: &Network, range: Range<usize>) -> Option<Machine> {
         {
             return None;
         }
+    }
+    // A register now serves whichever machine watches at its level.
+    let mut label = "the outermost watched node".to_owned();
+    for slot in product.slots {
+        let inner = format!("the watched node within r{}", slot.0);
+        Arc::make_mut(data).registers[slot.0].label = std::mem::replace(&mut label, inner);
     }
     let label = match range.start {
         0 => "the query".to_owned(),

@@ -5,7 +5,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use xsm_runtime::buffer::FoldKind;
-use xsm_runtime::value::{Atomic, NodeKind, NodeTest, QName};
+use xsm_runtime::value::{Atomic, AtomicType, NodeKind, NodeTest, QName};
 
 use super::{Check, Element, ElementName, Expr, ExprKind, Query, VarId, with_stack};
 
@@ -127,7 +127,13 @@ impl Printer<'_, '_> {
             ExprKind::Call {
                 function,
                 arguments,
-            } => self.list(&format!("{}(", function.name), arguments, ")"),
+            } => match cast_target(function.name, arguments) {
+                Some(target) => {
+                    let open = format!("{}<{target}>(", function.name);
+                    self.list(&open, &arguments[..1], ")")
+                }
+                None => self.list(&format!("{}(", function.name), arguments, ")"),
+            },
             ExprKind::Apply {
                 function,
                 arguments,
@@ -197,6 +203,16 @@ impl Printer<'_, '_> {
         }
         self.out.write_str("</>")
     }
+}
+
+/// The type that a cast is given as a number, and whether it allows no value.
+fn cast_target(function: &str, arguments: &[Expr]) -> Option<String> {
+    let (true, [_, code, allows_empty]) = (function.starts_with("op:cast"), arguments) else {
+        return None;
+    };
+    let target = AtomicType::from_code(code.as_integer()?)?;
+    let mark = if allows_empty.as_boolean()? { "?" } else { "" };
+    Some(format!("{target}{mark}"))
 }
 
 fn expanded(name: &QName) -> String {
