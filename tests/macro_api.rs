@@ -164,3 +164,39 @@ fn a_struct_validates_against_its_schema_run_after_run() {
         assert_eq!(error.kind(), ErrorKind::Invalid);
     }
 }
+
+#[test]
+fn a_query_that_can_do_without_input_does() {
+    xsm::xsm! {
+        struct Skips = "(1, 5 * /)[1]";
+        struct Catches = "try { name(/*) } catch err:XPDY0002 { 'none' }";
+        struct Defaults = "declare context item external := <a><b/></a>; name(*)";
+    }
+    let none = || xsm::Options::new().no_input(true);
+    let without = [
+        Skips::new().options(none()).transform(""),
+        Catches::new().options(none()).transform(""),
+        Defaults::new().options(none()).transform(""),
+    ];
+    assert_eq!(without.map(Result::unwrap), ["1\n", "none\n", "b\n"]);
+    assert_eq!(Catches::new().transform("<r/>").unwrap(), "r\n");
+    assert_eq!(Defaults::new().transform("<r/>").unwrap(), "r\n");
+}
+
+#[test]
+fn documents_that_the_main_path_misses_by_their_namespace_are_counted() {
+    xsm::xsm!(struct Each = "/r/a");
+    let xml = "<r><b/><a/></r><!--x--><r xmlns='urn:v8'><a/></r>\n<r><a/></r><r/><r><a xmlns='urn:v9'/></r>";
+    for chunk in 1..=xml.len() {
+        let query = Each::new().options(xsm::Options::new().documents(true));
+        let (mut stream, mut output) = (query.start(), Vec::new());
+        for bytes in xml.as_bytes().chunks(chunk) {
+            stream.feed(bytes, &mut output).unwrap();
+        }
+        stream.finish(&mut output).unwrap();
+        let warnings = stream.take_warnings().concat();
+        let start = "in 2 of 5 documents, first in number 2, the path /r/a matches nothing";
+        assert!(warnings.starts_with(start), "{warnings}");
+        assert!(warnings.contains("urn:v8"), "{warnings}");
+    }
+}

@@ -210,3 +210,109 @@ fn a_bad_value_has_the_line_of_its_own_field_and_a_large_sum_is_an_integer() {
     let error = first("<r><w>300</w>\n<n>300</n></r>").unwrap_err();
     assert_eq!(error.input_place().unwrap().line, 2);
 }
+
+#[test]
+fn only_a_computed_double_may_have_an_exponent_in_a_whole_field() {
+    struct Row<T> {
+        n: T,
+    }
+    macro_rules! read {
+        ($field:ty, $query:literal, $text:expr) => {{
+            xsm::xsm!(struct Query -> Row<$field> = $query);
+            let xml = format!("<r n='{0}'><n>{0}</n></r>", $text);
+            let row = Query::new().rows(xml.as_bytes()).next().unwrap();
+            row.map(|row| row.n).map_err(|error| error.code().unwrap().to_owned())
+        }};
+    }
+    for text in ["12E3", "1E-400", "1E0", "-0E0", "1.5E1", " 12E3 ", "12e3"] {
+        let errors = [
+            read!(u32, "/r ! map { 'n': @n }", text).err(),
+            read!(Option<i64>, "/r ! map { 'n': string(n) }", text).err(),
+            read!(Vec<u8>, "/r ! map { 'n': (1, n) }", text).err(),
+            read!(
+                char,
+                "for $n in /r/n order by $n return map { 'n': $n }",
+                text
+            )
+            .err(),
+        ];
+        assert_eq!(errors.map(Option::unwrap), ["FORG0001"; 4], "{text}");
+    }
+    let computed = |text| read!(u32, "/r ! map { 'n': number(n) }", text).ok();
+    assert_eq!(
+        ["12E3", "12E6", "1.5", "1E10"].map(computed),
+        [Some(12_000), Some(12_000_000), None, None]
+    );
+    let float = |text| read!(f32, "/r ! map { 'n': n }", text).ok();
+    assert_eq!(
+        ["12E3", " -INF ", "1E39", " -1E39 "].map(float),
+        [Some(12_000.0), Some(f32::NEG_INFINITY), None, None]
+    );
+}
+
+#[test]
+fn whole_arguments_and_results_must_fit_their_declared_types() {
+    fn same(number: i64) -> i64 {
+        number
+    }
+    xsm::xsm! {
+        struct Call = "declare function rust:same($n as xs:int) as xs:byte external; rust:same(/n)";
+    }
+    assert_eq!(Call::new().transform("<n> 12 </n>").unwrap(), "12\n");
+    for xml in ["<n>12E3</n>", "<n>1E-400</n>", "<n>1.5</n>", "<n>128</n>"] {
+        let error = Call::new().transform(xml).unwrap_err();
+        assert_eq!(error.code(), Some("FORG0001"), "{xml}");
+    }
+}
+
+#[test]
+#[allow(non_camel_case_types, dead_code)]
+fn no_name_in_the_users_scope_clashes_with_the_expansion() {
+    macro_rules! declare {
+        ($($name:ident)*) => { $(struct $name {})* };
+    }
+    declare!(Result Option Box Vec String Ok Default Clone Into Iterator Read u8 str bool f64);
+    struct Reader<T> {
+        fields: T,
+    }
+    type Reader_ = i64;
+    fn arguments(number: i64) -> i64 {
+        number + 1
+    }
+    use {arguments as argument0, arguments as context, arguments as start};
+    xsm::xsm! {
+        #[xsm(schema = "tests/schemas/bib.dtd")]
+        struct Machine -> Reader<Reader_> = r#"
+            declare variable $text as xs:string* external;
+            declare variable $flag as xs:boolean? external;
+            declare variable $rows as xs:double external := 0e0;
+            declare function rust:arguments($n as xs:integer) as xs:integer external;
+            declare function rust:argument0($n as xs:integer) as xs:integer external;
+            declare function rust:context($n as xs:integer) as xs:integer external;
+            declare function rust:start($n as xs:integer) as xs:integer external;
+            map { "fields": count((/bib, $text, $flag, $rows))
+                => rust:arguments() => rust:argument0() => rust:context() => rust:start() }"#;
+    }
+    let mut rows = Machine::new(&["a"], None).rows::<&[_]>(b"<bib/>");
+    assert_eq!(rows.next().unwrap().unwrap().fields, 7);
+}
+
+#[test]
+fn without_input_only_what_reads_it_fails() {
+    struct Row {
+        first: u32,
+        second: u32,
+    }
+    xsm::xsm! {
+        struct Either -> Row = r#"
+            declare variable $reads as xs:boolean external;
+            if ($reads) then /r ! map { "first": @a, "second": @b } else map { "second": 2, "first": 1 }"#;
+    }
+    let first = |reads| {
+        let query = Either::new(reads).options(xsm::Options::new().no_input(true));
+        let row = query.rows(std::io::empty()).next().unwrap();
+        row.map(|row| (row.first, row.second))
+    };
+    assert_eq!(first(false).unwrap(), (1, 2));
+    assert_eq!(first(true).unwrap_err().code(), Some("XPDY0002"));
+}

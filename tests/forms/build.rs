@@ -41,14 +41,7 @@ fn main() -> Result<(), Box<dyn Error>> {
             format_ident!("query{seed}"),
             compiled.emit(&quote!(::xsm_runtime)),
         );
-        modules.push(quote! {
-            mod #name {
-                #code
-                pub fn start(context: crate::Context) -> Box<dyn crate::Machine> {
-                    Box::new(Machine::new(context))
-                }
-            }
-        });
+        modules.push(quote!(mod #name { #code }));
         entries.push(quote!((#text, #name::start)));
     }
     let list = quote! {

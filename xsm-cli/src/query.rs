@@ -80,6 +80,7 @@ impl CompileArguments {
     pub fn compile(&self) -> Result<Query> {
         self.query.compile(CompileOptions {
             nesting: self.nesting,
+            may_lack_input: true,
             ..CompileOptions::default()
         })
     }

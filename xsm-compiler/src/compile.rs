@@ -1,5 +1,6 @@
 //! Takes a query through every stage.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use proc_macro2::TokenStream;
@@ -27,6 +28,8 @@ pub struct CompileOptions {
     pub memory: Option<MemoryClass>,
     /// Whether it has no context item.
     pub no_input: bool,
+    /// Whether only a run of its emitted code knows if there is input.
+    pub may_lack_input: bool,
     /// What relative addresses in it are resolved against.
     pub base_uri: Option<String>,
     /// What the input is known to follow.
@@ -46,10 +49,35 @@ pub struct Compiled {
     network: Program,
     machine: Arc<Program>,
     memory: MemoryReport,
+    /// What emitted code runs instead when there is no input, unless that is sure to fail.
+    without_input: Option<Arc<Program>>,
 }
 
 /// Compiles the text of a query.
 pub fn compile(text: &str, options: &CompileOptions) -> Result<Compiled, QueryError> {
+    let mut compiled = to_machine(to_core(text, options)?, text, options)?;
+    if options.may_lack_input && compiled.machine.data.reads_input {
+        compiled.without_input = without_input(&compiled, options);
+    }
+    Ok(compiled)
+}
+
+fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Arc<Program>> {
+    let options = CompileOptions {
+        no_input: true,
+        memory: None,
+        ..options.clone()
+    };
+    let mut query = to_core(&usual.text, &options).ok()?;
+    if core::always_misses_input(&query) {
+        return None;
+    }
+    // Both machines give their fields to one reader, and so in one order.
+    query.row_fields = usual.machine.data.query.row_fields.clone();
+    Some(to_machine(query, &usual.text, &options).ok()?.machine)
+}
+
+fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
     let CompileOptions {
         any_namespace,
         no_input,
@@ -75,7 +103,7 @@ pub fn compile(text: &str, options: &CompileOptions) -> Result<Compiled, QueryEr
         .returns_rows
         .then(|| core::rows::fields(&mut query))
         .transpose()?;
-    to_machine(query, text, options)
+    Ok(query)
 }
 
 /// Compiles paths of child and descendant steps from the document into one machine, which tells
@@ -134,6 +162,7 @@ fn to_machine(query: Query, text: &str, options: &CompileOptions) -> Result<Comp
         network: network.program,
         machine: Arc::new(machine),
         memory,
+        without_input: None,
     })
 }
 
@@ -180,7 +209,9 @@ impl Compiled {
 
     /// The runtime features that emitted code needs.
     pub fn features(&self) -> Vec<&'static str> {
-        self.machine.features()
+        let machines = self.without_input.iter().chain([&self.machine]);
+        let features = BTreeSet::from_iter(machines.flat_map(|machine| machine.features()));
+        Vec::from_iter(features)
     }
 
     /// The machine, to be run at once.
@@ -202,8 +233,10 @@ impl Compiled {
         Interpreter::new(self.machine.clone(), self.text.clone(), context)
     }
 
-    /// The machine as Rust: a `struct Machine` with `new(context)`. `runtime` is the path of the runtime crate.
+    /// The machine as Rust: a function `start(context)` that makes one, and takes a `RowOutput` too
+    /// if results are rows. `runtime` is the path of the runtime crate.
     pub fn emit(&self, runtime: &TokenStream) -> TokenStream {
-        emit::emit(&self.machine, &self.text, runtime)
+        let without_input = self.without_input.as_deref();
+        emit::emit(&self.machine, without_input, &self.text, runtime)
     }
 }

@@ -73,7 +73,7 @@ fn try_query(query: &Query, facade: &TokenStream) -> Result<TokenStream> {
         #(#conditions)*
         const _: () = {
             // Makes cargo rebuild when the file changes.
-            #(const _: &[u8] = ::core::include_bytes!(#tracked);)*
+            #(const _: &[::core::primitive::u8] = ::core::include_bytes!(#tracked);)*
             #machine
             #constructors
             #runners
@@ -177,7 +177,6 @@ fn constructors(query: &Query, bindings: &[Binding], facade: &TokenStream) -> To
 
 /// The three ways to run.
 fn runners(query: &Query, facade: &TokenStream) -> TokenStream {
-    let machine = quote!(|context| ::std::boxed::Box::new(__xsm::Machine::new(context)));
     let name = &query.name;
     quote! {
         impl #name {
@@ -198,13 +197,13 @@ fn runners(query: &Query, facade: &TokenStream) -> TokenStream {
             /// # Errors
             /// If the input is malformed, the query fails on it, or a limit is passed.
             pub fn transform(&self, xml: impl #facade::Input) -> #facade::Result<::std::string::String> {
-                self.setup.transform(&xml, #machine)
+                self.setup.transform(&xml, __xsm::start)
             }
 
             /// Starts a run that the caller feeds with input.
             #[must_use]
             pub fn start(&self) -> #facade::Stream {
-                self.setup.start(#machine)
+                self.setup.start(__xsm::start)
             }
         }
     }

@@ -77,16 +77,18 @@ fn rust_type(
     let typed = quote!(#facade::__private::value::Atomic::from);
     let as_text = quote!(#facade::__support::untyped);
     let (item, convert) = match declared.item {
-        ItemType::Atomic(AtomicType::String) => (quote!(&str), typed),
-        ItemType::Atomic(AtomicType::Boolean) => (quote!(bool), typed),
-        ItemType::Atomic(AtomicType::Integer) => (quote!(i64), typed),
-        ItemType::Atomic(AtomicType::Double | AtomicType::Numeric) => (quote!(f64), typed),
-        ItemType::Atomic(AtomicType::Float) => (quote!(f32), typed),
+        ItemType::Atomic(AtomicType::String) => (quote!(&::core::primitive::str), typed),
+        ItemType::Atomic(AtomicType::Boolean) => (quote!(::core::primitive::bool), typed),
+        ItemType::Atomic(AtomicType::Integer) => (quote!(::core::primitive::i64), typed),
+        ItemType::Atomic(AtomicType::Double | AtomicType::Numeric) => {
+            (quote!(::core::primitive::f64), typed)
+        }
+        ItemType::Atomic(AtomicType::Float) => (quote!(::core::primitive::f32), typed),
         // The query casts these, and so checks their range and form.
         ItemType::Atomic(atomic) if atomic.is_subtype_of(AtomicType::Integer) => {
-            (quote!(i64), as_text)
+            (quote!(::core::primitive::i64), as_text)
         }
-        ItemType::Atomic(_) | ItemType::Any => (quote!(&str), as_text),
+        ItemType::Atomic(_) | ItemType::Any => (quote!(&::core::primitive::str), as_text),
         _ => return None,
     };
     Some(match declared.occurrence {

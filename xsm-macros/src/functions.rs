@@ -35,10 +35,13 @@ pub fn adapter(
         rust_item(&function.result),
     );
     let call = quote_spanned!(literal.span()=> #callee(#(#arguments),*));
+    let is_narrow = matches!(function.result.item, ItemType::Atomic(atomic)
+        if atomic != AtomicType::Integer && atomic.is_subtype_of(AtomicType::Integer));
+    let narrow = is_narrow.then(|| quote!(.and_then(#runtime::host::narrowable)));
     Ok(quote! {
         |arguments| {
             #(#bindings)*
-            #runtime::host::returned::<#result>(#name, #call)
+            #runtime::host::returned::<#result>(#name, #call) #narrow
         }
     })
 }
@@ -46,12 +49,12 @@ pub fn adapter(
 /// The Rust type of each item, and the method of a sequence that reads one.
 fn rust_item(declared: &SequenceType) -> (TokenStream, syn::Ident) {
     let (item, reader) = match declared.item {
-        ItemType::Atomic(AtomicType::Boolean) => (quote!(bool), "as_bool"),
-        ItemType::Atomic(AtomicType::Double) => (quote!(f64), "as_double"),
+        ItemType::Atomic(AtomicType::Boolean) => (quote!(::core::primitive::bool), "as_bool"),
+        ItemType::Atomic(AtomicType::Double) => (quote!(::core::primitive::f64), "as_double"),
         ItemType::Atomic(atomic) if atomic.is_subtype_of(AtomicType::Integer) => {
-            (quote!(i64), "as_int")
+            (quote!(::core::primitive::i64), "as_int")
         }
-        _ => (quote!(str), "as_str"),
+        _ => (quote!(::core::primitive::str), "as_str"),
     };
     (item, format_ident!("{reader}"))
 }

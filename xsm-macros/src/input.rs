@@ -84,6 +84,7 @@ impl Query {
     pub fn options(&self) -> Result<CompileOptions> {
         let mut options = CompileOptions {
             is_in_rust: true,
+            may_lack_input: true,
             returns_rows: self.row.is_some(),
             ..CompileOptions::default()
         };

@@ -1,8 +1,8 @@
 //! The methods of a query whose results are the user's structs.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
-use syn::{ExprPath, Result, TypePath};
+use quote::{format_ident, quote, quote_spanned};
+use syn::{ExprPath, Ident, Result, TypePath};
 
 use crate::input::{Query, identifier};
 
@@ -22,10 +22,11 @@ pub fn runners(
         fields.push(quote_spanned!(query.literal.span()=> #field: #value.get(#name)?));
     }
     let (name, constructor) = (&query.name, constructor(row));
+    let reader = reader_parameter(row);
     Ok(quote! {
         impl #name {
             /// The rows that the query finds in `reader`, which needs no buffer. An error is the last item.
-            pub fn rows<Reader: ::std::io::Read>(&self, reader: Reader) -> #facade::Rows<#row, Reader> {
+            pub fn rows<#reader: ::std::io::Read>(&self, reader: #reader) -> #facade::Rows<#row, #reader> {
                 self.start().rows(reader)
             }
 
@@ -35,11 +36,20 @@ pub fn runners(
                 self.setup.start_rows(
                     &[#(#names),*],
                     |fields| ::core::result::Result::Ok(#constructor { #(#fields),* }),
-                    |context, rows| ::std::boxed::Box::new(__xsm::Machine::new(context, rows)),
+                    __xsm::start,
                 )
             }
         }
     })
+}
+
+/// A name for the reader's type that hides nothing in the row's.
+fn reader_parameter(row: &TypePath) -> Ident {
+    let (row, mut name) = (quote!(#row).to_string(), "Reader".to_owned());
+    while row.contains(&name) {
+        name.push('_');
+    }
+    format_ident!("{name}")
 }
 
 /// The type as an expression spells it, with `::<`.

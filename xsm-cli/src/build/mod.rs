@@ -96,7 +96,7 @@ fn main_source(query: &Query) -> Result<String> {
                 variables: &[#(#variables),*],
                 serialization: &[#((#options, #values)),*],
                 grammar: #grammar,
-                start: &|context| ::std::boxed::Box::new(Machine::new(context)),
+                start: &start,
             })
         }
     })

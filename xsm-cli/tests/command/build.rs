@@ -26,7 +26,7 @@ fn the_interpreter_uses_the_local_time_zone_as_a_binary_does() {
 
 #[test]
 fn builds_at_the_same_time_each_get_their_own_binary() {
-    let table: [(&str, &[&str], &str); 3] = [
+    let table: [(&str, &[&str], &str); 4] = [
         (EACH_LETTER, &["letters.xml"], "x\ny\n"),
         (
             "declare option output:method 'csv'; declare variable $v external; [$v, count(/r/a)]",
@@ -34,6 +34,7 @@ fn builds_at_the_same_time_each_get_their_own_binary() {
             "1,2\n",
         ),
         (IS_NINE_HOURS_AHEAD, &["--no-input"], "true\n"),
+        ("(1, /)[1]", &["--no-input"], "1\n"),
     ];
     thread::scope(|scope| {
         for (query, arguments, expected) in table {

@@ -1,10 +1,6 @@
 //! The commands and flags, which scripts rely on. `XSM_SNAPSHOTS=overwrite` accepts a change.
 
-use std::{env, fs};
-
-use crate::{Folder, mentions};
-
-const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/command/help.txt");
+use crate::{Folder, assert_as_recorded, mentions};
 
 fn help(command: &[&str]) -> String {
     let printed = Folder::new().xsm(command).arg("--help").assert().success();
@@ -24,10 +20,7 @@ fn help_is_as_recorded() {
     let all = commands.fold(overview.clone(), |all, command| {
         all + "\n" + &help(&[command])
     });
-    if env::var("XSM_SNAPSHOTS").is_ok_and(|it| it == "overwrite") {
-        fs::write(SNAPSHOT, &all).unwrap();
-    }
-    assert_eq!(all, fs::read_to_string(SNAPSHOT).unwrap());
+    assert_as_recorded("help.txt", &all);
 }
 
 #[test]

@@ -89,3 +89,13 @@ fn mentions(parts: &[&str]) -> impl Predicate<str> {
         .iter()
         .fold(start, |all, part| all.and(contains(*part)).boxed())
 }
+
+/// Compares text with a file beside these tests. `XSM_SNAPSHOTS=overwrite` accepts a change.
+#[track_caller]
+fn assert_as_recorded(name: &str, text: &str) {
+    let path = format!("{}/tests/command/{name}", env!("CARGO_MANIFEST_DIR"));
+    if std::env::var("XSM_SNAPSHOTS").is_ok_and(|it| it == "overwrite") {
+        fs::write(&path, text).unwrap();
+    }
+    assert_eq!(text, fs::read_to_string(path).unwrap(), "{name}");
+}

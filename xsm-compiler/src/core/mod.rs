@@ -4,6 +4,7 @@ mod build;
 mod builder;
 mod clause;
 mod display;
+mod input;
 mod ir;
 mod lower;
 mod plain;
@@ -15,6 +16,7 @@ pub mod types;
 mod walk;
 
 pub use build::stays_within;
+pub use input::always_misses_input;
 pub use ir::*;
 pub(crate) use lower::suggestion;
 pub use lower::{LowerOptions, lower};

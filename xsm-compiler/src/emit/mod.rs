@@ -21,7 +21,12 @@ use crate::machine::{Action, Program};
 use crate::{LineIndex, Span};
 use code::{Code, Form};
 
-pub fn emit(program: &Program, text: &str, runtime: &TokenStream) -> TokenStream {
+pub fn emit(
+    program: &Program,
+    without_input: Option<&Program>,
+    text: &str,
+    runtime: &TokenStream,
+) -> TokenStream {
     let mut emitter = Emitter {
         program,
         lines: LineIndex::new(text),
@@ -82,8 +87,19 @@ pub fn emit(program: &Program, text: &str, runtime: &TokenStream) -> TokenStream
             .is_some()
             .then(|| format_ident!("rows")),
     );
+    let without_input = without_input.map(|other| {
+        let items = emit(other, None, text, runtime);
+        quote! {
+            mod without_input {
+                #items
+            }
+            if context.lacks_input() {
+                return without_input::start(context #(, #rows)*);
+            }
+        }
+    });
     quote! {
-        pub(crate) use machine::Machine;
+        pub(crate) use machine::start;
 
         #[allow(unused, unreachable_patterns, rustdoc::all, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
         mod machine {
@@ -98,7 +114,12 @@ pub fn emit(program: &Program, text: &str, runtime: &TokenStream) -> TokenStream
                 write::{Content as _, Placement, TreeBuilder, Writer},
             };
 
-            pub struct Machine {
+            pub fn start(context: Context #(, #rows: RowOutput)*) -> Box<dyn drive::Machine> {
+                #without_input
+                Box::new(Machine::new(context #(, #rows)*))
+            }
+
+            struct Machine {
                 states: [u32; #machines],
                 inboxes: [u16; #inboxes],
                 #(#labels #fields: #types,)*
@@ -147,7 +168,7 @@ pub fn emit(program: &Program, text: &str, runtime: &TokenStream) -> TokenStream
             }
 
             impl Machine {
-                pub fn new(mut context: Context #(, #rows: RowOutput)*) -> Self {
+                fn new(mut context: Context #(, #rows: RowOutput)*) -> Self {
                     #timezone
                     #(context.project_documents(#documents);)*
                     Self {

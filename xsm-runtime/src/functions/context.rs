@@ -71,6 +71,11 @@ impl Context {
         &self.options
     }
 
+    /// Whether the run has no document.
+    pub fn lacks_input(&self) -> bool {
+        self.options.no_input
+    }
+
     /// Seconds and nanoseconds since 1970 in UTC. The clock is read only once.
     pub fn now(&self) -> (i64, u32) {
         *self.shared.now.get_or_init(|| {

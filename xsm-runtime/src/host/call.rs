@@ -41,6 +41,12 @@ pub fn returned<Declared: ?Sized>(name: &str, result: impl Returned<Declared>) -
     }
 }
 
+/// Integers as untyped values, which the query casts to a narrower type and so checks.
+pub fn narrowable(integers: Sequence) -> Result<Sequence> {
+    let untyped = |item: Item| item.string_value().map(Atomic::untyped);
+    integers.iter().map(untyped).collect()
+}
+
 /// What a function can return, if the query declares that each item is `Declared`.
 #[diagnostic::on_unimplemented(
     message = "the query declares that this function returns `{Declared}`, and it returns `{Self}`",

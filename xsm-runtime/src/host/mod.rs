@@ -3,5 +3,5 @@
 mod call;
 mod row;
 
-pub use call::{Function, Returned, each, optional, returned, text};
+pub use call::{Function, Returned, each, narrowable, optional, returned, text};
 pub use row::{Field, FromField, RowOutput};

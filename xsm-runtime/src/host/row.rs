@@ -1,7 +1,6 @@
 //! The fields of a result, as the user's own types.
 
 use std::any::{Any, TypeId, type_name};
-use std::borrow::Cow;
 use std::str::FromStr;
 
 use crate::buffer::{Gather, Sink};
@@ -26,20 +25,20 @@ impl Field<'_> {
         T::from_field(self, name)
     }
 
+    /// Gives the text of each value, and the number if the query made it a double or a float.
     #[inline]
-    fn each(self, mut each: impl FnMut(&str) -> Result<()>) -> Result<()> {
+    fn each(self, mut each: impl FnMut(&str, Option<f64>) -> Result<()>) -> Result<()> {
         match self {
-            Self::Text(text) => each(text),
-            Self::Texts(texts) => {
-                (texts.iter().try_for_each(each)).map_err(|error| support::blame(error, texts))
-            }
+            Self::Text(text) => each(text, None),
+            Self::Texts(texts) => (texts.iter().try_for_each(|text| each(text, None)))
+                .map_err(|error| support::blame(error, texts)),
             Self::Items(items) => items.try_for_each(|item| {
-                item.atomize(&mut |value| {
-                    each(
-                        &value
-                            .as_str()
-                            .map_or_else(|| Cow::Owned(value.to_string()), Cow::Borrowed),
-                    )
+                item.atomize(&mut |value| match (value.as_str(), &value) {
+                    (Some(text), _) => each(text, None),
+                    (_, Atomic::Double(_) | Atomic::Float(_)) => {
+                        each(&value.to_string(), value.as_double())
+                    }
+                    _ => each(&value.to_string(), None),
                 })
             }),
         }
@@ -75,12 +74,12 @@ impl<T: FromStr + 'static> FromField<Option<()>> for Option<T> {
     #[inline]
     fn from_field(field: Field<'_>, name: &str) -> Result<Self> {
         let mut value = None;
-        field.each(|text| {
+        field.each(|text, double| {
             if value.is_some() {
                 let message = format!("the field `{name}` has more than one value; make it a `Vec`, or choose one with [1]");
                 return Err(Error::dynamic("XPTY0004", message).with_value(text));
             }
-            value = Some(parse(text, name)?);
+            value = Some(parse(text, double, name)?);
             Ok(())
         })?;
         Ok(value)
@@ -95,23 +94,37 @@ impl<T: FromStr + 'static> FromField<Vec<()>> for Vec<T> {
         } else {
             0
         });
-        field.each(|text| parse(text, name).map(|value| values.push(value)))?;
+        field.each(|text, double| parse(text, double, name).map(|value| values.push(value)))?;
         Ok(values)
     }
 }
 
 #[inline]
-fn parse<T: FromStr + 'static>(text: &str, name: &str) -> Result<T> {
-    text.parse().or_else(|_| parse_as_xml_spells_it(text, name))
+fn parse<T: FromStr + 'static>(text: &str, double: Option<f64>, name: &str) -> Result<T> {
+    let value = (text.parse()).or_else(|_| parse_as_xml_spells_it(text, double, name))?;
+    // Rust reads a number that is too large for a float as infinity.
+    if is_infinite(&value) && text.bytes().any(|byte| byte.is_ascii_digit()) {
+        return Err(misfit::<T>(text, name, ": the number is too large"));
+    }
+    Ok(value)
+}
+
+#[inline]
+fn is_infinite(value: &dyn Any) -> bool {
+    value.downcast_ref().copied().is_some_and(f64::is_infinite)
+        || value.downcast_ref().copied().is_some_and(f32::is_infinite)
 }
 
 /// XML Schema allows blanks around any value but a string, and `1` and `0` as booleans.
 #[cold]
-fn parse_as_xml_spells_it<T: FromStr + 'static>(text: &str, name: &str) -> Result<T> {
+fn parse_as_xml_spells_it<T: FromStr + 'static>(
+    text: &str,
+    double: Option<f64>,
+    name: &str,
+) -> Result<T> {
     // A sum of untyped numbers is a double, which from a million on is spelled with an exponent.
     const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    if let Ok(double) = text.parse::<f64>()
-        && text.contains('E')
+    if let Some(double) = double
         && double.abs() < EXACT
         && let Ok(value) = double.to_string().parse()
     {
@@ -125,14 +138,18 @@ fn parse_as_xml_spells_it<T: FromStr + 'static>(text: &str, name: &str) -> Resul
         ("0", true) => "false",
         (trimmed, _) => trimmed,
     };
-    respelled.parse().map_err(|cause| {
-        let wanted = type_name::<T>().rsplit("::").next().unwrap_or_default();
-        let message = format!(
-            "the field `{name}` is not a valid `{wanted}`{}",
-            reason(&cause).unwrap_or_default()
-        );
-        Error::dynamic("FORG0001", message).with_value(text)
-    })
+    (respelled.parse())
+        .map_err(|cause| misfit::<T>(text, name, &reason(&cause).unwrap_or_default()))
+}
+
+#[cold]
+fn misfit<T>(text: &str, name: &str, reason: &str) -> Error {
+    // Of `core::num::NonZero<u32>`, all but the path.
+    let full = type_name::<T>();
+    let path = full.split('<').next().and_then(|outer| outer.rfind("::"));
+    let wanted = &full[path.map_or(0, |end| end + 2)..];
+    let message = format!("the field `{name}` is not a valid `{wanted}`{reason}");
+    Error::dynamic("FORG0001", message).with_value(text)
 }
 
 /// What a parse error says, for the common types. `FromStr` does not promise that it can be shown.

@@ -62,7 +62,7 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
         features.extend(query.features());
         expressions.push(quote! {
             Some(::xsm_tables::command::Expressions {
-                start: Box::new(|context, rows| Box::new(#module::Machine::new(context, rows))),
+                start: Box::new(#module::start),
                 is_local: #is_local,
             })
         });
@@ -73,7 +73,7 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
 
         fn machines() -> ::xsm_tables::command::Machines {
             ::xsm_tables::command::Machines {
-                paths: Box::new(|context| Box::new(Machine::new(context))),
+                paths: Box::new(start),
                 expressions: Vec::from([#(#expressions),*]),
             }
         }
