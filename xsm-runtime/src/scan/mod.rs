@@ -4,7 +4,7 @@
 //!
 //! 1. `decode` makes it UTF-8, normalizes line ends and refuses illegal characters, so that no
 //!    later stage thinks about any of these.
-//! 2. `vector` reads ordinary tags and text. It reports no errors: at anything else it stops.
+//! 2. `vector` reads well-formed content. It reports no errors: at anything else it stops.
 //! 3. `general` then reads one token, and can read any document alone.
 //!
 //! Both tiers write through a `Recorder`, which keeps the [`State`] that outlives a [`Tape`].
@@ -16,6 +16,7 @@ mod decode;
 pub mod dtd;
 mod external;
 mod general;
+mod markup;
 mod names;
 mod options;
 mod places;
@@ -24,6 +25,7 @@ mod reference;
 mod repair;
 mod rules;
 mod scanner;
+mod spelling;
 mod state;
 mod tape;
 mod token;

@@ -4,14 +4,13 @@
 //! `parent`. Those still open when the tape is sealed are copied into the [`State`]. Starting and
 //! sealing a tape cost only as much as changed on it, however deep the document is.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::ancestor::Element;
 use super::state::{OpenElement, Phase, State};
-use super::tape::{Tape, checked_text};
-use super::token::{
-    Binding, Kind, NO_NAMESPACE, NO_PARENT, REWRITTEN, ScopeChange, Seam, Token, flag,
-};
+use super::tape::Tape;
+use super::token::{Kind, NO_NAMESPACE, NO_PARENT, REWRITTEN, ScopeChange, Seam, Token, flag};
 use super::window::{WINDOW, Window};
 
 /// Entities can make any amount of markup from one window, so a tape ends at about this much.
@@ -49,6 +48,16 @@ impl Span {
     }
 }
 
+/// How many `]`, up to two, `text` ends with.
+#[inline]
+pub(super) fn trailing_brackets(text: &str) -> usize {
+    match text.as_bytes() {
+        [.., b']', b']'] => 2,
+        [.., b']'] => 1,
+        _ => 0,
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Recorder {
     pub tape: Tape,
@@ -81,6 +90,7 @@ impl Recorder {
         tape.attributes.clear();
         tape.rewritten.clear();
         tape.seams.clear();
+        tape.patches.clear();
         tape.scopes.clear();
         tape.counted.take();
         tape.inherited.truncate(self.lasting_elements);
@@ -92,6 +102,7 @@ impl Recorder {
         self.depth = self.state.open.len() as u32;
 
         tape.bindings.truncate(self.lasting_bindings);
+        (tape.declared).truncate(tape.bindings.last().map_or(0, |last| last.end));
         self.binding_ids.truncate(self.lasting_bindings);
         self.change_scope(0);
         self.lasting_bindings = self.binding_ids.len();
@@ -104,11 +115,7 @@ impl Recorder {
         self.lasting_bindings = self.lasting_bindings.min(namespaces.stack.len());
         let mut innermost = self.binding_ids.last().copied().unwrap_or(NO_NAMESPACE);
         for declaration in &namespaces.stack[self.binding_ids.len()..] {
-            self.tape.bindings.push(Binding {
-                prefix: declaration.prefix.clone(),
-                namespace: declaration.namespace.clone(),
-                outer: innermost,
-            });
+            (self.tape).bind(&declaration.prefix, &declaration.namespace, innermost);
             innermost = self.tape.bindings.len() as u32 - 1;
             self.binding_ids.push(innermost);
         }
@@ -117,6 +124,22 @@ impl Recorder {
             innermost,
             declared,
         });
+        self.note_new_scope();
+    }
+
+    /// Brings an element's declarations, which are on the tape already, into the state.
+    pub fn enter_scope(&mut self, bindings: Range<u32>) {
+        self.state.namespaces.enter();
+        for id in bindings {
+            let (prefix, namespace) = self.tape.binding(id);
+            self.state.namespaces.declare(prefix, namespace);
+            self.binding_ids.push(id);
+        }
+        self.note_new_scope();
+    }
+
+    fn note_new_scope(&mut self) {
+        let namespaces = &self.state.namespaces;
         let default = namespaces
             .find("")
             .filter(|&at| !namespaces.stack[at].namespace.is_empty());
@@ -130,6 +153,7 @@ impl Recorder {
         self.binding_ids[declaration]
     }
 
+    #[inline]
     pub fn is_full(&self) -> bool {
         self.tape.rewritten.len() >= MOST_REWRITTEN
     }
@@ -201,11 +225,21 @@ impl Recorder {
     }
 
     /// Closes the innermost open element.
+    #[inline]
     pub fn close(&mut self, span: Span) {
+        if self.close_within_scope(span) {
+            self.state.namespaces.leave();
+            self.change_scope(0);
+        }
+    }
+
+    /// The same, but it only says whether the element has declarations to end.
+    #[inline]
+    pub fn close_within_scope(&mut self, span: Span) -> bool {
         let at = self.tape.tokens.len() as u32;
         self.depth -= 1;
         self.push(Kind::Close, span, 0, 0);
-        let declares = match self.tape.tokens.get_mut(self.parent as usize) {
+        match self.tape.tokens.get_mut(self.parent as usize) {
             Some(open) => {
                 open.close = at;
                 self.parent = open.parent;
@@ -215,26 +249,43 @@ impl Recorder {
                 self.lasting_elements = self.depth as usize;
                 self.state.open.pop().is_some_and(|open| open.declares)
             }
-        };
-        if declares {
-            self.state.namespaces.leave();
-            self.change_scope(0);
         }
     }
 
-    /// The name of the innermost open element.
-    pub fn open_name<'a>(&'a self, window: &'a str) -> Option<&'a str> {
-        let Some(open) = self.tape.tokens.get(self.parent as usize) else {
-            return self.state.open.last().map(|open| &*open.name);
-        };
-        let markup = if open.start & REWRITTEN == 0 {
+    /// The text between two offsets of a token, while the tape does not have the window yet.
+    #[inline]
+    pub fn written<'a>(&'a self, window: &'a str, start: u32, end: u32) -> &'a str {
+        let markup = if start & REWRITTEN == 0 {
             window
         } else {
             &self.tape.rewritten
         };
-        Some(super::names::leading_name(
-            &markup[(open.start & !REWRITTEN) as usize + 1..],
-        ))
+        &markup[(start & !REWRITTEN) as usize..(end & !REWRITTEN) as usize]
+    }
+
+    /// The name of the innermost open element.
+    #[inline]
+    pub fn open_name<'a>(&'a self, window: &'a str) -> Option<&'a str> {
+        let Some(open) = self.tape.tokens.get(self.parent as usize) else {
+            return self.state.open.last().map(|open| &*open.name);
+        };
+        let rest = self.written(window, open.start + 1, open.end);
+        Some(match open.name_length {
+            u16::MAX => super::names::leading_name(rest),
+            length => &rest[..length.into()],
+        })
+    }
+
+    /// Adds a piece of text that was written so, and that may end in `]`.
+    #[inline]
+    pub fn piece(&mut self, span: Span, flags: u8, written: &str) {
+        let brackets = trailing_brackets(written);
+        self.state.brackets = if brackets == written.len() {
+            2.min(self.state.brackets + brackets)
+        } else {
+            brackets
+        };
+        self.text(span, flags);
     }
 
     /// Adds a piece of text, unless it would be an empty node or an empty middle.
@@ -298,7 +349,7 @@ impl Recorder {
             let open = self.parent as usize;
             tape.tokens[open].close = pause;
             self.state.open.push(OpenElement {
-                name: checked_text(tape.name(open)).into(),
+                name: tape.qualified_name(open).into(),
                 declares: tape.tokens[open].flags & flag::DECLARES != 0,
                 element: self
                     .keeps_ancestors

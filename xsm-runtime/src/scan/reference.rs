@@ -2,10 +2,9 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
-use quick_xml::escape::{EscapeError, ParseCharRefError, resolve_xml_entity};
-use quick_xml::events::BytesRef;
+use quick_xml::escape::resolve_xml_entity;
 
-use super::names;
+use super::{names, spelling};
 use crate::xml::is_xml_character;
 
 /// The second half of a surrogate pair is looked for in this many bytes.
@@ -69,98 +68,45 @@ fn read_character(text: &str) -> (Reference<'_>, usize) {
 }
 
 /// The number in a leading `&#…;`, and the length of it all.
+#[inline]
 fn number(text: &str) -> Option<(u32, usize)> {
-    let digits = text.strip_prefix("&#")?;
-    let (marker, count) = match digits.strip_prefix('x') {
-        Some(digits) => (1, digits.bytes().take_while(u8::is_ascii_hexdigit).count()),
-        None => (0, digits.bytes().take_while(u8::is_ascii_digit).count()),
+    let (radix, first) = match text.as_bytes() {
+        [b'&', b'#', b'x', ..] => (16, 3),
+        [b'&', b'#', ..] => (10, 2),
+        _ => return None,
     };
-    let end = 2 + marker + count;
-    if count == 0 || text.as_bytes().get(end) != Some(&b';') {
-        return None;
+    let (mut code, mut end) = (0u32, first);
+    while let Some(digit) = char::from(*text.as_bytes().get(end)?).to_digit(radix) {
+        // Once it is too large it stays so.
+        (code, end) = (code.min(1 << 24) * radix + digit, end + 1);
     }
-    let code = match BytesRef::new(&text[1..end]).resolve_char_ref() {
-        Ok(character) => character?.into(),
-        Err(quick_xml::Error::Escape(EscapeError::InvalidCharRef(
-            ParseCharRefError::InvalidCodepoint(code),
-        ))) => code,
-        Err(_) => u32::MAX,
-    };
-    Some((code, end + 1))
+    (end > first && text.as_bytes()[end] == b';').then_some((code, end + 1))
 }
-
-/// A predefined reference, as the low bytes of a word.
-#[derive(Clone, Copy)]
-struct Spelling {
-    word: u64,
-    mask: u64,
-    length: u8,
-    value: u8,
-}
-
-/// The first two letters of its name tell the predefined references apart.
-const fn spelling_slot(bytes: &[u8]) -> usize {
-    (bytes[1] as usize + bytes[2] as usize) % SPELLING_SLOTS
-}
-
-const SPELLING_SLOTS: usize = 16;
-
-/// Which reference comes cannot be predicted, so it is looked up and not tested for.
-static SPELLINGS: [Spelling; SPELLING_SLOTS] = {
-    let padded = [
-        (b"&lt;\0\0\0\0", b'<'),
-        (b"&gt;\0\0\0\0", b'>'),
-        (b"&amp;\0\0\0", b'&'),
-        (b"&quot;\0\0", b'"'),
-        (b"&apos;\0\0", b'\''),
-    ];
-    let unmatched = Spelling {
-        word: 1,
-        mask: 0,
-        length: 0,
-        value: 0,
-    };
-    let (mut spellings, mut index) = ([unmatched; _], 0);
-    while index < padded.len() {
-        let (bytes, value) = padded[index];
-        let word = u64::from_le_bytes(*bytes);
-        let padding = word.leading_zeros() / 8;
-        spellings[spelling_slot(bytes)] = Spelling {
-            word,
-            mask: u64::MAX >> (8 * padding),
-            length: 8 - padding as u8,
-            value,
-        };
-        index += 1;
-    }
-    spellings
-};
 
 /// The character and length of a leading reference that needs neither a DTD nor a repair.
 #[inline(always)]
 pub(super) fn read_builtin(text: &str) -> Option<(char, usize)> {
-    if let Some(start) = text.as_bytes().first_chunk() {
-        let Spelling {
-            word,
-            mask,
-            length,
-            value,
-        } = SPELLINGS[spelling_slot(start)];
-        if u64::from_le_bytes(*start) & mask == word {
-            return Some((value.into(), length.into()));
-        }
+    if let Some((value, length)) = text.as_bytes().first_chunk().and_then(spelling::leading) {
+        return Some((value.into(), length));
     }
     read_any_builtin(text)
 }
 
 #[inline(never)]
 fn read_any_builtin(text: &str) -> Option<(char, usize)> {
-    match text.starts_with('&').then(|| read(text))? {
-        (Reference::Character(character) | Reference::Predefined(character), length) => {
-            Some((character, length))
+    let (code, length) = match text.as_bytes() {
+        [b'&', b'#', ..] => number(text)?,
+        // `spelling` has the predefined ones, but needs eight bytes.
+        short @ [b'&', ..] if short.len() < 8 => {
+            let mut padded = [0; 8];
+            padded[..short.len()].copy_from_slice(short);
+            spelling::leading(&padded).map(|(value, length)| (value.into(), length))?
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    char::from_u32(code)
+        .filter(|&character| is_xml_character(character))
+        .map(|character| (character, length))
 }
 
 /// Whether no reference in `text` needs a DTD or a repair.

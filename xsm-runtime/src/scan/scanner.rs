@@ -303,10 +303,14 @@ impl Scanner {
             self.vector.forget_window();
             while !self.is_starved && !general.recorder.is_full() {
                 if let Some(level) = general.decoder.tier.level()
-                    && general.is_in_content()
+                    && (general.is_in_content() || general.is_at_root(window))
                 {
+                    let start = window.at;
                     self.vector
-                        .read(level, window, &mut general.recorder, &general.rules);
+                        .read(level, window, &mut general.recorder, &mut general.rules);
+                    if window.at > start {
+                        general.note_content(window.at);
+                    }
                 }
                 self.is_starved = !general.step(window)?;
             }

@@ -1,20 +1,19 @@
 //! One window of checked tokens.
 //!
-//! Tokens point into the window, which is valid UTF-8 with normalized line ends. The few that
-//! differ from what was read (declared entities, attribute defaults, repairs) point into a second
+//! Tokens point into the window, which is valid UTF-8 with normalized line ends. What differs from
+//! what was read (declared entities, attribute defaults, repairs) is in a second
 //! buffer of rewritten markup. So the only references that readers meet are predefined and
 //! character references, and these have been checked.
 
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::HashSet;
-use std::ops::Range;
 use std::sync::Arc;
 
 use super::ancestor::{Ancestor, Element};
 use super::token::{
-    AttributeSpan, Binding, Kind, NO_NAMESPACE, NO_PARENT, Position, REWRITTEN, ScopeChange, Seam,
-    Token, XML_BINDING, flag,
+    AttributeSpan, Binding, Kind, NO_NAMESPACE, NO_PARENT, Patch, Position, REWRITTEN, ScopeChange,
+    Seam, Token, XML_BINDING, flag,
 };
 use super::{names, reference};
 use crate::Place;
@@ -47,8 +46,11 @@ pub struct Tape {
     pub(super) tokens: Vec<Token>,
     pub(super) attributes: Vec<AttributeSpan>,
     pub(super) bindings: Vec<Binding>,
+    /// The prefixes and namespaces of the bindings.
+    pub(super) declared: String,
     pub(super) scopes: Vec<ScopeChange>,
     pub(super) seams: Vec<Seam>,
+    pub(super) patches: Vec<Patch>,
     /// The elements open before the first token, when ancestors are kept.
     pub(super) inherited: Vec<Arc<Element>>,
     /// The input's URI, if it is a file.
@@ -127,25 +129,25 @@ impl Tape {
     #[inline]
     #[must_use]
     pub fn name(&self, at: usize) -> &[u8] {
-        let token = &self.tokens[at];
-        let start = token.start + 1 + u32::from(token.kind == Kind::Instruction);
-        match token.name_length {
-            0 => &[],
-            u16::MAX => self.long_name(start, token.end),
-            length => self.bytes(start, start + u32::from(length)),
-        }
+        self.qualified_name(at).as_bytes()
     }
 
     /// The [`name`](Self::name) as text.
     #[inline]
     #[must_use]
     pub fn qualified_name(&self, at: usize) -> &str {
-        checked_text(self.name(at))
+        let token = &self.tokens[at];
+        let start = token.start + 1 + u32::from(token.kind == Kind::Instruction);
+        match token.name_length {
+            0 => "",
+            u16::MAX => self.long_name(start, token.end),
+            length => self.string(start, start + u32::from(length)),
+        }
     }
 
     #[cold]
-    fn long_name(&self, start: u32, end: u32) -> &[u8] {
-        names::leading_name(self.string(start, end)).as_bytes()
+    fn long_name(&self, start: u32, end: u32) -> &str {
+        names::leading_name(self.string(start, end))
     }
 
     /// The [`name`](Self::name) without its prefix.
@@ -153,42 +155,68 @@ impl Tape {
     #[must_use]
     pub fn local_name(&self, at: usize) -> &[u8] {
         let token = &self.tokens[at];
-        let start = token.start as usize + 1;
-        let is_plain = token.kind == Kind::Open
-            && token.flags & flag::PREFIXED == 0
-            && token.name_length != u16::MAX;
-        match self
-            .window
-            .get(start..start + usize::from(token.name_length))
-        {
-            Some(name) if is_plain => name,
+        let mut start = token.start as usize + 1;
+        let end = start + usize::from(token.name_length);
+        if token.flags & flag::PREFIXED != 0 {
+            let binding = &self.bindings[token.binding as usize];
+            start += binding.namespace - binding.prefix + 1;
+        }
+        match self.window.get(start..end) {
+            Some(name) if token.kind == Kind::Open && token.name_length != u16::MAX => name,
             _ => self.any_local_name(at),
         }
     }
 
     fn any_local_name(&self, at: usize) -> &[u8] {
-        let token = &self.tokens[at];
-        let name = self.name(at);
-        if token.flags & flag::PREFIXED == 0 {
-            name
-        } else {
-            &name[self.bindings[token.binding as usize].prefix.len() + 1..]
-        }
+        self.split_name(at).1.as_bytes()
     }
 
     /// The [`name`](Self::name) as a prefix, which may be empty, and a local name.
     #[inline]
     #[must_use]
     pub fn split_name(&self, at: usize) -> (&str, &str) {
-        let prefix = &self.bindings[self.tokens[at].binding as usize].prefix;
-        (prefix, checked_text(self.local_name(at)))
+        let (token, name) = (&self.tokens[at], self.qualified_name(at));
+        if token.flags & flag::PREFIXED == 0 {
+            return ("", name);
+        }
+        let prefix = self.binding(token.binding).0;
+        (prefix, &name[prefix.len() + 1..])
     }
 
     /// The namespace of an Open. Empty for none.
-    #[inline]
+    #[inline(always)]
     #[must_use]
     pub fn namespace(&self, at: usize) -> &str {
-        &self.bindings[self.tokens[at].binding as usize].namespace
+        self.bound_namespace(self.tokens[at].binding)
+    }
+
+    /// The prefix and the namespace of a binding.
+    #[inline]
+    pub(super) fn binding(&self, id: u32) -> (&str, &str) {
+        let binding = &self.bindings[id as usize];
+        let prefix = &self.declared[binding.prefix..binding.namespace];
+        (prefix, self.bound_namespace(id))
+    }
+
+    #[inline(always)]
+    fn bound_namespace(&self, id: u32) -> &str {
+        let binding = &self.bindings[id as usize];
+        // SAFETY: `bind` has put a whole `str` there.
+        unsafe { checked_text(&self.declared.as_bytes()[binding.namespace..binding.end]) }
+    }
+
+    /// Adds a binding.
+    #[inline]
+    pub(super) fn bind(&mut self, prefix: &str, namespace: &str, outer: u32) {
+        let start = self.declared.len();
+        self.declared.push_str(prefix);
+        self.declared.push_str(namespace);
+        self.bindings.push(Binding {
+            prefix: start,
+            namespace: start + prefix.len(),
+            end: self.declared.len(),
+            outer,
+        });
     }
 
     /// Whether an Open is in a namespace.
@@ -209,15 +237,12 @@ impl Tape {
     #[inline]
     pub fn declared_namespaces(&self, open: usize) -> impl Iterator<Item = (&str, &str)> {
         let declared = if self.tokens[open].flags & flag::DECLARES == 0 {
-            &[]
+            0..0
         } else {
             let scope = self.scope(open);
-            let end = scope.innermost as usize + 1;
-            &self.bindings[end - scope.declared as usize..end]
+            scope.innermost + 1 - scope.declared..scope.innermost + 1
         };
-        declared
-            .iter()
-            .map(|binding| (&*binding.prefix, &*binding.namespace))
+        declared.map(|id| self.binding(id))
     }
 
     /// Whether any namespace declaration is in scope anywhere on this tape.
@@ -248,9 +273,8 @@ impl Tape {
         let mut many = None;
         std::iter::from_fn(move || {
             while next > XML_BINDING {
-                let binding = &self.bindings[next as usize];
-                next = binding.outer;
-                let prefix = &*binding.prefix;
+                let (prefix, namespace) = self.binding(next);
+                next = self.bindings[next as usize].outer;
                 let is_nearest = match few
                     .iter_mut()
                     .find(|seen| seen.is_none_or(|it| it == prefix))
@@ -258,8 +282,8 @@ impl Tape {
                     Some(slot) => slot.replace(prefix).is_none(),
                     None => many.get_or_insert_with(HashSet::new).insert(prefix),
                 };
-                if is_nearest && !binding.namespace.is_empty() {
-                    return Some((prefix, &*binding.namespace));
+                if is_nearest && !namespace.is_empty() {
+                    return Some((prefix, namespace));
                 }
             }
             None
@@ -294,7 +318,7 @@ impl Tape {
                 && if namespace.is_empty() {
                     span.binding == NO_NAMESPACE
                 } else {
-                    self.bindings[span.binding as usize].namespace == namespace
+                    self.bound_namespace(span.binding) == namespace
                 }
             {
                 return Some(self.attribute_value(span));
@@ -307,12 +331,12 @@ impl Tape {
     #[inline]
     pub fn attributes(&self, open: usize) -> impl ExactSizeIterator<Item = Attribute<'_>> {
         self.attribute_spans(open).iter().map(|span| {
-            let binding = &self.bindings[span.binding as usize];
+            let (prefix, namespace) = self.binding(span.binding);
             let local = self.string(span.local, span.name_end);
             Attribute {
-                prefix: &binding.prefix,
+                prefix,
                 local,
-                namespace: &binding.namespace,
+                namespace,
                 value: self.attribute_value(span),
                 is_id: span.flags & flag::ID != 0 || (span.binding == XML_BINDING && local == "id"),
                 is_idref: span.flags & flag::IDREF != 0,
@@ -387,35 +411,6 @@ impl Tape {
         }
     }
 
-    /// Gives the markup of these tokens, usually as one slice.
-    ///
-    /// It is well-formed UTF-8 that needs no DTD, and is the same however the input was cut into
-    /// chunks. A CDATA section comes out as escaped text.
-    #[inline]
-    pub fn raw(&self, tokens: Range<usize>, mut each: impl FnMut(&[u8])) {
-        let Range {
-            start: mut from,
-            end,
-        } = tokens;
-        let mut seams = &self.seams[self
-            .seams
-            .partition_point(|seam| seam.token as usize <= from)..];
-        while from < end {
-            let until = seams
-                .first()
-                .map_or(end, |seam| end.min(seam.token as usize));
-            let first = &self.tokens[from];
-            let markup = self.bytes(first.start, self.tokens[until - 1].end);
-            if first.flags & flag::LITERAL != 0 {
-                reference::escape_text(checked_text(markup), &mut |part| each(part.as_bytes()));
-            } else if !markup.is_empty() {
-                each(markup);
-            }
-            from = until;
-            seams = seams.get(1..).unwrap_or_default();
-        }
-    }
-
     /// Node identity and document order: it strictly increases over the whole stream.
     #[inline]
     #[must_use]
@@ -457,7 +452,7 @@ impl Tape {
     }
 
     #[inline]
-    fn bytes(&self, start: u32, end: u32) -> &[u8] {
+    pub(super) fn bytes(&self, start: u32, end: u32) -> &[u8] {
         match self.window.get(start as usize..end as usize) {
             Some(bytes) => bytes,
             None => self.rewritten_bytes(start, end),
@@ -470,16 +465,20 @@ impl Tape {
     }
 
     #[inline]
-    fn string(&self, start: u32, end: u32) -> &str {
-        checked_text(self.bytes(start, end))
+    pub(super) fn string(&self, start: u32, end: u32) -> &str {
+        // SAFETY: the decoder admits only whole, valid characters to the window, and the tiers cut
+        // it, and the rewritten markup, at ASCII delimiters or at offsets found in a `str`.
+        unsafe { checked_text(self.bytes(start, end)) }
     }
 }
 
 /// Part of the window as a string, without validating it a second time.
+///
+/// # Safety
+/// The bytes are UTF-8.
 #[inline]
-pub(super) fn checked_text(bytes: &[u8]) -> &str {
+pub(super) unsafe fn checked_text(bytes: &[u8]) -> &str {
     debug_assert!(bytes.len() > 4096 || std::str::from_utf8(bytes).is_ok());
-    // SAFETY: the decoder admits only whole, valid characters to the window, and every caller cuts
-    // it, or the rewritten markup, at ASCII delimiters or at offsets found in a `str`.
+    // SAFETY: as promised.
     unsafe { std::str::from_utf8_unchecked(bytes) }
 }

@@ -1,7 +1,5 @@
 //! The fixed-size records that a tape is made of.
 
-use smol_str::SmolStr;
-
 /// What a token is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(u8)]
@@ -84,14 +82,28 @@ pub(super) struct AttributeSpan {
     pub value: u32,
     pub value_end: u32,
     pub binding: u32,
+    /// The vector tier's own note of how it was written.
+    pub step: u16,
     pub flags: u8,
 }
 
+/// A change that a DTD makes to a start tag in the window.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Patch {
+    pub token: u32,
+    /// The start and end of what it replaces.
+    pub replaced: (u32, u32),
+    /// The same of what takes its place, in the rewritten markup.
+    pub markup: (u32, u32),
+}
+
 /// One namespace declaration.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Binding {
-    pub prefix: SmolStr,
-    pub namespace: SmolStr,
+    /// Where in the tape's `declared` text its prefix starts, its namespace starts, and that ends.
+    pub prefix: usize,
+    pub namespace: usize,
+    pub end: usize,
     /// The declaration that was innermost before this one.
     pub outer: u32,
 }

@@ -54,7 +54,8 @@ impl Window {
     }
 
     pub fn text(&self) -> &str {
-        checked_text(&self.bytes[..self.end])
+        // SAFETY: the decoder moves `end` only over whole, valid characters.
+        unsafe { checked_text(&self.bytes[..self.end]) }
     }
 
     pub fn place(&self, offset: usize) -> Place {

@@ -4,7 +4,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use xsm_runtime::scan::Options;
+use xsm_runtime::scan::{Limit, Options};
 
 use crate::transcript::agreed;
 
@@ -12,38 +12,51 @@ const DOCTYPE: &str = r#"<!DOCTYPE r [
 <!ENTITY plain "é, plain"> <!ENTITY none ""> <!ENTITY brackets "]]">
 <!ENTITY nested "&plain;&#38;#60;&#13;"> <!ENTITY tag "<b k='&plain;'>&nested;</b>">
 <!ATTLIST a given CDATA "by default" k NMTOKENS #IMPLIED>
-<!ATTLIST b id ID #IMPLIED p:k IDREF #IMPLIED>]>"#;
+<!ENTITY quoted 'say "it" 	 twice'>
+<!ATTLIST b id ID #IMPLIED p:k IDREF #IMPLIED>
+<!ATTLIST title xmlns:q CDATA #FIXED "urn:fixed" q:j CDATA "&lt;&#10;é" id ID " x ">
+<!ATTLIST p:a xmlns CDATA "urn:supplied">]>"#;
+
+const PROLOGS: &[&str] = &[
+    "",
+    "<?xml version='1.0'?>\n",
+    "<?xml version='1.0' standalone='yes'?><!-- a -->",
+];
 
 #[rustfmt::skip]
 const ELEMENTS: &[&str] = &[
-    "a", "b", "c", "title", "p:a", "q:b", "a-long-prefix:c", "é", "aé", "_x.y-1",
+    "a", "b", "c", "title", "p:a", "q:b", "a-long-prefix:c", "é", "aé", "_x.y-1", "Товар", "p:日本",
+    "カナ", "Наименование-товара",
     "a-name-of-just-thirty-one-bytes", "a-name-of-just-thirty-two-bytes.",
     "a-name-that-is-longer-than-any-vector-register-even-one-of-sixty-four-bytes",
 ];
 
 #[rustfmt::skip]
 const ATTRIBUTES: &[&str] = &[
-    "id", "k", "p:k", "q:j", "xml:lang", "xmlnsx", "é", "name1a", "name2a",
+    "id", "k", "p:k", "q:j", "q:k", "given", "Статус", "xml:lang", "xmlnsx", "é", "name1a", "name2a",
     "an-attribute-name-longer-than-thirty-two-bytes",
 ];
 
 #[rustfmt::skip]
 const VALUES: &[&str] = &[
     "x", " ", "  ", "\t", "\n", "\r\n", "é", "日本", "😀", "&amp;", "&#10;", "&#x1F600;", ">", "/",
-    "=", "&plain;", "&nested;", "&none;", "thirty bytes of ordinary words",
+    "=", "&plain;", "&nested;", "&none;", "thirty bytes of ordinary words", "&quoted;",
+    "&lt;&gt;&quot;&apos;", "&#xA;&#xD;&#13;&#34;&#39;", "&#1103;", "&#xe9;",
 ];
 
 #[rustfmt::skip]
 const CONTENT: &[&str] = &[
     "] ", "]] ", "\"", "'", "\r", "&tag;", "&brackets;", "<![CDATA[]]>", "<![CDATA[<a>&]]]>",
-    "<![CDATA[plain]]>", "<!-- <a> & -->", "<?target <a>?>",
+    "<![CDATA[plain]]>", "<!-- <a> & -->", "<?target <a>?>", "<![CDATA[]]]]>", "<![CDATA[>]]>",
+    "<!---->", "<!-- - ]]> -->", "<?é?>",
 ];
 
 #[rustfmt::skip]
 const DAMAGE: &[&[u8]] = &[
     b"", b"<", b">", b"&", b"\"", b"'", b"/", b":", b" ", b"=", b"1", b"]]>", b"\x01", b"\xFF",
     b"\xEF\xBF\xBF", b"&#1;", b"&#xD83D;&#xDE00;", b"&unknown;", b"</a>", b"<a>", b" k=\"1\"",
-    b" xmlns:q=\"urn:p\"", b"<?xml version='1.0'?>",
+    b" xmlns:q=\"urn:p\"", b"<?xml version='1.0'?>", b"--", b"?>", b"<![CDATA[", b";", b"\xC3\x97",
+    b" xmlns:p=''", b" xmlns:xml='x'", b" z:k='1'", b" xmlns='http://www.w3.org/2000/xmlns/'",
 ];
 
 fn words(from: &'static [&str]) -> impl Strategy<Value = String> {
@@ -55,6 +68,7 @@ fn attributes() -> impl Strategy<Value = String> {
         (" ", "=\"", "\""),
         ("\n\t", "='\"", "'"),
         (" ", " = \"'", "\" "),
+        ("\n                                        ", "=\"", "\""),
     ]);
     let layout = prop_oneof![3 => Just((" ", "=\"", "\"")), 1 => layout];
     let declaration = select(&[
@@ -65,6 +79,7 @@ fn attributes() -> impl Strategy<Value = String> {
         " xmlns='urn:d'",
         " xmlns=''",
         " xmlns:p=\"urn:2\"",
+        " xmlns:q='urn:&plain;' xmlns='urn:&amp;'",
     ]);
     let named = proptest::collection::btree_map(select(ATTRIBUTES), (layout, words(VALUES)), 0..4);
     (named, declaration).prop_map(|(named, declaration)| {
@@ -114,6 +129,30 @@ proptest! {
             lines.map(|line| line.replace("\" idref", "\"").replace("\" id", "\"")).collect()
         };
         prop_assert_eq!(meaning(&again.tokens), meaning(&transcript.tokens));
+    }
+
+    #[test]
+    fn documents_in_a_row_read_alike(
+        documents in vec((select(PROLOGS), document()), 1..4),
+        sizes in sizes(),
+    ) {
+        let input: String = documents.iter().flat_map(|(prolog, it)| [*prolog, it]).collect();
+        let options = Options::new().documents(true);
+        prop_assert_eq!(agreed(input.as_bytes(), &options, &sizes).error, None);
+    }
+
+    #[test]
+    fn limits_are_passed_at_one_place(
+        document in document(),
+        sizes in sizes(),
+        (attributes, depth, floor) in (3..6u64, 1..6u64, 0..300u64),
+    ) {
+        let options = Options::new()
+            .limit(Limit::Attributes, attributes)
+            .limit(Limit::Depth, depth)
+            .limit(Limit::Expansion, 0)
+            .limit(Limit::ExpansionFloor, floor);
+        agreed(document.as_bytes(), &options, &sizes);
     }
 
     #[test]
@@ -172,6 +211,9 @@ fn rare_bytes_are_found_at_every_alignment() {
         "]]>",
         "&",
         "&lt;",
+        "&quot",
+        "&#xB;",
+        "&#39;",
         "\u{1}",
         "\r\n",
         "\u{FFFE}",
@@ -179,7 +221,7 @@ fn rare_bytes_are_found_at_every_alignment() {
     ] {
         for length in 0..140 {
             let input = format!("<r>{}{rare}{}<a/></r>", "x".repeat(length), "y".repeat(70));
-            let is_legal = matches!(rare, "&lt;" | "\r\n");
+            let is_legal = matches!(rare, "&lt;" | "&#39;" | "\r\n");
             assert_eq!(
                 agreed(input.as_bytes(), &Options::new(), &[])
                     .error
@@ -201,4 +243,49 @@ fn tokens_may_span_windows() {
         agreed(input.as_bytes(), &Options::new(), &[4099]).error,
         None
     );
+}
+
+#[test]
+fn a_reference_with_any_one_byte_changed_has_one_outcome() {
+    for reference in ["&lt;", "&amp;", "&quot;", "&apos;", "&#xA;", "&#10;"] {
+        for at in 1..reference.len() {
+            for byte in (b' '..0x7F).map(char::from) {
+                let changed = format!("{}{byte}{}", &reference[..at], &reference[at + 1..]);
+                let input = format!("<r><a b='{changed}'/>{changed}</r>");
+                agreed(input.as_bytes(), &Options::new(), &[]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_repeated_attribute_is_found_in_a_tag_of_any_width() {
+    for width in [1, 2, 62, 63, 64, 65, 248, 249, 250, 251, 300] {
+        let names = (0..width).map(|number| format!(" a{number}=''"));
+        let row = format!("<row{}", names.collect::<String>());
+        for repeated in [0, width - 1] {
+            let input = format!("<r>{row}/>{row}/>{row}\ta{repeated}=\"\"/></r>");
+            let read = agreed(input.as_bytes(), &Options::new(), &[]);
+            assert!(read.error.unwrap().contains("duplicate attribute"));
+            assert_eq!(read.tokens.len(), 6);
+        }
+    }
+}
+
+#[test]
+fn two_prefixes_are_compared_by_what_they_mean_in_each_tag() {
+    let tag = "<a p:k='' q:k=''/>";
+    let input = format!("<r xmlns:p='1' xmlns:q='2'>{tag}{tag}<b xmlns:q='1'>{tag}</b></r>");
+    let read = agreed(input.as_bytes(), &Options::new(), &[]);
+    assert!(read.error.unwrap().contains("duplicate attribute"));
+    assert_eq!(read.tokens.len(), 7);
+}
+
+#[test]
+fn more_names_and_prefixes_than_are_remembered_read_alike() {
+    let record = |n| format!("<p{n}:e{n} xmlns:p{n}='{n}' a='' o:b=''><p{n}:c/></p{n}:e{n}>");
+    let records: String = (0..300).map(record).collect();
+    let more: String = (0..4500).map(|n| format!("<e{n} a='' b=''/>")).collect();
+    let input = format!("<r><s xmlns:o='outer'>{records}{more}<o:last/></s></r>");
+    assert_eq!(agreed(input.as_bytes(), &Options::new(), &[]).error, None);
 }

@@ -2,10 +2,11 @@
 //!
 //! Bytes that are already UTF-8 are checked where they land. Others wait in a queue. While an XML
 //! declaration may come, the queue is decoded only up to the next `?>`, so that the declared
-//! encoding applies from the byte after it.
+//! encoding applies from the byte after it. One that repeats the last cannot change it.
 
 mod clean;
 mod encoding;
+mod transcode;
 
 use std::io;
 
@@ -47,7 +48,8 @@ pub(super) struct Decoder {
     queue: Vec<u8>,
     /// How much of the queue has been decoded.
     taken: usize,
-    transcoded: Vec<u8>,
+    /// The last XML declaration, if documents may repeat it.
+    pub declaration: String,
     /// Whether the last character was a CR, so that a LF now is part of the same line end.
     after_return: bool,
     has_ended: bool,
@@ -65,7 +67,7 @@ impl Decoder {
             chosen,
             queue: Vec::new(),
             taken: 0,
-            transcoded: Vec::new(),
+            declaration: String::new(),
             after_return: false,
             has_ended: false,
             is_drained: false,
@@ -87,11 +89,22 @@ impl Decoder {
         matches!(self.encoding, Encoding::Utf8)
     }
 
+    /// The bytes that a text has in the input, if the encoding extends ASCII and has its characters.
+    pub fn encode(&self, text: &str) -> Option<Vec<u8>> {
+        self.encoding.encode(text)
+    }
+
+    /// Whether an XML declaration could change the encoding.
+    pub fn is_undecided(&self) -> bool {
+        matches!(self.evidence, Evidence::Pending | Evidence::None)
+    }
+
     /// A copy of an idle decoder.
     pub fn fork(&self) -> Option<Self> {
         Some(Self {
             encoding: Encoding::from_label(self.encoding.name()).ok()?,
             evidence: self.evidence,
+            declaration: self.declaration.clone(),
             ..Self::new(self.chosen.clone(), self.tier)
         })
     }
@@ -160,51 +173,39 @@ impl Decoder {
         let waiting = &self.queue[self.taken..];
         let mut bytes = &waiting[..waiting.len().min(WINDOW)];
         if expects_declaration
+            && self.is_undecided()
             && let Some(end) = self.declaration_end(window, bytes, rules.options.lenient)
         {
             bytes = &bytes[..end];
         }
         self.is_drained = self.has_ended && bytes.len() == waiting.len();
-        self.transcoded.clear();
-        let done = self
-            .encoding
-            .transcode(bytes, self.is_drained, &mut self.transcoded);
+        let room = window.room(self.encoding.room_for(bytes.len()));
+        let done = (self.encoding).transcode(bytes, self.is_drained, room, self.tier.level());
         if done.is_bad {
             self.fault = Some(self.encoding.bad_bytes(&bytes[done.read..]));
         }
         self.taken += done.read;
-        window
-            .room(self.transcoded.len())
-            .copy_from_slice(&self.transcoded);
-        self.admit(window, self.transcoded.len(), rules);
+        self.admit(window, done.written, rules);
         Ok(done.read > 0 || done.is_bad || self.is_drained)
     }
 
-    /// Just past the first `?>` in `bytes`, whose `?` may be in the window already.
+    /// Just past the first `?>` in `bytes` that may end a new declaration. Its `?` may be in the
+    /// window already.
     fn declaration_end(&self, window: &Window, bytes: &[u8], is_lenient: bool) -> Option<usize> {
-        let (question, close): (&[u8], &[u8]) = match self.encoding {
-            Encoding::Utf16 {
-                is_big_endian: true,
-            } => (b"\0?", b"\0>"),
-            Encoding::Utf16 {
-                is_big_endian: false,
-            } => (b"?\0", b">\0"),
+        let last = self.declaration.as_bytes();
+        let is_new = |&end: &usize| last.is_empty() || !bytes[..end].ends_with(last);
+        if is_lenient {
             // Dropping an illegal character can bring `?` and `>` together.
-            _ if is_lenient => {
-                let may_end =
-                    |&at: &usize| matches!(bytes[..at], [] | [.., b'?' | 0..b' ' | 0xBE | 0xBF]);
-                return memchr::memchr_iter(b'>', bytes)
-                    .find(may_end)
-                    .map(|at| at + 1);
-            }
-            _ => (b"?", b">"),
-        };
-        if window.text().ends_with('?') && bytes.starts_with(close) {
-            return Some(close.len());
+            let may_end =
+                |&at: &usize| matches!(bytes[..at], [] | [.., b'?' | 0..b' ' | 0xBE | 0xBF]);
+            let ends = memchr::memchr_iter(b'>', bytes).filter(may_end);
+            return ends.map(|at| at + 1).find(is_new);
         }
-        let both = [question, close].concat();
-        let start = memchr::memmem::find_iter(bytes, &both).find(|at| at % close.len() == 0)?;
-        Some(start + both.len())
+        if window.text().ends_with('?') && bytes.starts_with(b">") {
+            return Some(1);
+        }
+        let ends = memchr::memchr_iter(b'?', bytes).filter(|at| bytes.get(at + 1) == Some(&b'>'));
+        ends.map(|at| at + 2).find(is_new)
     }
 
     /// Cleans `length` bytes of UTF-8 that follow the window's text, and adds them to it.

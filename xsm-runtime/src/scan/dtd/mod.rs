@@ -23,7 +23,6 @@ use self::parser::Parser;
 use super::external::External;
 use super::options::Options;
 use super::rules::{Fault, Rules};
-use super::tape::checked_text;
 use super::token::Position;
 use crate::Result;
 
@@ -196,13 +195,11 @@ impl Dtd {
 
     /// The attributes declared for an element, if they can change its tag.
     #[inline]
-    pub(super) fn effective_attributes(&self, element: &[u8]) -> Option<&AttributeList> {
-        if !self.may_affect(element) {
+    pub(super) fn effective_attributes(&self, element: &str) -> Option<&AttributeList> {
+        if !self.may_affect(element.as_bytes()) {
             return None;
         }
-        self.attributes
-            .get(checked_text(element))
-            .filter(|list| list.has_effect)
+        self.attributes.get(element).filter(|list| list.has_effect)
     }
 
     /// A quick test that is true of each element that has effective attributes, and of few others.

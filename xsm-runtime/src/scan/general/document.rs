@@ -74,9 +74,16 @@ impl General {
 
     pub(super) fn close(&mut self, span: Span) {
         self.recorder.close(span);
+        self.note_content(span.after().origin as usize);
+    }
+
+    /// Notes that content has been read up to `origin`, which may be the end of the root.
+    #[inline]
+    pub fn note_content(&mut self, origin: usize) {
+        self.recorder.state.phase = Phase::Content;
         if self.recorder.depth == 0 && !self.rules.options.fragment {
             if self.ends_at_root {
-                self.recorder.end_document(span.after().origin as usize);
+                self.recorder.end_document(origin);
             }
             self.recorder.state.phase = Phase::Epilog;
         }
@@ -167,13 +174,19 @@ impl General {
                 ));
             }
         }
-        let declared = declaration::read(markup)?;
-        let version = declared
-            .version
-            .ok_or_else(|| malformed("the XML declaration must start with version=\"1.0\""))?;
-        self.decoder.declare(declared.encoding)?;
-        self.rules.is_version_1_1 = version == "1.1";
-        self.recorder.state.is_standalone = declared.standalone == Some("yes");
+        if markup != self.decoder.declaration {
+            let declared = declaration::read(markup)?;
+            let version = declared
+                .version
+                .ok_or_else(|| malformed("the XML declaration must start with version=\"1.0\""))?;
+            self.decoder.declare(declared.encoding)?;
+            self.rules.is_version_1_1 = version == "1.1";
+            self.was_standalone = declared.standalone == Some("yes");
+            if self.rules.options.documents {
+                markup.clone_into(&mut self.decoder.declaration);
+            }
+        }
+        self.recorder.state.is_standalone = self.was_standalone;
         self.leave_start();
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! The tier that reads any XML, one token at a time, and makes every check.
 //!
-//! quick-xml finds the ends of markup, splits attributes and resolves character references. The
+//! quick-xml finds the ends of markup and splits attributes. The
 //! rest of well-formedness is here. A step reads from the window or, after a reference, from the
 //! entity's text; entities are a stack of frames, never a recursion. A step that lacks input
 //! consumes nothing and remembers how far it has searched.
@@ -77,6 +77,8 @@ pub(super) struct General {
     loaded: HashMap<usize, Arc<str>>,
     /// The last DOCTYPE as written, since documents in a row tend to repeat it.
     last_doctype: Option<(String, Arc<Dtd>)>,
+    /// What the decoder's last declaration says.
+    was_standalone: bool,
     written: Vec<WrittenAttribute>,
 }
 
@@ -95,6 +97,7 @@ impl General {
             active: HashSet::default(),
             loaded: HashMap::default(),
             last_doctype: None,
+            was_standalone: false,
             written: Vec::new(),
         }
     }
@@ -105,6 +108,7 @@ impl General {
         fork.recorder.state = self.recorder.state.clone();
         fork.recorder.keeps_ancestors = self.recorder.keeps_ancestors;
         fork.rules.is_version_1_1 = self.rules.is_version_1_1;
+        fork.was_standalone = self.was_standalone;
         fork.loaded.clone_from(&self.loaded);
         Some(fork)
     }
@@ -119,9 +123,22 @@ impl General {
             && self.frames.is_empty()
     }
 
+    /// Whether the next bytes look like the start tag of a document's single root.
+    #[inline]
+    pub fn is_at_root(&self, window: &Window) -> bool {
+        (Phase::Start..Phase::Content).contains(&self.recorder.state.phase)
+            && !self.rules.options.fragment
+            && self.extent.is_none()
+            && matches!(
+                window.text().as_bytes()[window.at..],
+                [b'<', b'A'..=u8::MAX, ..]
+            )
+    }
+
     /// Whether the bytes after the next `?>` might be in another encoding.
     pub fn expects_declaration(&self) -> bool {
-        self.rules.options.documents || self.recorder.state.phase <= Phase::Blanks
+        self.decoder.is_undecided()
+            && (self.rules.options.documents || self.recorder.state.phase <= Phase::Blanks)
     }
 
     /// Reads a token or so. Says false if that takes more input, or all has been read.
@@ -246,6 +263,13 @@ impl General {
                 return Err(
                     malformed("<! must begin <!--, <![CDATA[ or <!DOCTYPE, in capitals").into(),
                 );
+            }
+            // The vector tier can then read the next root too.
+            _ if self.recorder.state.phase == Phase::Epilog
+                && rest[1..].starts_with(crate::xml::starts_name)
+                && self.next_document(source)? =>
+            {
+                return Ok(Step::Took(0));
             }
             _ => Markup::StartTag,
         };

@@ -14,7 +14,7 @@ use crate::scan::names::{self, excerpt, leading_space, malformed};
 use crate::scan::options::Limit;
 use crate::scan::recorder::Span;
 use crate::scan::reference;
-use crate::scan::rules::Fault;
+use crate::scan::rules::{Fault, Rules};
 use crate::scan::state::Phase;
 use crate::scan::token::{AttributeSpan, Kind, NO_NAMESPACE, flag};
 use crate::xml::{XML_NAMESPACE, XMLNS_NAMESPACE};
@@ -41,7 +41,7 @@ impl General {
                 .with_value(excerpt(tag));
             return Err(error.into());
         }
-        if self.recorder.state.phase == Phase::Epilog && !self.next_document(source)? {
+        if self.recorder.state.phase == Phase::Epilog {
             let message = format!(
                 "<{name}> is a second root element; --fragment reads content with no single root, and --documents several documents in a row"
             );
@@ -53,7 +53,7 @@ impl General {
         let dtd = self.recorder.state.dtd.clone();
         let list = dtd
             .as_deref()
-            .and_then(|dtd| dtd.effective_attributes(name.as_bytes()));
+            .and_then(|dtd| dtd.effective_attributes(name));
         let rewritten = if needs_resolving || list.is_some() {
             self.rewrite_tag(tag, name, list)?
         } else {
@@ -149,25 +149,32 @@ impl General {
         Ok(needs_resolving)
     }
 
-    /// The tag with its references resolved and the DTD applied, if that changes it.
+    /// The tag with its references resolved and the DTD applied, if that changes it. Only the values
+    /// that change are written anew.
     fn rewrite_tag(
         &mut self,
         tag: &str,
         element: &str,
         list: Option<&AttributeList>,
     ) -> Result<Option<String>, Fault> {
-        let mut rewritten = format!("<{element}");
-        let add = |name: &str, value: &str, rewritten: &mut String| {
-            rewritten.extend([" ", name, "=\""]);
+        let mut rewritten = String::new();
+        let add = |before: &[&str], value: &str, rewritten: &mut String, rules: &Rules| {
+            rewritten.extend(before.iter().copied());
+            rules.check(
+                Limit::Tag,
+                rewritten.len() + reference::escaped_length(value),
+            )?;
+            rewritten.push('"');
             reference::escape_attribute(value, rewritten);
             rewritten.push('"');
+            Result::<()>::Ok(())
         };
-        let mut is_changed = false;
+        let mut copied = 0;
         for attribute in &self.written {
             let (name, written) = (&tag[attribute.name.clone()], &tag[attribute.value.clone()]);
-            let mut value = Cow::Borrowed(written);
+            let (mut value, mut is_changed) = (Cow::Borrowed(written), false);
             if attribute.flags & flag::ESCAPED != 0 {
-                is_changed |= !reference::are_builtin(written);
+                is_changed = !reference::are_builtin(written);
                 value = dtd::expand_attribute(
                     written,
                     self.recorder.state.dtd.as_deref(),
@@ -178,14 +185,13 @@ impl General {
             }
             if let Some(collapsed) = list.and_then(|list| list.get(name)?.kind.collapse(&value)) {
                 self.check_standalone(list, name)?;
-                is_changed = true;
-                value = collapsed.into();
+                (value, is_changed) = (collapsed.into(), true);
             }
-            self.rules.check(
-                Limit::Tag,
-                rewritten.len() + reference::escaped_length(&value),
-            )?;
-            add(name, &value, &mut rewritten);
+            if is_changed {
+                let before = &tag[copied..attribute.value.start - 1];
+                add(&[before], &value, &mut rewritten, &self.rules)?;
+                copied = attribute.value.end + 1;
+            }
         }
         if let Some(list) = list.filter(|list| list.defaults().len() > 0) {
             let present: HashSet<&str> = self
@@ -193,19 +199,22 @@ impl General {
                 .iter()
                 .map(|attribute| &tag[attribute.name.clone()])
                 .collect();
+            let written_end =
+                (self.written.last()).map_or(element.len(), |last| last.value.end) + 1;
             for (name, value) in list.defaults().filter(|(name, _)| !present.contains(name)) {
                 self.check_standalone(Some(list), name)?;
-                is_changed = true;
                 self.rules.expand(name.len() + value.len())?;
-                self.rules.check(
-                    Limit::Tag,
-                    rewritten.len() + reference::escaped_length(value),
+                let before = tag.get(copied..written_end).unwrap_or_default();
+                add(
+                    &[before, " ", name, "="],
+                    value,
+                    &mut rewritten,
+                    &self.rules,
                 )?;
-                add(name, value, &mut rewritten);
+                copied = tag.len() - if tag.ends_with("/>") { 2 } else { 1 };
             }
         }
-        rewritten.push_str(if tag.ends_with("/>") { "/>" } else { ">" });
-        Ok(is_changed.then_some(rewritten))
+        Ok((copied > 0).then(|| rewritten + &tag[copied..]))
     }
 
     /// A standalone document may not leave it to an outside declaration to change an attribute.
@@ -274,6 +283,7 @@ impl General {
                 value: span.start + attribute.value.start as u32,
                 value_end: span.start + attribute.value.end as u32,
                 binding,
+                step: 0,
                 flags: attribute.flags | identity,
             });
         }

@@ -12,20 +12,11 @@ use crate::scan::dtd::{self, Dtd, EntityValue};
 use crate::scan::external::External;
 use crate::scan::names::malformed;
 use crate::scan::options::Limit;
-use crate::scan::recorder::Span;
+use crate::scan::recorder::trailing_brackets;
 use crate::scan::reference::{self, Reference};
 use crate::scan::token::flag;
 use crate::scan::window::WINDOW;
 use crate::validate::Aside;
-
-/// How many `]`, up to two, `text` ends with.
-fn trailing_brackets(text: &str) -> usize {
-    text.bytes()
-        .rev()
-        .take(2)
-        .take_while(|&byte| byte == b']')
-        .count()
-}
 
 /// As much of the source as one piece may take, and whether the source ends there for good.
 fn piece_of(source: Source<'_>) -> (&str, bool) {
@@ -114,25 +105,13 @@ impl General {
         } else {
             self.span(source, tail)
         };
-        self.piece(span, flags, &text[..end]);
+        self.recorder.piece(span, flags, &text[..end]);
         Ok(Step::Took(end))
-    }
-
-    #[inline]
-    fn piece(&mut self, span: Span, flags: u8, written: &str) {
-        let state = &mut self.recorder.state;
-        let brackets = trailing_brackets(written);
-        state.brackets = if brackets == written.len() {
-            2.min(state.brackets + brackets)
-        } else {
-            brackets
-        };
-        self.recorder.text(span, flags);
     }
 
     fn rewritten_piece(&mut self, escaped: &str, source: Source) {
         let span = self.recorder.rewrite(escaped, source.origin);
-        self.piece(span, flag::ESCAPED, escaped);
+        self.recorder.piece(span, flag::ESCAPED, escaped);
     }
 
     pub(super) fn cdata(&mut self, source: Source) -> Stepped {
@@ -146,7 +125,8 @@ impl General {
         let is_literal = memchr::memchr3(b'<', b'&', b'>', value.as_bytes()).is_some()
             || (source.in_entity && value.contains('\r'));
         let span = self.span(source, value);
-        self.piece(span, if is_literal { flag::LITERAL } else { 0 }, value);
+        self.recorder
+            .piece(span, if is_literal { flag::LITERAL } else { 0 }, value);
         self.recorder.state.in_cdata = close.is_none();
         Ok(Step::Took(close.map_or(value.len(), |at| at + 1)))
     }
@@ -177,7 +157,7 @@ impl General {
         match reference {
             Reference::Character(_) | Reference::Predefined(_) => {
                 let span = self.span(source, written);
-                self.piece(span, flag::ESCAPED, written);
+                self.recorder.piece(span, flag::ESCAPED, written);
             }
             Reference::Entity(name)
                 if let Some((dtd, entity)) =

@@ -5,7 +5,7 @@ use std::mem::swap;
 use super::Scanner;
 use crate::scan::general::General;
 use crate::scan::token::{AttributeSpan, Token};
-use crate::scan::vector::Index;
+use crate::scan::vector::Vector;
 use crate::scan::window::Window;
 
 /// More ordinals than one range has tokens.
@@ -16,7 +16,7 @@ const RANGE_ORDINALS: u64 = 1 << 32;
 pub(crate) struct Scratch {
     tokens: Vec<Token>,
     attributes: Vec<AttributeSpan>,
-    index: Index,
+    vector: Vector,
 }
 
 impl Scanner {
@@ -28,8 +28,10 @@ impl Scanner {
         tape.tokens.clear();
         swap(&mut tape.tokens, &mut scratch.tokens);
         swap(&mut tape.attributes, &mut scratch.attributes);
-        self.vector.swap_index(&mut scratch.index);
+        swap(&mut self.vector, &mut scratch.vector);
+        self.vector.forget_scanner();
     }
+
     /// Whether every byte so far is in a token of content, and the next byte starts a character.
     #[must_use]
     pub fn is_at_seam(&self) -> bool {

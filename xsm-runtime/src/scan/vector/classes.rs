@@ -8,78 +8,93 @@ pub(super) const LANES: usize = 32;
 /// The first bytes of a tag or attribute. Indexing them needs no further check of bounds.
 pub(super) type Head = [u8; LANES + 4];
 
-/// A byte is an ASCII name character, other than the colon, when its two nibbles share a bit.
-const NAME_BY_HIGH_NIBBLE: [u8; 16] = [0, 0, 1, 2, 4, 8, 4, 16, 0, 0, 0, 0, 0, 0, 0, 0];
-const NAME_BY_LOW_NIBBLE: [u8; 16] = [26, 30, 30, 30, 30, 30, 30, 30, 30, 30, 28, 4, 4, 5, 5, 12];
+/// A byte can stand in a plain name when its two nibbles share a bit. These are the ASCII name
+/// characters but the colon, and the bytes of each character whose first byte begins only letters.
+const NAME_BY_HIGH_NIBBLE: [u8; 16] = [0, 0, 1, 2, 4, 8, 4, 16, 32, 32, 32, 32, 64, 32, 128, 0];
+const NAME_BY_LOW_NIBBLE: [u8; 16] = [
+    186, 190, 62, 62, 254, 254, 254, 254, 254, 254, 252, 228, 164, 165, 101, 108,
+];
 
-/// A window that is padded with `<`, and the tables to classify it with.
+/// The bytes that can follow an element's name, and the padding, each at its low nibble.
+const DELIMITER_BY_LOW_NIBBLE: [u8; 16] = [
+    b' ', 0, 0, 0, 0, 0, 0, 0, 0, b'\t', b'\n', 0, b'<', 0, b'>', b'/',
+];
+
+/// The tables to classify bytes with.
 #[derive(Clone, Copy)]
-pub(super) struct Classes<'a, S: Simd> {
+pub(super) struct Classes<S: Simd> {
     pub simd: S,
-    pub window: &'a [u8],
-    name_by_high: u8x32<S>,
-    name_by_low: u8x32<S>,
 }
 
-impl<'a, S: Simd> Classes<'a, S> {
+impl<S: Simd> Classes<S> {
     #[inline(always)]
-    pub fn new(simd: S, window: &'a [u8]) -> Self {
-        Self {
-            simd,
-            window,
-            name_by_high: u8x32::block_splat(u8x16::load_array(simd, NAME_BY_HIGH_NIBBLE)),
-            name_by_low: u8x32::block_splat(u8x16::load_array(simd, NAME_BY_LOW_NIBBLE)),
-        }
-    }
-
-    /// The `N` bytes at `at`, which is at most a few bytes past the text.
-    #[inline(always)]
-    pub fn bytes<const N: usize>(&self, at: usize) -> &'a [u8; N] {
-        self.window[at..at + N].try_into().unwrap()
+    fn look_up(self, table: [u8; 16], nibbles: u8x32<S>) -> u8x32<S> {
+        u8x32::block_splat(u8x16::load_array(self.simd, table)).swizzle_dyn_within_blocks(nibbles)
     }
 
     #[inline(always)]
-    pub fn head(&self, at: usize) -> &'a Head {
-        self.bytes(at)
+    fn load(self, bytes: &[u8]) -> u8x32<S> {
+        u8x32::from_slice(self.simd, &bytes[..LANES])
     }
 
+    /// How many bytes of a plain name follow the first byte: at most [`LANES`].
     #[inline(always)]
-    pub fn byte(&self, at: usize) -> u8 {
-        self.window[at]
-    }
-
-    /// How many ASCII name characters, colons apart, follow the first byte: at most [`LANES`].
-    #[inline(always)]
-    pub fn name_length(&self, head: &Head) -> usize {
-        let bytes = u8x32::from_slice(self.simd, &head[1..=LANES]);
-        let high = self.name_by_high.swizzle_dyn_within_blocks(bytes >> 4);
-        let low = self.name_by_low.swizzle_dyn_within_blocks(bytes & 15);
+    pub fn name_length(self, head: &Head) -> usize {
+        let bytes = self.load(&head[1..]);
+        let high = self.look_up(NAME_BY_HIGH_NIBBLE, bytes >> 4);
+        let low = self.look_up(NAME_BY_LOW_NIBBLE, bytes & 15);
         ((high & low).simd_eq(0).to_bitmask() as u32).trailing_zeros() as usize
     }
 
-    /// Where those characters end, however many there are from `at` on.
+    /// How many bytes come after the first and before a delimiter: at most [`LANES`].
     #[inline(always)]
-    pub fn name_end(&self, mut at: usize) -> usize {
-        loop {
-            let length = self.name_length(self.head(at - 1));
-            at += length;
-            if length < LANES {
-                return at;
-            }
-        }
+    pub fn undelimited_length(self, head: &Head) -> usize {
+        let bytes = self.load(&head[1..]);
+        let delimiters = self.look_up(DELIMITER_BY_LOW_NIBBLE, bytes & 15);
+        (delimiters.simd_eq(bytes).to_bitmask() as u32).trailing_zeros() as usize
     }
 
-    /// How many bytes after the `<` of `start` and the `</` of `end` are the same.
+    /// How much white space it starts with: at most [`LANES`].
     #[inline(always)]
-    pub fn common_name_length(&self, start: &Head, end: &Head) -> u32 {
-        let expected = u8x32::from_slice(self.simd, &start[1..=LANES]);
-        let found = u8x32::from_slice(self.simd, &end[2..2 + LANES]);
-        (expected.simd_eq(found).to_bitmask() as u32).trailing_ones()
+    pub fn space_length(self, head: &Head) -> usize {
+        (self.load(head).simd_le(b' ').to_bitmask() as u32).trailing_ones() as usize
+    }
+
+    /// How many of the first [`LANES`] bytes of each are the same.
+    #[inline(always)]
+    pub fn common_length(self, left: &[u8], right: &[u8]) -> u32 {
+        (self.load(left).simd_eq(self.load(right)).to_bitmask() as u32).trailing_ones()
     }
 }
 
-/// Whether a byte that is a name character may also start a name.
+/// Whether a byte that can stand in a plain name may also start it.
 #[inline(always)]
-pub(super) const fn starts_name(name_character: u8) -> bool {
-    name_character >= b'A'
+pub(super) const fn starts_name(byte: u8) -> bool {
+    byte >= b'A'
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::xml;
+
+    #[test]
+    fn plain_names_have_only_name_characters() {
+        let is_plain = |byte: u8| {
+            NAME_BY_HIGH_NIBBLE[usize::from(byte >> 4)] & NAME_BY_LOW_NIBBLE[usize::from(byte & 15)]
+                != 0
+        };
+        let mut plain = String::new();
+        for character in '\0'..=char::MAX {
+            let mut buffer = [0; 4];
+            let bytes = character.encode_utf8(&mut buffer).as_bytes();
+            assert!(bytes[1..].iter().all(|&byte| is_plain(byte)));
+            if is_plain(bytes[0]) {
+                assert!(xml::continues_name(character) && character != ':');
+                assert_eq!(starts_name(bytes[0]), xml::starts_name(character));
+                plain.push(character);
+            }
+        }
+        assert!("azAZ09_-.łЯΩא日한".chars().all(|it| plain.contains(it)));
+    }
 }

@@ -1,10 +1,9 @@
-//! One pass over a window that lists its tags and the few other bytes that matter in text.
+//! One pass over a window that lists its tags, and marks the few other bytes that matter.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{u8x16, u8x64};
 
-use crate::scan::reference;
-use crate::scan::token::flag;
+use crate::scan::spelling;
 
 const BLOCK: usize = 64;
 
@@ -16,80 +15,58 @@ const STOP_BY_LOW_NIBBLE: [u8; 16] = [
     1, 0, b'"', 0, 0, 0, b'&', b'\'', 0, b'\t', b'\n', 0, b'<', 0, 0, 0,
 ];
 
-/// How many bytes [`Stops::after`] is sure to cover.
-const STOPS_REACH: usize = 56;
-
-/// A bit for each quote, `&`, `<`, tab and line end of the indexed text.
-///
-/// Each attribute starts where the last one ended. Reading these bits takes half as long as
-/// classifying the bytes again.
-#[derive(Clone, Copy)]
-pub(super) struct Stops<'a>(&'a [u8]);
-
-impl Stops<'_> {
-    /// The bits from `at` on. Those past [`STOPS_REACH`] may be missing.
-    #[inline(always)]
-    pub fn after(self, at: usize) -> u64 {
-        u64::from_le_bytes(self.0[at / 8..at / 8 + 8].try_into().unwrap()) >> (at % 8)
-    }
-
-    /// The first stop from `at` on.
-    #[inline(always)]
-    pub fn next(self, mut at: usize) -> usize {
-        while self.after(at) == 0 {
-            at += STOPS_REACH;
-        }
-        at + self.after(at).trailing_zeros() as usize
-    }
-}
-
-/// The offset of each `&`, and of the `>` of each `]]>`.
+/// A bit for each byte of the indexed text and the first of the padding. A spare word follows.
 #[derive(Debug, Default)]
-pub(super) struct Rare {
-    /// They end with `u32::MAX`. Whatever follows that is stale.
-    offsets: Vec<u32>,
-    passed: usize,
-    /// The first that has not been passed.
-    pub next: u32,
-}
+pub(super) struct Marks(Vec<[u8; 8]>);
 
-impl Rare {
-    /// Goes back to those from `from` on, in case text was checked and then left unread.
-    #[inline]
-    pub fn rewind(&mut self, from: usize) {
-        while self.passed > 0 && self.offsets[self.passed - 1] as usize >= from {
-            self.passed -= 1;
-            self.next = self.offsets[self.passed];
-        }
+impl Marks {
+    /// How many bytes the eight from any offset are sure to cover.
+    pub const REACH: usize = 56;
+
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        self.0.as_flattened()
     }
 
-    /// Gives how far from `from` to `until` character data needs no DTD, repair or error, and its flags.
-    #[inline(never)]
-    pub fn check(&mut self, text: &str, from: usize, until: usize) -> (usize, u8) {
-        let mut flags = 0;
-        while (self.next as usize) < until {
-            let at = self.next as usize;
-            if at >= from {
-                if reference::read_builtin(&text[at..]).is_none() {
-                    return (at, flags);
-                }
-                flags = flag::ESCAPED;
+    /// The first that is marked from `from` on, or any offset from `until` on if that is sooner.
+    #[inline(always)]
+    pub fn next(&self, from: usize, until: usize) -> usize {
+        let mut block = from / BLOCK;
+        let mut bits = u64::from_le_bytes(self.0[block]) & (u64::MAX << (from % BLOCK));
+        while bits == 0 {
+            block += 1;
+            if block * BLOCK >= until {
+                return until;
             }
-            self.passed += 1;
-            self.next = self.offsets[self.passed];
+            bits = u64::from_le_bytes(self.0[block]);
         }
-        (until, flags)
+        block * BLOCK + bits.trailing_zeros() as usize
+    }
+
+    /// Unmarks the blocks from the one that holds `from` to the one that holds `end`, and gives them.
+    fn cleared(&mut self, from: usize, end: usize) -> &mut [[u8; 8]] {
+        self.0.truncate(from / BLOCK);
+        self.0.resize(end / BLOCK + 2, [0; 8]);
+        &mut self.0[from / BLOCK..=end / BLOCK]
     }
 }
 
 #[derive(Debug, Default)]
-pub(in crate::scan) struct Index {
+pub(super) struct Index {
     tags: Vec<u32>,
     tag_count: usize,
-    stops: Vec<[u8; 8]>,
-    /// Whether the last window had so many rare bytes that a branch on them cannot be predicted.
-    is_crowded: bool,
-    pub(super) rare: Rare,
+    /// Each quote, `&`, `<`, tab and line end.
+    ///
+    /// Each attribute starts where the last one ended. Reading these bits takes half as long as
+    /// classifying the bytes again.
+    pub stops: Marks,
+    /// Each `&`, and the `>` of each `]]>`.
+    pub rare: Marks,
+    /// The rare bytes, but for each `&` that begins a common [spelling](spelling).
+    pub odd: Marks,
+    /// Whether the last window had so many blocks with a rare byte, and with an `&`, that a branch
+    /// on them cannot be predicted.
+    is_crowded: (bool, bool),
 }
 
 impl Index {
@@ -99,15 +76,6 @@ impl Index {
         &self.tags[..self.tag_count]
     }
 
-    #[inline(always)]
-    pub(super) fn parts(&mut self) -> (&[u32], Stops<'_>, &mut Rare) {
-        (
-            &self.tags[..self.tag_count],
-            Stops(self.stops.as_flattened()),
-            &mut self.rare,
-        )
-    }
-
     /// Indexes a window that is padded with `<`, from the block that holds `from` up to `end`.
     #[inline(always)]
     pub fn build<S: Simd>(&mut self, simd: S, window: &[u8], from: usize, end: usize) {
@@ -115,60 +83,47 @@ impl Index {
         let blocks = &window[..end + BLOCK].as_chunks::<BLOCK>().0[from / BLOCK..];
         let most = blocks.len() * BLOCK + SLOTS;
         if self.tags.len() < most {
-            self.tags.resize(most, 0);
-            self.rare.offsets.resize(most, 0);
+            self.tags = vec![0; most.next_power_of_two()];
         }
-        self.stops.resize(end / BLOCK + 2, [0; 8]);
-        let mut tags = Offsets {
-            slots: &mut self.tags,
-            count: 0,
-        };
-        let mut rare = Offsets {
-            slots: &mut self.rare.offsets,
-            count: 0,
-        };
+        let (tags, mut count) = (&mut self.tags[..], 0);
+        let stops = self.stops.cleared(from, end);
+        let (rare, odd) = (self.rare.cleared(from, end), self.odd.cleared(from, end));
         let stop_by_low = u8x64::block_splat(u8x16::load_array(simd, STOP_BY_LOW_NIBBLE));
-        let mut base = (from - from % BLOCK) as u32;
-        let (mut earlier_brackets, always) = (0u64, u64::from(self.is_crowded));
-        for (block, stops) in blocks.iter().zip(&mut self.stops[from / BLOCK..]) {
+        let first = from - from % BLOCK;
+        let always = (u64::from(self.is_crowded.0), u64::from(self.is_crowded.1));
+        let (mut earlier_brackets, mut crowd) = (0u64, (0, 0));
+        for (number, (block, stops)) in blocks.iter().zip(stops).enumerate() {
+            let base = first + number * BLOCK;
             let block = u8x64::load_array_ref(simd, block);
             *stops = stop_by_low
                 .swizzle_dyn_within_blocks(block & 15)
                 .simd_eq(block)
                 .to_bitmask()
                 .to_le_bytes();
-            tags.extend(simd, block.simd_eq(b'<').to_bitmask(), base);
+            let opens = block.simd_eq(b'<').to_bitmask();
+            let slots = (&mut tags[count..count + SLOTS]).try_into().unwrap();
+            flatten(simd, opens, base as u32, slots);
+            count += opens.count_ones() as usize;
 
             let (ampersands, brackets) = (block.simd_eq(b'&'), block.simd_eq(b']'));
-            if (ampersands | brackets).to_bitmask() | earlier_brackets | always != 0 {
-                let brackets = brackets.to_bitmask();
+            if (ampersands | brackets).to_bitmask() | earlier_brackets | always.0 != 0 {
+                let (ampersands, brackets) = (ampersands.to_bitmask(), brackets.to_bitmask());
                 let after_two =
                     (brackets << 1 | earlier_brackets >> 1) & (brackets << 2 | earlier_brackets);
-                let section_ends = after_two & block.simd_eq(b'>').to_bitmask();
-                rare.extend(simd, ampersands.to_bitmask() | section_ends, base);
+                let mut oddities = after_two & block.simd_eq(b'>').to_bitmask();
+                rare[number] = (ampersands | oddities).to_le_bytes();
+                if ampersands | always.1 != 0 {
+                    let ahead = window[base..base + spelling::SPAN].try_into().unwrap();
+                    oddities |= ampersands & !spelling::followed_by_one(simd, ahead);
+                    crowd.1 += usize::from(ampersands != 0);
+                }
+                odd[number] = oddities.to_le_bytes();
+                crowd.0 += usize::from(ampersands | brackets != 0);
                 earlier_brackets = brackets >> 62;
             }
-            base += BLOCK as u32;
         }
-        self.tag_count = tags.count as usize - (BLOCK - end % BLOCK) + 1;
-        self.is_crowded = rare.count as usize > blocks.len() / 8;
-        rare.slots[rare.count as usize] = u32::MAX;
-        (self.rare.passed, self.rare.next) = (0, self.rare.offsets[0]);
-    }
-}
-
-/// A list that is being filled, with [`SLOTS`] to spare.
-struct Offsets<'a> {
-    slots: &'a mut [u32],
-    count: u32,
-}
-
-impl Offsets<'_> {
-    #[inline(always)]
-    fn extend<S: Simd>(&mut self, simd: S, bits: u64, base: u32) {
-        let slots = &mut self.slots[self.count as usize..self.count as usize + SLOTS];
-        flatten(simd, bits, base, slots.try_into().unwrap());
-        self.count += bits.count_ones();
+        self.tag_count = count - (BLOCK - end % BLOCK) + 1;
+        self.is_crowded = (crowd.0 > blocks.len() / 8, crowd.1 > blocks.len() / 4);
     }
 }
 

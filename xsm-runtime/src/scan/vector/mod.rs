@@ -1,35 +1,67 @@
-//! The tier that reads ordinary tags and text with vector instructions.
+//! The tier that reads well-formed content with vector instructions.
 //!
 //! `<` cannot occur in an attribute's value, so one pass that lists every `<` finds every tag, and
-//! no tag has to wait for the one before it to be read. The same pass lists the rare bytes that
-//! matter in text, so text without them needs no further look. The padding after the window is all
-//! `<`, so no loop needs to test for the end.
+//! no tag has to wait for the one before it to be read. The same pass checks the common references
+//! and marks the rest, so most text needs no further look. The padding after the window is all `<`,
+//! so no loop needs to test for the end.
 //!
-//! This tier never reports an error and never waits for input. At anything unusual, unfinished or
-//! wrong it stops before that token, and the general tier reads it.
+//! The `kernel` turns that index into tokens, and reads start tags by the `layouts` of earlier ones.
+//! It halts at anything that takes more, which `tag` or `content` reads before it goes on.
+//!
+//! This tier never reports an error, repairs nothing and never waits for input. At anything
+//! unfinished or wrong, and at an entity that holds markup, it stops before that token, and the
+//! general tier reads it.
 
 mod classes;
+mod content;
 mod index;
 mod kernel;
+mod layouts;
+mod scopes;
 mod tag;
+mod value;
 
 use fearless_simd::{Level, dispatch};
 
-pub(super) use self::index::Index;
-use self::tag::Names;
+use self::index::Index;
+use self::kernel::Halt;
+use self::layouts::Layouts;
 use super::options::Limit;
-use super::recorder::{Recorder, Span};
+use super::recorder::Recorder;
 use super::rules::Rules;
-use super::token::flag;
-use super::window::Window;
+use super::window::{PADDING, Window};
 
 #[derive(Debug, Default)]
 pub(super) struct Vector {
     index: Index,
     is_indexed: bool,
-    /// How far into the index's list of tags reading has come.
+    /// As in [`Reader`], when it last stopped in this window.
     next_tag: usize,
-    names: Box<Names>,
+    next_rare: u32,
+    layouts: Layouts,
+}
+
+/// One turn of this tier. A method that gives `None` has left the next token to the general tier.
+struct Reader<'a> {
+    text: &'a str,
+    /// The text and its padding.
+    padded: &'a [u8],
+    index: &'a Index,
+    layouts: &'a mut Layouts,
+    recorder: &'a mut Recorder,
+    rules: &'a mut Rules,
+    /// Where the next token starts.
+    at: usize,
+    /// Where in the index's list the first tag from there on is.
+    next_tag: usize,
+    /// No rare byte lies between `at` and this.
+    next_rare: u32,
+    /// How many of the open elements were open when this turn began.
+    inherited: u32,
+    /// 1 if there is a single root, after which this tier must stop.
+    roots: u32,
+    most_depth: u32,
+    last_learnt: Option<usize>,
 }
 
 impl Vector {
@@ -38,74 +70,107 @@ impl Vector {
         self.is_indexed = false;
     }
 
-    pub fn swap_index(&mut self, other: &mut Index) {
-        std::mem::swap(&mut self.index, other);
+    /// Notes that it will work for another scanner.
+    pub fn forget_scanner(&mut self) {
         self.forget_window();
+        self.layouts.prefixes.forget_bindings();
     }
 
-    /// Reads tokens from a padded window for as long as they are ordinary.
+    /// Reads from a padded window, in content or at the root's start tag, for as long as it can.
     pub fn read(
         &mut self,
         level: Level,
         window: &mut Window,
         recorder: &mut Recorder,
-        rules: &Rules,
+        rules: &mut Rules,
     ) {
-        // With less than the limit to read, no tag can pass it.
-        let unread = (window.end - window.at) as u64;
-        if unread == 0 || unread > rules.options.get_limit(Limit::Tag) {
+        let options = &rules.options;
+        // No tag may be able to pass the limit, even when all that a DTD adds to it is escaped.
+        let unread = window.end - window.at;
+        let longest = match recorder.state.dtd {
+            Some(_) => "&quot;".len() * (unread + 2 * Reader::MOST_ADDED),
+            None => unread,
+        };
+        if unread == 0 || longest as u64 > options.get_limit(Limit::Tag) {
             return;
         }
+        let padded = &window.bytes[..window.end + PADDING];
         if !std::mem::replace(&mut self.is_indexed, true) {
-            dispatch!(level, simd => self.index.build(simd, &window.bytes, window.at, window.end));
-            self.next_tag = 0;
+            assert!(padded.ends_with(&[b'<'; PADDING]));
+            dispatch!(level, simd => self.index.build(simd, padded, window.at, window.end));
+            (self.next_tag, self.next_rare) = (0, 0);
         }
-        // Comments and CDATA sections can hold `<`.
-        while self.tag_offset() < window.at {
-            self.next_tag += 1;
-        }
-        self.index.rare.rewind(window.at);
-        if recorder.state.in_text {
-            self.read_piece(window, recorder);
-        }
-        if recorder.state.in_text {
-            return;
-        }
-        let (first, start) = (recorder.tape.tokens.len(), window.at);
-        window.at = dispatch!(level, simd => self.read_tokens(simd, window, recorder, rules));
-        if recorder.tape.tokens.len() > first {
-            recorder.join(first, start as u32);
-        }
-        if self.tag_offset() == window.end {
-            self.read_piece(window, recorder);
+        let dtd = recorder.state.dtd.as_ref();
+        (self.layouts).adopt(dtd, options.get_limit(Limit::Attributes));
+        self.layouts.prefixes.follow(recorder);
+        rules.read = window.dropped;
+        let mut reader = Reader {
+            text: window.text(),
+            padded,
+            index: &self.index,
+            layouts: &mut self.layouts,
+            at: window.at,
+            next_tag: self.next_tag,
+            next_rare: self.next_rare,
+            inherited: recorder.depth,
+            roots: u32::from(!options.fragment),
+            most_depth: options.get_limit(Limit::Depth).min(u32::MAX.into()) as u32,
+            last_learnt: None,
+            recorder,
+            rules,
+        };
+        reader.move_to(window.at);
+        reader.read(level);
+        reader.layouts.prefixes.hand_over(reader.recorder);
+        (self.next_tag, self.next_rare) = (reader.next_tag, reader.next_rare);
+        window.at = reader.at;
+    }
+}
+
+impl Reader<'_> {
+    fn read(&mut self, level: Level) -> Option<()> {
+        let start = self.at;
+        loop {
+            let halt = if self.recorder.state.in_text {
+                Halt::Other
+            } else {
+                dispatch!(level, simd => self.run_kernel(simd))
+            };
+            match halt {
+                Halt::Other => self.content()?,
+                Halt::Unknown => self.learn_tag()?,
+                Halt::Unfinished {
+                    element,
+                    first_attribute,
+                    end,
+                } => self.finish_tag(element, first_attribute as usize, end as usize)?,
+            }
+            let has_left_root = self.recorder.depth < self.roots && self.at > start;
+            if has_left_root || self.recorder.is_full() {
+                return Some(());
+            }
         }
     }
 
-    fn tag_offset(&self) -> usize {
+    /// The offset of the next `<`.
+    #[inline]
+    fn tag(&self) -> usize {
         self.index.tags()[self.next_tag] as usize
     }
 
-    /// Reads part of a text node that the kernel cannot take whole.
-    fn read_piece(&mut self, window: &mut Window, recorder: &mut Recorder) {
-        // The general tier sees whether `>` follows them.
-        if recorder.state.brackets > 0 {
-            return;
+    /// Comments and CDATA sections can hold `<`.
+    #[inline]
+    fn move_to(&mut self, at: usize) {
+        self.at = at;
+        while self.tag() < at {
+            self.next_tag += 1;
         }
-        let (text, tag) = (window.text(), self.tag_offset());
-        let (ordinary, mut flags) = self.index.rare.check(text, window.at, tag);
-        let mut piece = &text[window.at..ordinary];
-        if ordinary == tag
-            && text
-                .as_bytes()
-                .get(tag + 1)
-                .is_some_and(|&next| next != b'!')
-        {
-            flags |= flag::ENDS;
-        } else {
-            // The general tier sees whether they begin `]]>`.
-            piece = piece.trim_end_matches(']');
-        }
-        recorder.text(Span::in_window(window.at, piece.len()), flags);
-        window.at += piece.len();
+    }
+
+    /// How many elements, from the outermost, the kernel may not close: it has not seen them open,
+    /// or there is more to their end than a token.
+    #[inline]
+    fn unclosable(&self) -> u32 {
+        (self.inherited.max(self.roots)).max(self.layouts.prefixes.depth())
     }
 }

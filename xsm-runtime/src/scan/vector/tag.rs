@@ -1,340 +1,232 @@
-//! Ordinary start tags: ASCII names, no namespace declarations, and nothing for a DTD to add.
+//! The tags that need more than the kernel: those that declare namespaces or end their scope, those
+//! that a DTD changes, and those of the root.
 
-use std::hint::cold_path;
-
-use fearless_simd::Simd;
-
-use super::classes::{Classes, Head, starts_name};
-use super::index::Stops;
-use crate::scan::dtd::{AttributeList, AttributeType, Dtd};
+use super::Reader;
+use super::layouts::{MOST_NAMES, Step};
+use super::value::NEEDS_DTD;
+use crate::scan::names::leading_space;
 use crate::scan::options::Limit;
-use crate::scan::recorder::Recorder;
+use crate::scan::recorder::Span;
 use crate::scan::reference;
-use crate::scan::rules::Rules;
-use crate::scan::tape::checked_text;
-use crate::scan::token::{AttributeSpan, NO_NAMESPACE, Token, flag};
-use crate::scan::window::PADDING;
+use crate::scan::token::{AttributeSpan, Kind, Patch, REWRITTEN, flag};
+use crate::xml::{XML_NAMESPACE, XMLNS_NAMESPACE};
 
-/// Looking for duplicates among more attributes than this could take quadratic time.
-const MOST_ATTRIBUTES: u64 = 200;
+/// Comparing longer namespaces at each use is left to the general tier, which has their hashes.
+const LONGEST_COMPARED: usize = 256;
 
-const NAME_SLOT_BITS: u32 = 10;
-const PREFIX_SLOT_BITS: u32 = 5;
-const SCRAMBLE: u64 = 0x9E37_79B9_7F4A_7C15;
+/// Which of an element's attribute names a tag has.
+#[derive(Default)]
+struct Present([u64; MOST_NAMES.div_ceil(64)]);
 
-/// Fixed-size memories of recent names.
-#[derive(Debug)]
-pub(super) struct Names {
-    /// For each hash of an attribute's local name, the offset of the last tag that had one.
-    attributes: [u32; 1 << NAME_SLOT_BITS],
-    prefixes: [CachedPrefix; 1 << PREFIX_SLOT_BITS],
+impl Present {
+    /// Says whether the name is new.
+    #[inline]
+    fn insert(&mut self, step: &Step) -> bool {
+        let word = &mut self.0[usize::from(step.name_number / 64)];
+        let bit = 1 << (step.name_number % 64);
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
 }
 
-#[derive(Clone, Copy, Debug, Default)]
-struct CachedPrefix {
-    /// The prefix, padded with zeros.
-    word: u64,
-    scope_version: u64,
-    binding: u32,
-}
+impl Reader<'_> {
+    /// The most bytes that entities may add to one tag here.
+    pub(super) const MOST_ADDED: usize = 1 << 16;
 
-impl Default for Names {
-    fn default() -> Self {
-        Self {
-            attributes: [0; _],
-            prefixes: [CachedPrefix::default(); _],
+    /// Learns the start tag at which the kernel has halted, if it has not just been tried.
+    pub(super) fn learn_tag(&mut self) -> Option<()> {
+        (self.last_learnt.replace(self.at) != Some(self.at)).then_some(())?;
+        if self.layouts.is_full() {
+            self.layouts.prefixes.hand_over(self.recorder);
+            self.inherited = self.recorder.depth;
+            self.layouts.clear();
+            self.layouts.prefixes.follow(self.recorder);
         }
+        self.layouts.learn(self.text, self.padded, self.at)
     }
-}
 
-impl Names {
-    /// Notes the local name that follows the first of `bytes`, and says whether the tag may
-    /// already have an attribute with it.
-    #[inline(always)]
-    fn may_repeat(&mut self, tag: usize, bytes: &[u8], length: usize) -> bool {
-        let key = [
-            bytes[1],
-            bytes[length - length / 4],
-            bytes[length],
-            length as u8,
-        ];
-        let hash = u32::from_le_bytes(key).wrapping_mul((SCRAMBLE >> 32) as u32);
-        let slot = &mut self.attributes[(hash >> (32 - NAME_SLOT_BITS)) as usize];
-        std::mem::replace(slot, tag as u32) == tag as u32
-    }
-}
-
-/// A name that has been read.
-#[derive(Clone, Copy)]
-struct Name {
-    local: usize,
-    end: usize,
-    binding: u32,
-}
-
-pub(super) struct TagReader<'a, S: Simd> {
-    classes: Classes<'a, S>,
-    stops: Stops<'a>,
-    text: &'a str,
-    names: &'a mut Names,
-    recorder: &'a Recorder,
-    pub attributes: Vec<AttributeSpan>,
-    /// The DTD, if it can change a tag.
-    pub dtd: Option<&'a Dtd>,
-    most_attributes: usize,
-}
-
-impl<'a, S: Simd> TagReader<'a, S> {
-    #[inline(always)]
-    pub fn new(
-        classes: Classes<'a, S>,
-        stops: Stops<'a>,
-        attributes: Vec<AttributeSpan>,
-        names: &'a mut Names,
-        recorder: &'a Recorder,
-        rules: &Rules,
-    ) -> Self {
-        Self {
-            classes,
-            stops,
-            text: checked_text(&classes.window[..classes.window.len() - PADDING]),
-            names,
-            recorder,
-            attributes,
-            dtd: recorder
-                .state
-                .dtd
-                .as_deref()
-                .filter(|dtd| dtd.affects_tags()),
-            most_attributes: rules
-                .options
-                .get_limit(Limit::Attributes)
-                .min(MOST_ATTRIBUTES) as usize,
+    /// Records a start tag whose attributes the kernel has listed, or leaves no trace of it.
+    #[inline]
+    pub(super) fn finish_tag(&mut self, element: u16, first: usize, end: usize) -> Option<()> {
+        let tape = &self.recorder.tape;
+        let (rewritten, patches) = (tape.rewritten.len(), tape.patches.len());
+        let completed = self.complete(element, first, end);
+        let declares = self.layouts.prefixes.has_scope(self.recorder.depth);
+        let Some(binding) = completed else {
+            if declares {
+                self.layouts.prefixes.leave(self.recorder);
+            }
+            let tape = &mut self.recorder.tape;
+            tape.attributes.truncate(first);
+            tape.rewritten.truncate(rewritten);
+            tape.patches.truncate(patches);
+            return None;
+        };
+        let element = &self.layouts.steps[usize::from(element)];
+        let flags = element.flags | if declares { flag::DECLARES } else { 0 };
+        let span = Span::in_window(self.at, end - self.at);
+        let open = (self.recorder).push(Kind::Open, span, flags, element.length.into());
+        (open.binding, open.attributes) = (binding, first as u32);
+        self.recorder.descend();
+        (self.at, self.next_tag) = (end, self.next_tag + 1);
+        if self.padded[end - 2] == b'/' {
+            self.close(span.after());
         }
+        Some(())
     }
 
-    /// Completes an Open that the kernel has read as if it were `<name>`. Says whether it is an
-    /// empty element's. It is out of line so that the kernel keeps its registers.
-    #[inline(never)]
-    pub fn finish_tag(&mut self, token: &mut Token) -> Option<bool> {
-        self.classes.simd.vectorize(
-            #[inline(always)]
-            || self.rest_of_tag(token),
-        )
-    }
-
-    #[inline(always)]
-    fn rest_of_tag(&mut self, token: &mut Token) -> Option<bool> {
-        let tag = token.start as usize;
-        let mut name_end = token.end as usize - 1;
-        if !matches!(self.classes.byte(name_end), b' ' | b'/') {
-            let name = self.name(tag + 1)?;
-            (name_end, token.name_length) = (name.end, u16::try_from(name.end - tag - 1).ok()?);
-            if name.local > tag + 1 {
-                (token.binding, token.flags) = (name.binding, flag::PREFIXED);
+    /// Checks, changes and resolves the attributes, and gives the element's binding.
+    #[inline]
+    fn complete(&mut self, element: u16, first: usize, end: usize) -> Option<u32> {
+        let mut present = Present::default();
+        let mut added = 0;
+        for at in first..self.recorder.tape.attributes.len() {
+            let mut span = self.recorder.tape.attributes[at];
+            let step = &self.layouts.steps[usize::from(span.step)];
+            present.insert(step).then_some(())?;
+            if span.flags & NEEDS_DTD != 0 {
+                added += self.apply_dtd(&mut span, step.plain_end != step.quote)?;
+                (added <= Self::MOST_ADDED).then_some(())?;
+                self.recorder.tape.attributes[at] = span;
             }
         }
-        let (last, is_empty) = self.read_attributes(tag, name_end)?;
-        if let Some(dtd) = self.dtd
-            && let Some(list) = dtd.effective_attributes(&self.classes.window[tag + 1..name_end])
-        {
-            apply_list(
-                list,
-                self.text,
-                &mut self.attributes[token.attributes as usize..],
-            )?;
-        }
-        token.end = last as u32 + 1;
-        Some(is_empty)
+        added += self.supply_defaults(element, &mut present, end);
+        let count = self.recorder.tape.attributes.len() - first;
+        (count as u64 <= self.rules.options.get_limit(Limit::Attributes)).then_some(())?;
+        // The general tier knows which changes a standalone document may not have.
+        let tape = &self.recorder.tape;
+        let is_changed = |patch: &Patch| patch.token as usize == tape.tokens.len();
+        let is_strict = self.rules.validates_doctype && self.recorder.state.is_standalone;
+        (!(is_strict && tape.patches.last().is_some_and(is_changed))).then_some(())?;
+
+        self.declare_namespaces(first)?;
+        self.resolve_attributes(first)?;
+        let prefix = self.layouts.steps[usize::from(element)].prefix;
+        let binding = self.layouts.prefixes.resolve(prefix, self.recorder)?;
+        (added == 0 || self.rules.try_expand(added, self.at)).then_some(binding)
     }
 
-    /// Reads from the end of a tag's name. Gives the offset of its `>`, and whether `/` precedes it.
-    #[inline(always)]
-    fn read_attributes(&mut self, tag: usize, mut at: usize) -> Option<(usize, bool)> {
-        let first = self.attributes.len();
-        loop {
-            at = self.plain_attributes(tag, at);
-            let head = self.classes.head(at);
-            match head {
-                _ if self.attributes.len() - first > self.most_attributes => return None,
-                [b'>', ..] => return Some((at, false)),
-                [b'/', b'>', ..] => return Some((at + 1, true)),
-                [b' ' | b'\n' | b'\t', ..] if !may_declare(head) => at += 1,
-                _ => return None,
+    /// Adds the attributes that the DTD supplies, and gives the bytes of their names and values.
+    #[inline]
+    fn supply_defaults(&mut self, element: u16, present: &mut Present, end: usize) -> usize {
+        let tape = &mut self.recorder.tape;
+        let (from, mut added) = (tape.rewritten.len() as u32 | REWRITTEN, 0);
+        for index in self.layouts.defaults(element) {
+            let step = &self.layouts.steps[usize::from(index)];
+            if !present.insert(step) {
+                continue;
             }
-            if starts_name(head[1]) {
-                cold_path();
-                let attribute = self.attribute(at)?;
-                let (local, window) = (attribute.local as usize, self.classes.window);
-                let length = attribute.name_end as usize - local;
-                if self.names.may_repeat(tag, &window[local - 1..], length)
-                    && has_local_name(
-                        window,
-                        &self.attributes[first..],
-                        attribute.local,
-                        attribute.name_end,
-                    )
-                {
-                    return None;
+            let (start, literal) = (tape.rewritten.len() as u32, self.layouts.literal(step));
+            tape.rewritten.push_str(literal);
+            let offset = |within: u16| (start + u32::from(within)) | REWRITTEN;
+            tape.attributes.push(AttributeSpan {
+                local: offset(step.local),
+                name_end: offset(step.name_end),
+                value: offset(step.name_end + 2),
+                value_end: offset(step.length - 1),
+                binding: 0,
+                step: index,
+                flags: step.flags,
+            });
+            added += match step.flags & flag::ESCAPED {
+                0 => literal.len(),
+                _ => reference::attribute_value(literal).len(),
+            } - " =\"\"".len();
+        }
+        if added > 0 {
+            let closing = end - if self.padded[end - 2] == b'/' { 2 } else { 1 };
+            let written = self.padded[..closing].trim_ascii_end().len();
+            tape.patches.push(Patch {
+                token: tape.tokens.len() as u32,
+                replaced: (written as u32, closing as u32),
+                markup: (from, tape.rewritten.len() as u32 | REWRITTEN),
+            });
+        }
+        added
+    }
+
+    /// Brings the declarations into scope, and takes them from among the attributes.
+    #[inline]
+    fn declare_namespaces(&mut self, first: usize) -> Option<()> {
+        let mut kept = first;
+        for at in first..self.recorder.tape.attributes.len() {
+            let span = self.recorder.tape.attributes[at];
+            let step = &self.layouts.steps[usize::from(span.step)];
+            if !step.declares {
+                self.recorder.tape.attributes[kept] = span;
+                kept += 1;
+                continue;
+            }
+            let normalized;
+            let written = self.text.get(span.value as usize..span.value_end as usize);
+            let namespace = match written {
+                Some(written) if span.flags & flag::ESCAPED == 0 => written,
+                _ => {
+                    let written = self.recorder.written(self.text, span.value, span.value_end);
+                    normalized = reference::attribute_value(written);
+                    &normalized
                 }
-                self.attributes.push(attribute);
-                at = attribute.value_end as usize + 1;
-            }
-        }
-    }
-
-    /// Reads each short ` name="value"` that has no prefix and is its own value, and gives the
-    /// offset after the last.
-    #[inline(always)]
-    fn plain_attributes(&mut self, tag: usize, mut at: usize) -> usize {
-        let (classes, stops) = (self.classes, self.stops);
-        loop {
-            let head = classes.head(at as u32 as usize);
-            if head[0] != b' ' || !starts_name(head[1]) || may_declare(head) {
-                return at;
-            }
-            let length = classes.name_length(head);
-            // The first stop is the opening quote, and the second should be the closing one.
-            let ahead = stops.after(at);
-            let later = ahead & ahead.wrapping_sub(1);
-            let value_end = at + later.trailing_zeros() as usize;
-            if head[1 + length..3 + length] != *b"=\""
-                || later == 0
-                || classes.byte(value_end) != b'"'
-                || self.names.may_repeat(tag, head, length)
-            {
-                return at;
-            }
-            self.attributes.push(AttributeSpan {
-                local: (at + 1) as u32,
-                name_end: (at + 1 + length) as u32,
-                value: (at + 3 + length) as u32,
-                value_end: value_end as u32,
-                binding: NO_NAMESPACE,
-                flags: 0,
-            });
-            at = value_end + 1;
-        }
-    }
-
-    /// Reads any attribute that has no space around its `=`.
-    #[inline(always)]
-    fn attribute(&mut self, at: usize) -> Option<AttributeSpan> {
-        let classes = self.classes;
-        let name = self.name(at)?;
-        let [b'=', quote @ (b'"' | b'\'')] = *classes.bytes(name.end) else {
-            return None;
-        };
-        let mut flags = 0;
-        let mut value_end = self.stops.next(name.end + 2);
-        while classes.byte(value_end) != quote {
-            match classes.byte(value_end) {
-                b'<' => return None,
-                b'"' | b'\'' => {}
-                b'&' if reference::read_builtin(&self.text[value_end..]).is_none() => return None,
-                _ => flags = flag::ESCAPED,
-            }
-            value_end = self.stops.next(value_end + 1);
-        }
-        Some(AttributeSpan {
-            local: name.local as u32,
-            name_end: name.end as u32,
-            value: name.end as u32 + 2,
-            value_end: value_end as u32,
-            binding: name.binding,
-            flags,
-        })
-    }
-
-    /// Reads a name whose first byte could start one. Without a prefix it has no namespace.
-    #[inline(always)]
-    fn name(&mut self, start: usize) -> Option<Name> {
-        let end = self.classes.name_end(start);
-        if self.classes.byte(end) == b':' {
-            return self.prefixed_name(start, end);
-        }
-        Some(Name {
-            local: start,
-            end,
-            binding: NO_NAMESPACE,
-        })
-    }
-
-    /// Reads the rest of a name after the colon that ends its prefix.
-    #[inline(always)]
-    fn prefixed_name(&mut self, start: usize, colon: usize) -> Option<Name> {
-        let local = colon + 1;
-        let end = self.classes.name_end(local);
-        if end == local || !starts_name(self.classes.byte(local)) {
-            return None;
-        }
-        let length = colon - start;
-        if length > size_of::<u64>() {
-            return Some(Name {
-                local,
-                end,
-                binding: find_binding(self.recorder, &self.text[start..colon])?,
-            });
-        }
-        let word = u64::from_le_bytes(*self.classes.bytes(start)) & (u64::MAX >> (64 - 8 * length));
-        let cached = &mut self.names.prefixes
-            [(word.wrapping_mul(SCRAMBLE) >> (64 - PREFIX_SLOT_BITS)) as usize];
-        let scope_version = self.recorder.scope_version;
-        if cached.word != word || cached.scope_version != scope_version {
-            *cached = CachedPrefix {
-                word,
-                scope_version,
-                binding: find_binding(self.recorder, &self.text[start..colon])?,
             };
+            let has_prefix = step.local > 1;
+            if matches!(namespace, XML_NAMESPACE | XMLNS_NAMESPACE)
+                || (has_prefix && namespace.is_empty())
+            {
+                return None;
+            }
+            (self.layouts.prefixes).declare(step.prefix, namespace, self.recorder);
         }
-        Some(Name {
-            local,
-            end,
-            binding: cached.binding,
+        self.recorder.tape.attributes.truncate(kept);
+        Some(())
+    }
+
+    /// Gives each attribute its binding, unless one has none or two may have the same name.
+    #[inline]
+    fn resolve_attributes(&mut self, first: usize) -> Option<()> {
+        let mut has_twins = false;
+        for at in first..self.recorder.tape.attributes.len() {
+            let step = &self.layouts.steps[usize::from(self.recorder.tape.attributes[at].step)];
+            has_twins |= step.has_twin;
+            let binding = self.layouts.prefixes.resolve(step.prefix, self.recorder)?;
+            self.recorder.tape.attributes[at].binding = binding;
+        }
+        (!(has_twins && self.may_repeat_a_name(first))).then_some(())
+    }
+
+    fn may_repeat_a_name(&self, first: usize) -> bool {
+        let (recorder, spans) = (&*self.recorder, &self.recorder.tape.attributes[first..]);
+        let has_twin = |span: &&AttributeSpan| self.layouts.steps[usize::from(span.step)].has_twin;
+        let local = |span: &AttributeSpan| recorder.written(self.text, span.local, span.name_end);
+        let namespace = |span: &AttributeSpan| {
+            let namespace = recorder.tape.binding(span.binding).1.as_bytes();
+            &namespace[..namespace.len().min(LONGEST_COMPARED)]
+        };
+        spans.iter().filter(has_twin).any(|twin| {
+            (spans.iter().filter(|other| other.step != twin.step))
+                .any(|other| local(other) == local(twin) && namespace(other) == namespace(twin))
         })
     }
-}
 
-/// Whether the attribute after the first byte could be a namespace declaration.
-#[inline(always)]
-fn may_declare(head: &Head) -> bool {
-    head[1..5] == *b"xmln"
-}
-
-#[inline(never)]
-fn find_binding(recorder: &Recorder, prefix: &str) -> Option<u32> {
-    recorder
-        .state
-        .namespaces
-        .find(prefix)
-        .map(|declaration| recorder.binding_id(declaration))
-}
-
-#[inline(never)]
-fn has_local_name(window: &[u8], earlier: &[AttributeSpan], start: u32, end: u32) -> bool {
-    let name = &window[start as usize..end as usize];
-    earlier
-        .iter()
-        .any(|other| &window[other.local as usize..other.name_end as usize] == name)
-}
-
-/// Marks IDs and references to them. Gives up if the list would change the tag.
-#[inline(never)]
-fn apply_list(list: &AttributeList, text: &str, attributes: &mut [AttributeSpan]) -> Option<()> {
-    let mut defaults_written = 0;
-    for attribute in attributes {
-        let start = text[..attribute.local as usize].rfind([' ', '\n', '\t'])? + 1;
-        let Some(declared) = list.get(&text[start..attribute.name_end as usize]) else {
-            continue;
-        };
-        defaults_written += usize::from(declared.default_value().is_some());
-        let value = &text[attribute.value as usize..attribute.value_end as usize];
-        if declared.kind != AttributeType::Text
-            && (attribute.flags != 0 || value.as_bytes().contains(&b' '))
-        {
-            return None;
-        }
-        attribute.flags |= declared.kind.identity_flag();
+    /// Reads an end tag that the kernel may not.
+    #[inline]
+    pub(super) fn end_tag(&mut self) -> Option<()> {
+        let name = self.recorder.open_name(self.text)?;
+        let rest = self.text[self.at + 2..].strip_prefix(name)?;
+        let spaces = leading_space(rest);
+        rest[spaces..].starts_with('>').then_some(())?;
+        let span = Span::in_window(self.at, name.len() + spaces + "</>".len());
+        (self.at, self.next_tag) = (span.end as usize, self.next_tag + 1);
+        self.close(span);
+        Some(())
     }
-    (defaults_written == list.defaults().len()).then_some(())
+
+    #[inline]
+    fn close(&mut self, span: Span) {
+        if self.layouts.prefixes.has_scope(self.recorder.depth - 1) {
+            self.recorder.close_within_scope(span);
+            self.layouts.prefixes.leave(self.recorder);
+        } else {
+            self.recorder.close(span);
+            self.layouts.prefixes.follow(self.recorder);
+            self.inherited = self.inherited.min(self.recorder.depth);
+        }
+    }
 }
