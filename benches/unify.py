@@ -97,11 +97,12 @@ def measure(name: str, count: int, command: Command, scratch: Path) -> None:
 
 def check(store: Path, count: int) -> None:
     select = """SELECT (SELECT count(*) FROM unified_sql), (SELECT count(*) FROM sql_texts),
-                       (SELECT sum(executions) FROM unified_usage)"""
+                       (SELECT sum(executions) FROM unified_usage),
+                       (SELECT count(DISTINCT sql_id) FROM sql_queries)"""
     with closing(sqlite3.connect(store)) as database:
         found = database.execute(select).fetchone()
-    if found != (min(count, PATTERNS), count, count):
-        raise SystemExit(f"wrong counts of patterns, texts and executions: {found}")
+    if found != (min(count, PATTERNS), count, count, count):
+        raise SystemExit(f"wrong counts of patterns, texts, executions and links: {found}")
 
 
 def main() -> None:

@@ -25,7 +25,7 @@ pub struct Arguments {
     /// Show no report, warnings or progress
     #[arg(short, long)]
     quiet: bool,
-    /// Read the logs with a query that returns maps with text, user, time, cpu_time and id
+    /// Read the logs with a query that returns maps with text, user, time, cpu_time, elapsed_time and id
     #[arg(long, value_name = "QUERY.xq", help_heading = "Logs")]
     query: Option<PathBuf>,
     /// The SQL of the statements that --query returns [default: generic]
@@ -37,6 +37,12 @@ pub struct Arguments {
     /// How to read a date such as 01/02/2024
     #[arg(long, value_name = "ORDER", help_heading = "Logs")]
     date_order: Option<DateOrder>,
+    /// Forget executions and their texts from before the last DAYS days; sums stay
+    #[arg(long, value_name = "DAYS", help_heading = "Ageing")]
+    keep_details: Option<NonZeroUsize>,
+    /// Forget daily sums from before the last DAYS days; totals stay
+    #[arg(long, value_name = "DAYS", help_heading = "Ageing")]
+    keep_sums: Option<NonZeroUsize>,
     /// Also write the report as one HTML page
     #[arg(long, value_name = "FILE.html", help_heading = "Report")]
     html: Option<PathBuf>,
@@ -55,6 +61,13 @@ pub fn unify(arguments: &Arguments) -> Result<()> {
         return Err(usage_error(format!(
             "there is no store {store} to report on; name a log to load"
         )));
+    }
+    if (arguments.keep_details.zip(arguments.keep_sums))
+        .is_some_and(|(details, sums)| sums < details)
+    {
+        return Err(usage_error(
+            "--keep-sums must be at least --keep-details, since details go with their sums",
+        ));
     }
     let page = arguments.open_page()?;
     let (quiet, departments, catalog) = (
@@ -83,6 +96,12 @@ pub fn unify(arguments: &Arguments) -> Result<()> {
         visit_paths(&arguments.logs, quiet, &mut |input| {
             store.load(input.name, input.reader, &options)
         })?;
+    }
+    if let Some(days) = arguments.keep_details {
+        store.keep_details(days.get())?;
+    }
+    if let Some(days) = arguments.keep_sums {
+        store.keep_sums(days.get())?;
     }
 
     let scope = ReportOptions::new()

@@ -47,6 +47,21 @@ fn loads_and_reports() {
 }
 
 #[test]
+fn ages_the_store() {
+    let folder = Folder::new();
+    folder.write("later.xml", &LOG.replace("03-01", "03-09"));
+    unify(&folder, "- later.xml --keep-details 2")
+        .success()
+        .stdout(mentions(&["2024-03-01 to 2024-03-09"]));
+    unify(&folder, "--keep-details 9 --keep-sums 8")
+        .code(2)
+        .stderr(mentions(&["at least"]));
+    unify(&folder, "--keep-sums 8")
+        .success()
+        .stdout(mentions(&["2024-03-09 to 2024-03-09"]));
+}
+
+#[test]
 fn a_failed_run_leaves_no_file() {
     let folder = Folder::new();
     folder.write("q.xq", "map {");

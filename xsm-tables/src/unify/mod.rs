@@ -26,6 +26,10 @@ pub use report::{Report, ReportOptions};
 pub use sql::{Dialect, Pattern};
 pub use store::{Store, Summary};
 
+use std::borrow::Cow;
+
+use unicode_normalization::{UnicodeNormalization, is_nfc};
+
 use crate::{Error, ErrorKind};
 
 /// A fault in a log or a list.
@@ -36,6 +40,15 @@ fn fault(message: impl Into<String>) -> Error {
 /// Without the blanks and NULs that pad a column of fixed width.
 fn unpadded(name: &str) -> &str {
     name.trim_matches(|c: char| c.is_whitespace() || c == '\0')
+}
+
+/// With each letter and its accents as one character, where Unicode has one.
+fn composed(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() || is_nfc(text) {
+        text.into()
+    } else {
+        text.nfc().collect::<String>().into()
+    }
 }
 
 /// Says which file an error is in.

@@ -139,10 +139,10 @@ fn faults_are_named() {
     assert!(site.warnings().contains("no statement"));
 }
 
-const COUNTS: &str = "SELECT pattern, executions, cpu_time
+pub const COUNTS: &str = "SELECT pattern, executions, cpu_time
                       FROM unified_usage JOIN unified_sql USING (unified_sql_id) ORDER BY 1";
 
-fn old_record(name: &str, text: &str) -> String {
+pub fn old_record(name: &str, text: &str) -> String {
     format!(
         "<AUDIT_RECORD NAME='{name}' TIMESTAMP='2024-03-01T09:00:00' CONNECTION_ID='5' SQLTEXT='{text}'/>\n"
     )
@@ -161,6 +161,65 @@ fn line_breaks_and_form_feeds_still_part_words() {
         assert_eq!(Site::with(log).rows(COUNTS), ["select a from t x|2000|-"]);
     }
     Site::new().refuses(format!("{log}</X>"), &["log0:4001"]);
+}
+
+#[test]
+fn a_rotated_log_needs_no_root() {
+    let log = include_str!("logs/rotated.log");
+    let (first, second) = log.split_at(log.rfind("<AUDIT_RECORD").unwrap());
+    for log in [
+        log.to_owned(),
+        format!("{log}</AUDIT>\n"),
+        format!("<?xml version='1.0'?>\n{log}<AUDIT_RECORD NA"),
+        format!("{first}</AUDIT>\n<?xml version='1.0'?>\n<AUDIT>{second}"),
+        format!("<AUDIT>{first}</AUDIT>{second}</AUDIT>"),
+    ] {
+        let wide = Vec::from_iter(
+            format!("\u{feff}{log}")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes),
+        );
+        for log in [log.as_bytes(), &wide] {
+            let site = Site::with(log);
+            assert_eq!(
+                site.rows(COUNTS),
+                ["select % from a|1|-", "select % from b|1|-"]
+            );
+            assert_eq!(site.warnings(), "");
+        }
+    }
+    for (log, record) in [
+        (MYSQL_NEW, "<AUDIT_RECORD"),
+        (MYSQL_OLD, "<AUDIT_RECORD"),
+        (ORACLE, "<AuditRecord"),
+    ] {
+        let (start, whole) = (log.find(record).unwrap(), Site::with(log).rows(COUNTS));
+        assert_eq!(Site::with(&log[start..]).rows(COUNTS), whole);
+        let torn = Site::with(&log[start + 5..]);
+        assert_eq!(torn.rows(COUNTS), whole);
+        assert!(torn.warnings().contains("starts inside a record"));
+    }
+}
+
+#[test]
+fn elapsed_time_is_kept() {
+    let elapsed = "SELECT elapsed_time FROM unified_usage UNION ALL SELECT elapsed_time FROM unified_daily_usage
+                   UNION ALL SELECT elapsed_time FROM sql_queries";
+    assert_eq!(
+        Site::with(TRACE.replace("utf-16", "utf-8")).rows(elapsed),
+        ["0.07"; 3]
+    );
+    let site = site_with_query("'text': $c, 'elapsed_time': $c/@ms div 1000");
+    site.load(&["<calls><call ms='250'>a</call></calls>"])
+        .unwrap();
+    assert_eq!(site.rows(elapsed), ["0.25"; 3]);
+
+    let call = session(&[("sp_statement", "select 1", 2), ("rpc", "exec p", 5)]);
+    let site = Site::with(call.replace("cpu_time", "duration"));
+    assert_eq!(
+        site.rows("SELECT cpu_time, elapsed_time FROM unified_usage"),
+        ["-|2", "-|3"]
+    );
 }
 
 #[test]

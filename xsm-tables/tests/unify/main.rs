@@ -1,10 +1,13 @@
 //! Tests of query logs, from a log's bytes to the rows of the store and the report.
 
+mod ageing;
 mod formats;
 mod nights;
 mod patterns;
 mod report;
+mod sessions;
 mod teradata;
+mod upgrade;
 
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};

@@ -2,10 +2,7 @@
 
 use std::fs;
 
-use rusqlite::Connection;
-
 use crate::formats::{MYSQL_NEW, MYSQL_OLD, ORACLE, RING_BUFFER};
-use crate::teradata::EXPORT;
 use crate::{Site, USAGE, ring_buffer};
 
 const TEXTS: &str = "SELECT * FROM sql_texts JOIN unified_sql USING (unified_sql_id)";
@@ -37,7 +34,7 @@ fn two_nights_and_a_rerun() {
             "1|SELECT a FROM t WHERE b = 1|1|select a from t where b = %",
             "2|DELETE FROM u|2|delete from u",
             "3|SELECT 1|3|select %",
-            "4|select a from t where b=2|1|select a from t where b = %",
+            "5|select a from t where b=2|1|select a from t where b = %",
         ]
     );
     assert_eq!(site.rows("SELECT * FROM unified_tables"), ["1|t", "2|u"]);
@@ -47,7 +44,7 @@ fn two_nights_and_a_rerun() {
     );
     assert_eq!(
         site.rows("SELECT * FROM unified_daily_usage WHERE unified_sql_id = 1 ORDER BY day"),
-        ["2024-03-01|1|shop|-|2|0.2", "2024-03-02|1|shop|-|2|0.5",]
+        ["2024-03-01|1|shop|-|2|0.2|-", "2024-03-02|1|shop|-|2|0.5|-",]
     );
     assert_eq!(site.load(&[ring_buffer([twice; 3])]).unwrap().executions, 1);
 }
@@ -138,6 +135,28 @@ fn usage_stays_with_the_department_that_it_was_loaded_under() {
 }
 
 #[test]
+fn names_match_however_their_accents_are_written() {
+    for (listed, logged) in [("é", "e\u{301}"), ("e\u{301}", "é")] {
+        let site = Site::new();
+        let mut store = site.open().unwrap();
+        store
+            .load_catalog("c", format!("dw.caf{listed}s").as_bytes(), None)
+            .unwrap();
+        store
+            .load_departments("d", format!("r{listed},Sales").as_bytes(), None)
+            .unwrap();
+        let (user, text) = (format!("r{logged}"), format!("SELECT a FROM caf{logged}s"));
+        let log = ring_buffer([("01T09:00:00", &*user, &*text, 1)]);
+        store.load("log", log.as_bytes(), &site.options).unwrap();
+        store.commit().unwrap();
+        assert_eq!(
+            site.rows("SELECT table_name, department FROM unified_tables, unified_usage"),
+            ["dw.cafés|Sales"]
+        );
+    }
+}
+
+#[test]
 fn a_catalog_settles_doubts() {
     let texts = [
         "SELECT * FROM orders, items, #new",
@@ -162,29 +181,5 @@ fn a_catalog_settles_doubts() {
             site.rows("SELECT * FROM unified_tables"),
             ["1|#new", "1|dw.orders", "1|items", "2|dw.carts"]
         );
-    }
-}
-
-#[test]
-fn a_store_of_version_1_goes_on() {
-    let site = Site::new();
-    let database = Connection::open(site.path()).unwrap();
-    database.execute_batch(include_str!("store-1.sql")).unwrap();
-    let logs = [MYSQL_NEW, ORACLE, RING_BUFFER, EXPORT];
-    let summary = site.load(&logs).unwrap();
-    assert_eq!((summary.executions, summary.repeats), (0, 9));
-    let summary = site
-        .load(&logs.map(|log| log.replace("2024-03", "2024-04")))
-        .unwrap();
-    assert_eq!(
-        (summary.executions, summary.texts, summary.patterns),
-        (9, 0, 0)
-    );
-
-    for change in ["rules = 2", "rules = 1, store = 2"] {
-        database
-            .execute(&format!("UPDATE unified_versions SET {change}"), ())
-            .unwrap();
-        site.refuses(ORACLE, &["version 2"]);
     }
 }

@@ -20,7 +20,7 @@ fn check(cases: &str, actual: impl Fn(&str, Dialect) -> String) {
             .into_iter()
             .filter(|it| dialects == "*" || dialects.contains(&format!("{it:?}")[..1]))
         {
-            let actual = actual(&statement.replace('⏎', "\n"), dialect);
+            let actual = actual(&statement.replace('⏎', "\n").replace('␍', "\r"), dialect);
             if actual != expected.trim() {
                 failures.push(format!("{dialect:?} | {statement} => {actual}"));
             }
@@ -95,11 +95,12 @@ fn spell(words: &[&str], random: &mut Rng) -> String {
             "\r\n  ",
             " /* it's 5 */ ",
             " -- don't (\n",
+            " -- x\r",
             "",
             "",
         ];
         let may_touch = at == 0 || is_tight(word) || is_tight(words[at - 1]);
-        text += gaps[random.usize(..if may_touch { 7 } else { 5 })];
+        text += gaps[random.usize(..if may_touch { 8 } else { 6 })];
         text += &match word {
             "#" => constant(random),
             "##" => list(random, constant),
@@ -169,7 +170,7 @@ fn only_columns_tables_and_operators_change_a_pattern() {
 #[test]
 fn any_text_has_a_pattern() {
     let parts = Vec::from_iter(
-        "( ( ) ) , , ' \" ` [ ] { } d -- /* /*! */ \n \r . ; : @ $ $$ \\ - 1 0x é q' n' u&' e' in values row date with as from \
+        "( ( ) ) , , ' \" ` [ ] { } d -- /* /*! */ \n \r . ; : @ $ $$ \\ - 1 0x é \u{301} q' n' u&' e' in values row date with as from \
          time zone select exec sp_executesql = ? #"
             .split(' '),
     );

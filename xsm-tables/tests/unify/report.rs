@@ -120,3 +120,57 @@ fn sql_and_names_stay_text() {
         4
     );
 }
+
+/// Ten days of one pattern, whose executions take three times as long from the seventh.
+fn slowing(columns: &str, cells: fn(u8) -> String) -> Report {
+    let rows = (1..=10).flat_map(|day| {
+        [("early", day < 7), ("shop", true), ("night", day == 9)].map(|it| (day, it))
+    });
+    let rows = rows
+        .filter(|(_, (_, does_run))| *does_run)
+        .map(|(day, (user, _))| {
+            let seconds = if day < 7 { 2 } else { 6 };
+            format!(
+                "2024-03-{day:02},{user},\"SEL a -- x\r\n  FROM t WHERE b<{day}\",{}\n",
+                cells(seconds)
+            )
+        });
+    let log = format!(
+        "LogDate,UserName,QueryText,{columns}\n{}",
+        String::from_iter(rows)
+    );
+    report(&Site::with(log), &ReportOptions::new())
+}
+
+#[test]
+fn a_slower_pattern_has_its_users_and_an_example() {
+    let (alone, beside): (fn(u8) -> String, fn(u8) -> String) =
+        (|it| it.to_string(), |it| format!("1,{it}"));
+    for (columns, cells, measure) in [
+        ("AMPCPUTime", alone, "CPU"),
+        ("ElapsedTime", alone, "elapsed"),
+        ("AMPCPUTime,ElapsedTime", beside, "elapsed"),
+    ] {
+        let text = slowing(columns, cells).to_string();
+        let words = Vec::from_iter(text.split_whitespace()).join(" ");
+        let expected = format!(
+            "3.0× {measure} 2.00 s 6.00 s 2024-03-07 20.0 s 1 select a from t where b < % \
+             4 × 6.00 s shop 1 × 6.00 s night Example SEL a -- x ⏎ FROM t WHERE b<10 Costliest"
+        );
+        assert!(words.contains(&expected), "{text}");
+    }
+}
+
+#[test]
+fn bars_have_their_values() {
+    let page = slowing("AMPCPUTime", |seconds| seconds.to_string()).html();
+    for part in [
+        "<title>2024-03-09: 6.00 s</title>",
+        ">2.00 s to 6.00 s</text>",
+        "<title>2024-03-09: 12.0 s</title>",
+        ">100.0%</text>",
+        "FROM t WHERE b&lt;10",
+    ] {
+        assert!(page.contains(part), "{part} in {page}");
+    }
+}

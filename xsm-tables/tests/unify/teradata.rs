@@ -190,3 +190,68 @@ fn the_main_table_needs_no_text() {
             .contains("left out: 1, the first with QueryID 8")
     );
 }
+
+#[test]
+fn a_carriage_return_ends_a_comment() {
+    assert_eq!(
+        Site::with(include_str!("logs/comment-ends-at-cr.csv"))
+            .rows("SELECT pattern FROM unified_sql ORDER BY 1"),
+        [
+            "delete from dw.stock where d = %",
+            "select a from dw.customers where x = %",
+            "select a from dw.orders where d = %",
+            "select a from dw.sales where d = %",
+        ]
+    );
+}
+
+#[test]
+fn texts_that_the_server_cut_are_warned_of() {
+    let log = include_str!("logs/cut-at-200.csv");
+    for (log, told) in [
+        (log.to_owned(), "at 200 characters"),
+        (log.replace("QueryText", "SqlTextInfo"), "at 200 characters"),
+        (
+            log.replace("SELECT", &format!("SELECT{:300}", "")),
+            "at 500 characters",
+        ),
+    ] {
+        let warnings = Site::with(log).warnings();
+        assert!(
+            [told, ": 10;", "QryLogSQLV"]
+                .iter()
+                .all(|it| warnings.contains(it)),
+            "{warnings}"
+        );
+    }
+    let whole = log.replace("SELECT", "SELEC").replace("\"\r", ";\"\r");
+    assert_eq!(Site::with(whole).warnings(), "");
+
+    let site = Site::new();
+    let rest = String::from_iter((0..10).map(|id| format!("30719000000000000{id},SEL a\n")));
+    site.load(&[log, &format!("QueryID,SqlTextInfo\n{rest}")])
+        .unwrap();
+    assert_eq!(site.warnings(), "");
+}
+
+#[test]
+fn elapsed_time_is_read_in_any_spelling() {
+    for (column, value, expected) in [
+        ("ElapsedTime", " 1:01:02.500000", "3662.5"),
+        ("ElapsedTime", "01:02,5", "62.5"),
+        ("TotalFirstRespTime", "1,250", "1.25"),
+        ("TotalFirstRespTime", "1,200.5", "1200.5"),
+        ("FirstRespTime", "2024-03-01 09:00:02.00", "1.75"),
+        ("ElapsedTime", "?", "-"),
+        ("ElapsedTime", "01:02", "-"),
+    ] {
+        let site = Site::with(format!(
+            "QueryID;StartTime;{column};QueryText\n7;2024-03-01 09:00:00.25;{value};BT"
+        ));
+        assert_eq!(
+            site.rows("SELECT elapsed_time FROM unified_usage"),
+            [expected]
+        );
+        assert_eq!(site.warnings().contains("elapsed times"), value == "01:02");
+    }
+}

@@ -10,11 +10,11 @@ use xsm_runtime::functions::Context;
 use xsm_runtime::write::{Method, Serialization};
 
 use super::time::{DATE_ADVICE, Moment, microseconds, parse_time};
-use super::{Execution, Identity, LogOptions, Sink, xml};
+use super::{Cost, Execution, Identity, LogOptions, Runs, Sink, xml};
 use crate::unify::{Dialect, fault};
 use crate::{Error, ErrorKind, Result};
 
-const KEYS: [&str; 5] = ["text", "user", "time", "cpu_time", "id"];
+const KEYS: [&str; 6] = ["text", "user", "time", "cpu_time", "elapsed_time", "id"];
 
 pub struct CustomQuery {
     name: String,
@@ -90,7 +90,7 @@ impl CustomQuery {
 
     fn execution(
         &self,
-        [text, user, time, cpu_time, id]: [&str; 5],
+        [text, user, time, cpu_time, elapsed_time, id]: [&str; 6],
         options: &LogOptions,
     ) -> Result<Execution> {
         let read_time = |text: &str| match options.date_order {
@@ -105,17 +105,25 @@ impl CustomQuery {
                 .map(|text| read(text).ok_or_else(unreadable))
                 .transpose()
         };
+        let seconds = |text, key| {
+            given(
+                text,
+                &microseconds,
+                &format!("{key} that is not a number of seconds"),
+            )
+        };
         Ok(Execution {
+            query_id: id.to_owned(),
+            runs: Runs::Itself,
             identity: Identity::new(id, &[user, text, cpu_time]),
             text: text.to_owned(),
             dialect: self.dialect,
             user: user.to_owned(),
             time: given(time, &read_time, DATE_ADVICE)?,
-            cpu_time: given(
-                cpu_time,
-                &microseconds,
-                "a cpu_time that is not a number of seconds",
-            )?,
+            cost: Cost {
+                cpu: seconds(cpu_time, "a cpu_time")?,
+                elapsed: seconds(elapsed_time, "an elapsed_time")?,
+            },
         })
     }
 
@@ -133,7 +141,7 @@ impl CustomQuery {
 
     fn misshapen(&self, found: &str) -> Error {
         let message = format!(
-            "{} must return maps with text, and any of user, time, cpu_time and id; found",
+            "{} must return maps with text, and any of user, time, cpu_time, elapsed_time and id; found",
             self.name
         );
         Error::new(ErrorKind::Query, message).with_value(found)

@@ -1,5 +1,7 @@
 //! What every log comes down to.
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::unify::Dialect;
 use crate::unify::digest::digest;
@@ -9,14 +11,31 @@ const MOST_STAND_INS: usize = 10_000;
 
 /// One run of one statement.
 pub struct Execution {
+    /// The log's own name for it, or `""`.
+    pub query_id: String,
     pub text: String,
+    pub runs: Runs,
     pub dialect: Dialect,
     pub user: String,
     /// Microseconds since 1970.
     pub time: Option<i64>,
-    /// Microseconds.
-    pub cpu_time: Option<i64>,
+    pub cost: Cost,
     pub identity: Identity,
+}
+
+/// The statement whose pattern an execution has.
+pub enum Runs {
+    Itself,
+    Prepared(Arc<str>),
+    /// It was prepared where no log shows it, so the text has its own pattern.
+    Unknown,
+}
+
+/// In microseconds, where the log has them.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    pub cpu: Option<i64>,
+    pub elapsed: Option<i64>,
 }
 
 /// With its time, what tells that an execution has been loaded before.
@@ -66,8 +85,10 @@ impl<'a> Sink<'a> {
     }
 
     pub fn push(&mut self, execution: Execution) -> Result<()> {
-        self.has_proper = true;
-        self.stand_ins.clear();
+        if !execution.text.trim().is_empty() {
+            self.has_proper = true;
+            self.stand_ins.clear();
+        }
         self.pass(execution)
     }
 
@@ -88,6 +109,7 @@ impl<'a> Sink<'a> {
             return Ok(());
         }
         execution.text.clear();
+        execution.runs = Runs::Itself;
         execution.identity.is_counted = false;
         (self.take)(execution)
     }

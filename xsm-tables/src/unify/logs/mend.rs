@@ -3,7 +3,7 @@
 use std::io::{self, Cursor, Read};
 
 use encoding_rs::{Encoding, UTF_8};
-use memchr::{memchr, memchr2, memchr2_iter, memchr3};
+use memchr::{memchr, memchr2, memchr2_iter, memchr3, memmem};
 use xsm::Options;
 
 use super::{LogOptions, Sink, attribute};
@@ -21,6 +21,44 @@ pub struct Repairs {
     pub line_breaks: bool,
     /// Reads what is not UTF-8, in a log that should be, as U+FFFD.
     pub stray_bytes: bool,
+    /// Opens this wherever a record lies outside it.
+    pub root: Option<Root>,
+}
+
+/// The root of a log, whose start a rotation leaves behind in the file before.
+#[derive(Clone, Copy)]
+pub struct Root {
+    pub name: &'static str,
+    pub record: &'static str,
+}
+
+impl Root {
+    /// Whether such a log may start with this element.
+    pub fn has(self, element: &str) -> bool {
+        element == self.name || element == self.record
+    }
+
+    /// Blanks the end of a record that began in another file. Says whether there was one.
+    pub fn drop_torn_record(self, head: &mut [u8]) -> bool {
+        let Some(first) = memmem::find(head, format!("<{}", self.record).as_bytes()) else {
+            return false;
+        };
+        let (before, end) = (
+            head[..first].trim_ascii_end(),
+            format!("</{}>", self.record),
+        );
+        let is_torn = !before.is_empty()
+            && (end.as_bytes().ends_with(before)
+                || before.ends_with(end.as_bytes())
+                || before.ends_with(b"/>") && !before.contains(&b'<'));
+        for byte in head[..first]
+            .iter_mut()
+            .filter(|byte| is_torn && **byte != b'\n')
+        {
+            *byte = b' ';
+        }
+        is_torn
+    }
 }
 
 /// Gives `read` the mended log. `head` is a copy of its start.
@@ -77,6 +115,7 @@ struct Mender<R> {
     ready: Cursor<Vec<u8>>,
     is_finished: bool,
     place: Place,
+    is_in_root: bool,
     /// Line breaks of this value. They follow it too, so that messages name the right line.
     line_breaks: usize,
     replaced: usize,
@@ -92,6 +131,7 @@ impl<R: Read> Mender<R> {
             ready: Cursor::default(),
             is_finished: false,
             place: Place::Text,
+            is_in_root: false,
             line_breaks: 0,
             replaced: 0,
         }
@@ -152,8 +192,27 @@ impl<R: Read> Mender<R> {
         (self.waiting, self.ready) = (input, Cursor::new(output));
     }
 
+    /// The root's start tag, if it must come before this one.
+    fn missing_root(&mut self, tag: &[u8]) -> Option<Vec<u8>> {
+        let root = self.repairs.root?;
+        let is_end = matches!(tag, [b'/', name @ ..]
+            if name.strip_prefix(root.name.as_bytes()).is_some_and(|rest| rest.starts_with(b">")));
+        if self.is_in_root {
+            self.is_in_root = !is_end && !tag.starts_with(b"?xml ");
+            return None;
+        }
+        self.is_in_root = is_end || tag.first().is_some_and(u8::is_ascii_alphabetic);
+        (is_end || tag.starts_with(root.record.as_bytes()))
+            .then(|| format!("<{}>", root.name).into())
+    }
+
     /// Passes the mark that starts `rest`. Gives its length, and what takes its place.
     fn step(&mut self, rest: &[u8]) -> (usize, Option<Vec<u8>>) {
+        if let (Place::Text, [b'<', tag @ ..]) = (self.place, rest)
+            && let Some(opening) = self.missing_root(tag)
+        {
+            return (0, Some(opening));
+        }
         self.place = match (self.place, rest) {
             (Place::Verbatim(end), _) if rest.starts_with(end) => Place::Text,
             (Place::Verbatim(_), _) => self.place,

@@ -2,6 +2,7 @@
 
 mod custom;
 mod execution;
+mod handles;
 mod mend;
 mod mysql;
 mod oracle;
@@ -17,8 +18,9 @@ use std::sync::Arc;
 use xsm::Options;
 
 use self::custom::CustomQuery;
-pub(super) use self::execution::{Execution, Identity, Sink};
-use self::mend::Repairs;
+pub(super) use self::execution::{Cost, Execution, Identity, Runs, Sink};
+pub(super) use self::handles::{Handles, Prepared};
+use self::mend::{Repairs, Root};
 pub(super) use self::teradata::Exports;
 pub use self::time::DateOrder;
 pub(super) use self::time::{DAY, SECOND, written_day, written_time};
@@ -27,6 +29,17 @@ use crate::Result;
 
 /// The root's name must lie within this many bytes of the start.
 const HEAD_BYTES: u64 = 64 << 10;
+
+const MYSQL: Root = Root {
+    name: "AUDIT",
+    record: "AUDIT_RECORD",
+};
+const ORACLE: Root = Root {
+    name: "Audit",
+    record: "AuditRecord",
+};
+
+type Format = fn(&mut dyn Read, Options, &mut Handles, &mut Sink) -> Result<()>;
 
 /// How logs are read.
 ///
@@ -68,7 +81,7 @@ impl LogOptions {
     }
 
     /// Reads logs with an XQuery that returns a map for each execution, with `text` and any of
-    /// `user`, `time`, `cpu_time` and `id`. `name` is what messages call the query.
+    /// `user`, `time`, `cpu_time`, `elapsed_time` and `id`. `name` is what messages call the query.
     pub fn query(mut self, name: &str, query: &str, dialect: Dialect) -> Result<Self> {
         self.query = Some(Arc::new(CustomQuery::compile(name, query, dialect)?));
         Ok(self)
@@ -96,10 +109,21 @@ pub(super) fn read(
     mut log: &mut dyn Read,
     options: &LogOptions,
     exports: &mut Exports,
+    handles: &mut Handles,
     sink: &mut Sink,
 ) -> Result<()> {
     let mut head = Vec::new();
     (&mut log).take(HEAD_BYTES).read_to_end(&mut head)?;
+    let mut start = Start::of(&head);
+    if options.query.is_none()
+        && !matches!(&start, Start::Root(name, _) if [MYSQL, ORACLE].iter().any(|it| it.has(name)))
+        && [MYSQL, ORACLE]
+            .iter()
+            .any(|it| it.drop_torn_record(&mut head))
+    {
+        sink.warn("it starts inside a record, which is left out");
+        start = Start::of(&head);
+    }
     let log = &mut head.as_slice().chain(log);
     let mut repairs = Repairs::default();
     if let Some(query) = &options.query {
@@ -107,19 +131,20 @@ pub(super) fn read(
             query.read(log, xml, options, sink)
         });
     }
-    let (root, attributes) = match Start::of(&head) {
+    let (root, attributes) = match start {
         Start::Nothing => return Ok(()),
         Start::Text => return exports.read(name, log, options, sink),
         Start::Root(root, attributes) => (root, attributes),
     };
-    let format: fn(&mut dyn Read, Options, &mut Sink) -> Result<()> = match root.as_str() {
-        "AUDIT" => {
+    let format: Format = match root.as_str() {
+        name if MYSQL.has(name) => {
             (repairs.line_breaks, repairs.stray_bytes) = (true, true);
+            repairs.root = Some(MYSQL);
             mysql::read
         }
-        "Audit" => {
-            repairs.stray_bytes = true;
-            oracle::read
+        name if ORACLE.has(name) => {
+            (repairs.stray_bytes, repairs.root) = (true, Some(ORACLE));
+            |log, xml, _, sink| oracle::read(log, xml, sink)
         }
         "RingBufferTarget" | "events" | "event" => {
             sql_server::warn_of_losses(&attributes, sink);
@@ -131,7 +156,11 @@ pub(super) fn read(
             return Err(fault(message).with_value(root));
         }
     };
-    mend::read(&head, log, options, repairs, sink, format)
+    mend::read(&head, log, options, repairs, sink, |log, xml, sink| {
+        format(log, xml, handles, sink)
+    })?;
+    handles.end_log();
+    Ok(())
 }
 
 /// A value in the text of a root's tag or of a declaration.

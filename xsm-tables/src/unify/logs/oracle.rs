@@ -7,7 +7,7 @@ use xsm::Options;
 
 use super::time::Stamp;
 use super::xml::{self, End};
-use super::{Execution, Identity, SECOND, Sink};
+use super::{Cost, Execution, Identity, Runs, SECOND, Sink};
 use crate::Result;
 use crate::unify::Dialect;
 
@@ -24,6 +24,7 @@ struct Run {
 struct Record {
     session: String,
     number: String,
+    query_id: String,
     statement: String,
     entry: String,
     object: String,
@@ -40,6 +41,7 @@ xsm::xsm! {
             "statement": string-join(($r/DBID, $r/Session_Id, $r/StatementId), " "),
             "session": string-join(($r/DBID, $r/Session_Id), " "),
             "number": string($r/StatementId),
+            "query_id": string-join(($r/Session_Id, $r/EntryId), "/"),
             "entry": string($r/EntryId),
             "object": string-join(($r/Object_Schema, $r/Object_Name, $r/Action, $r/Policy_Name), " "),
             "time": $r/Extended_Timestamp,
@@ -93,11 +95,13 @@ pub fn read(log: &mut dyn Read, options: Options, sink: &mut Sink) -> Result<()>
             );
             sink.push(Execution {
                 identity: Identity::new(&record.entry, &details),
+                query_id: record.query_id,
                 text: record.text,
+                runs: Runs::Itself,
                 dialect: Dialect::Oracle,
                 user: record.user,
                 time,
-                cpu_time: None,
+                cost: Cost::default(),
             })
         },
     )

@@ -7,7 +7,7 @@ use xsm::{Options, RowStream};
 
 use super::time::Moment;
 use super::xml::{self, End};
-use super::{Execution, Identity, SECOND, Sink, attribute};
+use super::{Cost, Execution, Handles, Identity, Runs, SECOND, Sink, attribute};
 use crate::Result;
 use crate::unify::Dialect;
 
@@ -22,6 +22,8 @@ struct Event {
     end: Option<Moment>,
     microseconds: Option<u64>,
     milliseconds: Option<u64>,
+    /// Microseconds. Other kinds of event give it other meanings.
+    duration: String,
     /// In order of preference. Any may be empty.
     users: Vec<String>,
     texts: Vec<String>,
@@ -39,6 +41,7 @@ xsm::xsm! {
             "end": $e/@timestamp,
             "microseconds": $e/data[@name = "cpu_time"]/value[. != ""],
             "milliseconds": $e/data[@name = "cpu"]/value[. != ""],
+            "duration": string(($e/data[@name = "duration"]/value)[1]),
             "users": ($e/action[@name = ("username", "server_principal_name")]/value,
                       $e/action[@name = ("session_server_principal_name", "nt_username", "session_nt_username")]/value),
             "texts": ($e/data[@name = ("statement", "batch_text")]/value, $e/action[@name = "sql_text"]/value)
@@ -55,17 +58,38 @@ xsm::xsm! {
             "end": $e/Column[@name = "EndTime"][. != ""],
             "microseconds": (),
             "milliseconds": $e/Column[@name = "CPU"][. != ""],
+            "duration": string(($e/Column[@name = "Duration"])[1]),
             "users": ($e/Column[@name = "LoginName"], $e/Column[@name = ("SessionLoginName", "NTUserName")]),
             "texts": $e/Column[@name = "TextData"]
         }"#;
 }
 
-pub fn read_events(log: &mut dyn Read, options: Options, sink: &mut Sink) -> Result<()> {
-    read(ExtendedEvents::new().options(options).start(), log, sink)
+pub fn read_events(
+    log: &mut dyn Read,
+    options: Options,
+    handles: &mut Handles,
+    sink: &mut Sink,
+) -> Result<()> {
+    read(
+        ExtendedEvents::new().options(options).start(),
+        log,
+        handles,
+        sink,
+    )
 }
 
-pub fn read_trace(log: &mut dyn Read, options: Options, sink: &mut Sink) -> Result<()> {
-    read(TraceEvents::new().options(options).start(), log, sink)
+pub fn read_trace(
+    log: &mut dyn Read,
+    options: Options,
+    handles: &mut Handles,
+    sink: &mut Sink,
+) -> Result<()> {
+    read(
+        TraceEvents::new().options(options).start(),
+        log,
+        handles,
+        sink,
+    )
 }
 
 /// `root` is the text of the root's tag.
@@ -85,11 +109,16 @@ pub fn warn_of_losses(root: &str, sink: &mut Sink) {
 struct Last {
     text: String,
     time: i64,
-    /// If it is in a procedure, the CPU time of such statements since the last that is not.
-    inner_cpu_time: Option<i64>,
+    /// If it is in a procedure, the cost of such statements since the last that is not.
+    inner_cost: Option<Cost>,
 }
 
-fn read(events: RowStream<Event>, log: &mut dyn Read, sink: &mut Sink) -> Result<()> {
+fn read(
+    events: RowStream<Event>,
+    log: &mut dyn Read,
+    handles: &mut Handles,
+    sink: &mut Sink,
+) -> Result<()> {
     let (mut sessions, mut remembered) = (HashMap::<(String, String), Last>::new(), 0);
     xml::read(events, log, End::Closed, sink, |mut event, sink| {
         let mut execution = event.execution();
@@ -102,20 +131,22 @@ fn read(events: RowStream<Event>, log: &mut dyn Read, sink: &mut Sink) -> Result
             remembered = 0;
         }
         let session = (event.session.clone(), execution.user.clone());
-        let mut remember = |execution: &Execution, inner_cpu_time| {
+        let mut remember = |execution: &Execution, inner_cost| {
             remembered += execution.text.len() + size_of::<Event>();
             Last {
                 text: execution.text.clone(),
                 time,
-                inner_cpu_time,
+                inner_cost,
             }
         };
         match event.name.as_str() {
             "sp_statement_completed" | "SP:StmtCompleted" => {
-                let before = sessions.get(&session).and_then(|last| last.inner_cpu_time);
-                let sum = before
-                    .unwrap_or(0)
-                    .saturating_add(execution.cpu_time.unwrap_or(0));
+                let before = sessions.get(&session).and_then(|last| last.inner_cost);
+                let zero = Cost {
+                    cpu: Some(0),
+                    elapsed: Some(0),
+                };
+                let sum = combined(before.unwrap_or(zero), execution.cost, i64::saturating_add);
                 sessions.insert(session, remember(&execution, Some(sum)));
                 sink.push(execution)
             }
@@ -125,24 +156,28 @@ fn read(events: RowStream<Event>, log: &mut dyn Read, sink: &mut Sink) -> Result
             | "rpc_completed"
             | "SQL:BatchCompleted"
             | "RPC:Completed") => {
+                handles.follow(&event.session, &mut execution);
                 let last = if matches!(name, "sql_statement_completed" | "SQL:StmtCompleted") {
                     let last = sessions.insert(session, remember(&execution, None));
-                    last.filter(|last| last.inner_cpu_time.is_some() && is_call(&execution.text))
+                    last.filter(|last| last.inner_cost.is_some() && is_call(&execution.text))
                 } else {
                     sessions.remove(&session)
                 };
                 let Some(last) = last.filter(is_within) else {
                     return sink.push(execution);
                 };
-                if holds(&execution.text, &last.text) {
+                let is_prepared =
+                    matches!(&execution.runs, Runs::Prepared(it) if holds(it, &last.text));
+                if is_prepared || holds(&execution.text, &last.text) {
                     return sink.push_covered(execution);
                 }
                 // With no session, the statements may be those of another call.
-                if let Some(inner) = last.inner_cpu_time
+                if let Some(inner) = last.inner_cost
                     && !event.session.is_empty()
                     && is_call(&execution.text)
                 {
-                    execution.cpu_time = execution.cpu_time.map(|whole| (whole - inner).max(0));
+                    execution.cost =
+                        combined(execution.cost, inner, |whole, inner| (whole - inner).max(0));
                 }
                 sink.push(execution)
             }
@@ -154,9 +189,23 @@ fn read(events: RowStream<Event>, log: &mut dyn Read, sink: &mut Sink) -> Result
             | "SP:StmtStarting"
             | "SQL:BatchStarting"
             | "RPC:Starting" => sink.push_stand_in(execution),
+            "login" | "logout" | "Audit Login" | "Audit Logout" => {
+                handles.reset(&event.session, time);
+                Ok(())
+            }
             _ => Ok(()),
         }
     })
+}
+
+/// What `other` lacks is 0.
+fn combined(cost: Cost, other: Cost, combine: fn(i64, i64) -> i64) -> Cost {
+    Cost {
+        cpu: cost.cpu.map(|it| combine(it, other.cpu.unwrap_or(0))),
+        elapsed: cost
+            .elapsed
+            .map(|it| combine(it, other.elapsed.unwrap_or(0))),
+    }
 }
 
 fn is_call(text: &str) -> bool {
@@ -184,13 +233,25 @@ impl Event {
             .microseconds
             .or(self.milliseconds.map(|time| time.saturating_mul(1000)));
         let cost = cpu_time.map(|time| time.to_string()).unwrap_or_default();
+        let span = self.start.zip(self.end).map(|(start, end)| end.0 - start.0);
         Execution {
+            query_id: self.id.clone(),
+            runs: Runs::Itself,
             identity: Identity::new(&self.id, &[&self.session, &user, &text, &cost]),
             text,
             dialect: Dialect::SqlServer,
             user,
             time: self.start.or(self.end).map(|time| time.0),
-            cpu_time: cpu_time.and_then(|time| time.try_into().ok()),
+            cost: Cost {
+                cpu: cpu_time.and_then(|time| time.try_into().ok()),
+                elapsed: self
+                    .duration
+                    .trim()
+                    .parse()
+                    .ok()
+                    .or(span)
+                    .filter(|&time| time >= 0),
+            },
         }
     }
 }

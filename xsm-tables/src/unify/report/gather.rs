@@ -5,16 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use rusqlite::{Connection, Result};
 
-use super::figures::{Totals, count, duration};
-use super::trend::{Rise, rise};
-use super::{Chart, Line, Report, ReportOptions, Section};
+use super::figures::{Days, Totals, count, duration, percent};
+use super::slower::{self, Slower};
+use super::{Chart, DETAILS, Line, Report, ReportOptions, Section};
 use crate::unify::logs::written_day;
 
-/// How many patterns are shown under a table, and users under a department.
-const DETAILS: u8 = 3;
 const NO_DEPARTMENT: &str = "(none)";
-
-type Days = Vec<(i64, Totals)>;
 
 impl Report {
     pub(in crate::unify) fn gather(database: &Connection, options: &ReportOptions) -> Result<Self> {
@@ -27,25 +23,26 @@ impl Report {
         };
         let mut survey = Survey::new(database, first, options.rows);
         survey.read_patterns()?;
-        let Totals {
-            executions,
-            timed,
-            microseconds,
-        } = survey.whole;
-        let overview = format!(
+        let whole = survey.whole;
+        let mut overview = format!(
             "{} to {}. Executions: {}. Patterns: {}. CPU time: {}.",
             written_day(first),
             written_day(last),
-            count(executions),
+            count(whole.executions),
             count(survey.patterns),
-            if timed > 0 {
-                duration(microseconds)
-            } else {
-                "not logged".to_owned()
-            },
+            whole
+                .cpu
+                .total()
+                .map_or_else(|| "not logged".to_owned(), duration),
+        );
+        overview.extend(
+            whole
+                .elapsed
+                .total()
+                .map(|it| format!(" Elapsed time: {}.", duration(it))),
         );
         let sections = vec![
-            survey.slower()?,
+            slower::section(database, &survey.risen, &whole)?,
             survey.costliest()?,
             survey.tables()?,
             survey.departments()?,
@@ -87,7 +84,7 @@ struct Survey<'a> {
     rows: usize,
     whole: Totals,
     patterns: i64,
-    risen: Vec<(i64, Rise, Days)>,
+    risen: Vec<Slower>,
     costliest: Vec<(i64, Totals, Days)>,
 }
 
@@ -106,12 +103,12 @@ impl<'a> Survey<'a> {
 
     fn read_patterns(&mut self) -> Result<()> {
         self.database.execute_batch(
-            "CREATE TEMP TABLE IF NOT EXISTS totals (unified_sql_id INTEGER PRIMARY KEY, executions, timed, microseconds);
+            "CREATE TEMP TABLE IF NOT EXISTS totals (unified_sql_id INTEGER PRIMARY KEY, executions, timed, microseconds, clocked, elapsed);
              DELETE FROM temp.totals",
         )?;
         let mut select = self.database.prepare(
-            "SELECT unified_sql_id, day, sum(executions), sum(timed), sum(microseconds) FROM unified_days
-             WHERE day >= ? GROUP BY day, unified_sql_id ORDER BY +unified_sql_id, +day",
+            "SELECT unified_sql_id, day, sum(executions), sum(timed), sum(microseconds), sum(clocked), sum(elapsed)
+             FROM unified_days WHERE day >= ? GROUP BY day, unified_sql_id ORDER BY +unified_sql_id, +day",
         )?;
         let (mut rows, mut pattern, mut days) = (select.query([self.first])?, 0, Vec::new());
         while let Some(row) = rows.next()? {
@@ -131,15 +128,26 @@ impl<'a> Survey<'a> {
         self.patterns += 1;
         let mut insert = self
             .database
-            .prepare_cached("INSERT INTO temp.totals VALUES (?, ?, ?, ?)")?;
-        insert.execute((id, totals.executions, totals.timed, totals.microseconds))?;
-        if let Some(rise) = rise(&days) {
-            keep(
-                &mut self.risen,
-                self.rows,
-                (id, rise, days.clone()),
-                |a, b| b.1.excess.total_cmp(&a.1.excess),
-            );
+            .prepare_cached("INSERT INTO temp.totals VALUES (?, ?, ?, ?, ?, ?)")?;
+        let Totals {
+            executions,
+            cpu,
+            elapsed,
+        } = totals;
+        insert.execute((
+            id,
+            executions,
+            cpu.count,
+            cpu.microseconds,
+            elapsed.count,
+            elapsed.microseconds,
+        ))?;
+        if let Some(slower) = Slower::of(id, &days) {
+            keep(&mut self.risen, self.rows, slower, |a, b| {
+                a.measure
+                    .cmp(&b.measure)
+                    .then(b.rise.excess.total_cmp(&a.rise.excess))
+            });
         }
         keep(
             &mut self.costliest,
@@ -150,86 +158,42 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn pattern_line(&self, id: i64, mut figures: Vec<String>, chart: Chart) -> Result<Line> {
-        let select = "SELECT pattern FROM unified_sql WHERE unified_sql_id = ?";
-        figures.push(id.to_string());
-        Ok(Line {
-            figures,
-            chart,
-            subject: self.database.query_row(select, [id], |row| row.get(0))?,
-            details: Vec::new(),
-        })
-    }
-
     fn costs(&self, days: &Days) -> Chart {
-        Chart::Days(
-            days.iter()
-                .map(|&(day, totals)| (day, totals.cost(&self.whole)))
-                .collect(),
-            None,
-        )
+        Chart::Days {
+            values: Vec::from_iter(
+                days.iter()
+                    .map(|&(day, totals)| (day, totals.cost(&self.whole))),
+            ),
+            written: if self.whole.cpu.microseconds > 0.0 {
+                duration
+            } else {
+                |executions| count(executions as i64)
+            },
+            since: None,
+        }
     }
 
     fn ranking(&self) -> &'static str {
-        if self.whole.microseconds > 0.0 {
+        if self.whole.cpu.microseconds > 0.0 {
             "By CPU time."
         } else {
             "By executions, since there is no CPU time."
         }
     }
 
-    fn slower(&self) -> Result<Section> {
-        let lines = self.risen.iter().map(
-            |(
-                id,
-                Rise {
-                    since,
-                    before,
-                    after,
-                    excess,
-                },
-                days,
-            )| {
-                let factor = if *before > 0.0 {
-                    format!("{:.1}×", after / before)
-                } else {
-                    "-".to_owned()
-                };
-                let figures = vec![
-                    factor,
-                    duration(*before),
-                    duration(*after),
-                    written_day(*since),
-                    duration(*excess),
-                ];
-                let costs = days
-                    .iter()
-                    .filter_map(|(day, totals)| Some((*day, totals.each()?)));
-                self.pattern_line(*id, figures, Chart::Days(costs.collect(), Some(*since)))
-            },
-        );
-        Ok(Section {
-            title: "Patterns that got slower",
-            note: match (self.whole.timed, self.risen.len()) {
-                (0, _) => "These logs have no CPU time to compare.",
-                (_, 0) => "No pattern's CPU time for each execution has risen.",
-                _ => "CPU time for each execution. The rise that has cost most is first.",
-            },
-            figures: &["Rise", "Before", "After", "Since", "Extra CPU", "Id"],
-            chart: "Each, by day",
-            subject: "Pattern",
-            lines: lines.collect::<Result<_>>()?,
-        })
-    }
-
     fn costliest(&self) -> Result<Section> {
         let lines = (self.costliest.iter()).map(|(id, totals, days)| {
-            self.pattern_line(*id, totals.written(&self.whole), self.costs(days))
+            Line::of_pattern(
+                self.database,
+                *id,
+                totals.written(&self.whole),
+                self.costs(days),
+            )
         });
         Ok(Section {
             title: "Costliest patterns",
             note: self.ranking(),
-            figures: &["Share", "CPU", "Executions", "Each", "Id"],
+            figures: self.whole.headings("Id"),
             chart: "By day",
             subject: "Pattern",
             lines: lines.collect::<Result<_>>()?,
@@ -238,12 +202,12 @@ impl<'a> Survey<'a> {
 
     fn tables(&self) -> Result<Section> {
         let mut tables = self.database.prepare(
-            "SELECT table_name, count(*), sum(executions), sum(timed), sum(microseconds)
+            "SELECT table_name, count(*), sum(executions), sum(timed), sum(microseconds), sum(clocked), sum(elapsed)
              FROM unified_tables JOIN temp.totals USING (unified_sql_id)
              GROUP BY table_name ORDER BY 5 DESC, 3 DESC, 1 LIMIT ?",
         )?;
         let mut patterns = self.database.prepare(
-            "SELECT unified_sql_id, pattern, executions, timed, microseconds
+            "SELECT unified_sql_id, pattern, executions, timed, microseconds, clocked, elapsed
              FROM unified_tables CROSS JOIN temp.totals USING (unified_sql_id) JOIN unified_sql USING (unified_sql_id)
              WHERE table_name = ? ORDER BY 5 DESC, 3 DESC, 1 LIMIT ?",
         )?;
@@ -254,7 +218,7 @@ impl<'a> Survey<'a> {
                     row.get::<_, i64>(0)?,
                     Totals::read(row, 2)?.share(&self.whole),
                 );
-                Ok((format!("{:.1}%, id {id}", 100.0 * share), row.get(1)?))
+                Ok((format!("{}, id {id}", percent(share)), row.get(1)?))
             })?;
             let (details, mut figures) =
                 (details.collect::<Result<_>>()?, totals.written(&self.whole));
@@ -269,7 +233,7 @@ impl<'a> Survey<'a> {
         Ok(Section {
             title: "Hottest tables",
             note: "A pattern counts in full for each of its tables.",
-            figures: &["Share", "CPU", "Executions", "Each", "Patterns"],
+            figures: self.whole.headings("Patterns"),
             chart: "Of the whole",
             subject: "Table, and its costliest patterns",
             lines: lines.collect::<Result<_>>()?,
@@ -279,7 +243,7 @@ impl<'a> Survey<'a> {
     fn departments(&self) -> Result<Section> {
         let mut by_user: HashMap<i64, Totals> = HashMap::new();
         let mut select = self.database.prepare(
-            "SELECT user_id, executions, timed, microseconds FROM unified_days WHERE day >= ?",
+            "SELECT user_id, executions, timed, microseconds, clocked, elapsed FROM unified_days WHERE day >= ?",
         )?;
         let mut rows = select.query([self.first])?;
         while let Some(row) = rows.next()? {
@@ -308,9 +272,8 @@ impl<'a> Survey<'a> {
                     figures.push(count(users.len() as i64));
                     users.sort_by(|a, b| a.1.compare(&b.1));
                     let details = users.into_iter().take(DETAILS.into());
-                    let details = details.map(|(name, totals)| {
-                        (format!("{:.1}%", 100.0 * totals.share(&self.whole)), name)
-                    });
+                    let details =
+                        details.map(|(name, totals)| (percent(totals.share(&self.whole)), name));
                     Line {
                         figures,
                         chart: Chart::Share(totals.share(&self.whole)),
@@ -321,7 +284,7 @@ impl<'a> Survey<'a> {
         Ok(Section {
             title: "Departments",
             note: self.ranking(),
-            figures: &["Share", "CPU", "Executions", "Each", "Users"],
+            figures: self.whole.headings("Users"),
             chart: "Of the whole",
             subject: "Department, and its costliest users",
             lines: lines.collect(),

@@ -2,12 +2,15 @@
 
 use std::fmt::{self, Write};
 
+use super::figures::percent;
 use super::{Chart, Report, Section, shown};
 use crate::unify::logs::written_day;
 
 const LONGEST_SUBJECT: usize = 2000;
 const WIDTH: f64 = 150.0;
 const HEIGHT: f64 = 30.0;
+/// The room for a chart's label, below its bars.
+const LABEL: f64 = 14.0;
 
 impl Report {
     /// One self-contained HTML page, with charts.
@@ -41,7 +44,7 @@ impl Report {
             "<table>\n<tr><th>{}</th><th>{}</th>",
             section.subject, section.chart
         )?;
-        for heading in section.figures {
+        for heading in &section.figures {
             write!(page, "<th class=\"figure\">{heading}</th>")?;
         }
         writeln!(page, "</tr>")?;
@@ -60,7 +63,8 @@ impl Report {
             }
             write!(
                 page,
-                "</td><td><svg width=\"{WIDTH}\" height=\"{HEIGHT}\" role=\"img\" aria-label=\"{}\">",
+                "</td><td><svg width=\"{WIDTH}\" height=\"{}\" role=\"img\" aria-label=\"{}\">",
+                HEIGHT + LABEL,
                 section.chart
             )?;
             self.write_chart(page, &line.chart)?;
@@ -74,17 +78,22 @@ impl Report {
     }
 
     fn write_chart(&self, page: &mut impl Write, chart: &Chart) -> fmt::Result {
-        let (days, since) = match chart {
-            Chart::Days(days, since) => (days, since),
+        let (days, written, since) = match chart {
+            Chart::Days {
+                values,
+                written,
+                since,
+            } => (values, written, since),
             Chart::Share(share) => {
                 let bar = |class, width: f64| {
                     format!("<rect class=\"{class}\" y=\"4\" width=\"{width:.1}\" height=\"12\"/>")
                 };
                 return write!(
                     page,
-                    "{}{}",
+                    "{}{}<text y=\"{HEIGHT}\">{}</text>",
                     bar("whole", WIDTH),
-                    bar("part", WIDTH * share)
+                    bar("part", WIDTH * share),
+                    percent(*share)
                 );
             }
         };
@@ -100,7 +109,7 @@ impl Report {
             );
             write!(
                 page,
-                "<rect class=\"{}\" x=\"{x:.1}\" y=\"{:.1}\" width=\"{:.1}\" height=\"{height:.1}\"><title>{}</title></rect>",
+                "<rect class=\"{}\" x=\"{x:.1}\" y=\"{:.1}\" width=\"{:.1}\" height=\"{height:.1}\"><title>{}: {}</title></rect>",
                 if since.is_some_and(|since| day >= since) {
                     "risen"
                 } else {
@@ -109,9 +118,18 @@ impl Report {
                 HEIGHT - height,
                 (step * 0.8).max(0.5),
                 written_day(day),
+                written(value),
             )?;
         }
-        Ok(())
+        let lowest = days.iter().map(|&(_, value)| value).fold(highest, f64::min);
+        let mut range = vec![written(lowest), written(highest)];
+        range.dedup();
+        write!(
+            page,
+            "<text y=\"{}\">{}</text>",
+            HEIGHT + LABEL - 2.0,
+            range.join(" to ")
+        )
     }
 }
 

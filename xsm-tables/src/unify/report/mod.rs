@@ -3,10 +3,14 @@
 mod figures;
 mod gather;
 mod html;
+mod slower;
 mod text;
 mod trend;
 
 use std::ops::RangeInclusive;
+
+/// How many patterns are shown under a table, and users under a department or a pattern.
+const DETAILS: u8 = 3;
 
 /// How much a [`Report`] covers.
 ///
@@ -70,7 +74,7 @@ struct Section {
     title: &'static str,
     note: &'static str,
     /// The headings of the figures, of the chart, and of what each line is about.
-    figures: &'static [&'static str],
+    figures: Vec<&'static str>,
     chart: &'static str,
     subject: &'static str,
     lines: Vec<Line>,
@@ -81,14 +85,36 @@ struct Line {
     figures: Vec<String>,
     chart: Chart,
     subject: String,
-    /// The patterns of a table or the users of a department, each after its figures.
+    /// Patterns, users or an example, each after its figures.
     details: Vec<(String, String)>,
+}
+
+impl Line {
+    fn of_pattern(
+        database: &rusqlite::Connection,
+        id: i64,
+        mut figures: Vec<String>,
+        chart: Chart,
+    ) -> rusqlite::Result<Self> {
+        let select = "SELECT pattern FROM unified_sql WHERE unified_sql_id = ?";
+        figures.push(id.to_string());
+        Ok(Self {
+            figures,
+            chart,
+            subject: database.query_row(select, [id], |row| row.get(0))?,
+            details: Vec::new(),
+        })
+    }
 }
 
 #[derive(Clone, Debug)]
 enum Chart {
-    /// Values by day, and the day from which they are marked.
-    Days(Vec<(i64, f64)>, Option<i64>),
+    Days {
+        values: Vec<(i64, f64)>,
+        written: fn(f64) -> String,
+        /// The day from which they are marked.
+        since: Option<i64>,
+    },
     /// A part of the whole, from 0 to 1.
     Share(f64),
 }

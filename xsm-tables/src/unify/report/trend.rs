@@ -3,7 +3,7 @@
 //! The days are split where the two sides differ most, and failing that at the next best places. Each side's level is its median day, so that
 //! one bad day in the past is no rise.
 
-use super::figures::Totals;
+use super::figures::{Measure, Time, Totals};
 
 const LEAST_FACTOR: f64 = 1.25;
 /// A single day is weaker evidence.
@@ -25,9 +25,12 @@ pub struct Rise {
     pub excess: f64,
 }
 
-pub fn rise(days: &[(i64, Totals)]) -> Option<Rise> {
-    let days = Vec::from_iter(days.iter().copied().filter(|(_, totals)| totals.timed > 0));
-    let costs = Vec::from_iter(days.iter().filter_map(|(_, totals)| totals.each()));
+pub fn rise(days: &[(i64, Totals)], measure: Measure) -> Option<Rise> {
+    let days = days
+        .iter()
+        .map(|(day, totals)| (*day, totals.time(measure)));
+    let days = Vec::from_iter(days.filter(|(_, time)| time.count > 0));
+    let costs = Vec::from_iter(days.iter().filter_map(|(_, time)| time.each()));
     let logs = Vec::from_iter(costs.iter().map(|cost| (cost + FLOOR).ln()));
     let (count, total) = (logs.len(), logs.iter().sum::<f64>());
     let mut sum = 0.0;
@@ -54,7 +57,7 @@ fn error(split: usize, count: usize) -> f64 {
     (1.0 / split as f64 + 1.0 / (count - split) as f64).sqrt()
 }
 
-fn rise_at(split: usize, days: &[(i64, Totals)], costs: &[f64], noise: f64) -> Option<Rise> {
+fn rise_at(split: usize, days: &[(i64, Time)], costs: &[f64], noise: f64) -> Option<Rise> {
     let count = costs.len();
     let (before, after) = (median(&costs[..split]), median(&costs[split..]));
     let latest = median(&costs[split.max(count.saturating_sub(3))..]);
@@ -67,7 +70,8 @@ fn rise_at(split: usize, days: &[(i64, Totals)], costs: &[f64], noise: f64) -> O
     let errors = ERRORS.min(ERRORS_FOR_EACH_DAY * (count - 2) as f64);
     let is_rise = factor(after.min(latest)) >= least
         && factor(after).ln() >= errors * noise * error(split, count);
-    let excess = (after - before) * Totals::sum(&days[split..]).timed as f64;
+    let executions: i64 = days[split..].iter().map(|(_, time)| time.count).sum();
+    let excess = (after - before) * executions as f64;
     is_rise.then_some(Rise {
         since: days[split].0,
         before,

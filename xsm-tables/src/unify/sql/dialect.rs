@@ -23,6 +23,16 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// Those in which a text is likelier to have a lone CR or an accent come first.
+    pub(in crate::unify) const ALL: [Self; 6] = [
+        Self::Teradata,
+        Self::SqlServer,
+        Self::Oracle,
+        Self::MySql,
+        Self::Generic,
+        Self::PostgreSql,
+    ];
+
     pub(super) fn grammar(self) -> &'static dyn grammars::Dialect {
         match self {
             Self::Generic => &grammars::GenericDialect,

@@ -8,105 +8,11 @@ use std::ops::Range;
 
 use sqlparser::tokenizer::{Token, Word};
 
-use super::Dialect;
+use super::piece::{Piece, behind, expects_value};
+use super::{Dialect, Rules};
 
 /// Items nested deeper than this are not compared with all before them, so that time stays linear.
 const DEEPEST_LIST: usize = 16;
-
-/// A token of a pattern.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Piece {
-    Constant,
-    /// Unquoted, in lower case.
-    Word(String),
-    /// A name and its opening quote.
-    Quoted(String, char),
-    Symbol(Cow<'static, str>),
-}
-
-impl Piece {
-    /// The text of a word or a symbol, and otherwise `""`.
-    pub fn plain(&self) -> &str {
-        match self {
-            Self::Word(word) => word,
-            Self::Symbol(symbol) => symbol,
-            Self::Constant | Self::Quoted(..) => "",
-        }
-    }
-}
-
-/// The piece that is `back` places before the last, as [`Piece::plain`] gives it.
-pub fn behind(pieces: &[Piece], back: usize) -> &str {
-    pieces.iter().nth_back(back).map_or("", Piece::plain)
-}
-
-/// Whether a value starts after these pieces, so that `-` there is a sign and not a subtraction.
-pub fn expects_value(pieces: &[Piece]) -> bool {
-    match pieces {
-        [] => true,
-        [.., Piece::Symbol(symbol)] => !matches!(&**symbol, ")" | "]" | "}" | "."),
-        [before @ .., Piece::Word(word)] if behind(before, 0) != "." => match word.as_str() {
-            // These two are common names of columns as well.
-            "offset" => before.last() == Some(&Piece::Constant),
-            "top" => matches!(behind(before, 0), "select" | "distinct"),
-            word => matches!(
-                word,
-                "all"
-                    | "and"
-                    | "any"
-                    | "as"
-                    | "between"
-                    | "by"
-                    | "case"
-                    | "default"
-                    | "distinct"
-                    | "div"
-                    | "else"
-                    | "elsif"
-                    | "eq"
-                    | "exists"
-                    | "for"
-                    | "from"
-                    | "ge"
-                    | "gt"
-                    | "having"
-                    | "if"
-                    | "ilike"
-                    | "in"
-                    | "interval"
-                    | "is"
-                    | "join"
-                    | "le"
-                    | "like"
-                    | "limit"
-                    | "lt"
-                    | "mod"
-                    | "ne"
-                    | "not"
-                    | "on"
-                    | "or"
-                    | "over"
-                    | "print"
-                    | "regexp"
-                    | "return"
-                    | "rlike"
-                    | "select"
-                    | "set"
-                    | "then"
-                    | "to"
-                    | "union"
-                    | "using"
-                    | "values"
-                    | "when"
-                    | "where"
-                    | "while"
-                    | "with"
-                    | "xor"
-            ),
-        },
-        _ => false,
-    }
-}
 
 /// An open parenthesis.
 struct Group {
@@ -127,6 +33,7 @@ enum Role {
 }
 
 pub struct Folder {
+    rules: Rules,
     dialect: Dialect,
     pieces: Vec<Piece>,
     open: Vec<Group>,
@@ -137,13 +44,17 @@ pub struct Folder {
     is_touching: bool,
     /// Whether the last piece is a `:` that may start a bind marker.
     is_after_colon: bool,
+    /// Whether the last piece is a name that the tokenizer broke off at a mark.
+    is_after_mark: bool,
     /// Whether these are the arguments of `EXEC`, which have no parentheses.
     is_in_call: bool,
 }
 
 impl Folder {
-    pub fn new(dialect: Dialect) -> Self {
+    pub fn new(rules: Rules, dialect: Dialect) -> Self {
         Self {
+            rules,
+            is_after_mark: false,
             dialect,
             pieces: Vec::with_capacity(64),
             open: Vec::new(),
@@ -156,6 +67,9 @@ impl Folder {
     }
 
     pub fn push(&mut self, token: Token) {
+        if self.continue_name(&token) {
+            return;
+        }
         let is_after_colon = std::mem::take(&mut self.is_after_colon);
         match token {
             Token::Whitespace(_) | Token::EOF | Token::Char('\0' | '\u{feff}') => {
@@ -268,6 +182,34 @@ impl Folder {
             }
         }
         self.pieces
+    }
+
+    /// Adds a mark, or the rest of a name that follows one, to the name. Says whether it did.
+    fn continue_name(&mut self, token: &Token) -> bool {
+        let is_after_mark = std::mem::take(&mut self.is_after_mark);
+        let rest = match token {
+            Token::Char(mark) if self.is_touching && self.rules.joins_name(*mark) => {
+                mark.to_string()
+            }
+            _ if !is_after_mark => return false,
+            Token::Word(word) if word.quote_style.is_none() => word.value.to_lowercase(),
+            Token::Number(..) | Token::Char('_') => token.to_string().to_lowercase(),
+            _ => return false,
+        };
+        let (rest, qualifies) = rest
+            .strip_suffix('.')
+            .map_or((&*rest, false), |it| (it, true));
+        match self.pieces.last_mut() {
+            Some(Piece::Word(name)) if !rest.starts_with('.') => name.push_str(rest),
+            // The name of a bind marker.
+            Some(Piece::Constant) => {}
+            _ => return false,
+        }
+        if qualifies {
+            self.symbol(".");
+        }
+        self.is_after_mark = !qualifies;
+        true
     }
 
     fn symbol(&mut self, symbol: impl Into<Cow<'static, str>>) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::Dialect;
-use super::fold::{Piece, behind};
+use super::piece::{Piece, behind};
 use super::tables::{is_table_hint, selects_into_tables};
 
 /// What is known within one pair of parentheses.

@@ -5,11 +5,13 @@ mod fold;
 mod guess;
 mod lex;
 mod pattern;
+mod piece;
+mod prepared;
+mod rules;
 mod tables;
 
 pub use dialect::Dialect;
 pub use pattern::Pattern;
+pub(super) use prepared::Step;
+pub(super) use rules::{Rules, may_differ, revised};
 pub(super) use tables::Mentions;
-
-/// Changes whenever some statement would get another pattern, since stored ids would then split.
-pub(super) const RULES_VERSION: i64 = 1;

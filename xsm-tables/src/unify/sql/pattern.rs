@@ -4,10 +4,11 @@ use std::fmt;
 
 use sqlparser::tokenizer::Token;
 
-use super::Dialect;
-use super::fold::{Folder, Piece, behind, expects_value};
+use super::fold::Folder;
 use super::lex::tokenize;
+use super::piece::{Piece, behind, expects_value};
 use super::tables::Mentions;
+use super::{Dialect, Rules};
 
 /// What statements that differ only in their constants, comments, spacing and letter case share.
 ///
@@ -21,17 +22,22 @@ use super::tables::Mentions;
 #[derive(Clone, Debug)]
 pub struct Pattern {
     pub(super) pieces: Vec<Piece>,
-    pub(super) dialect: Dialect,
+    pub(in crate::unify) dialect: Dialect,
 }
 
 impl Pattern {
     /// The pattern of any text, even one that is not SQL or is cut short.
     #[must_use]
     pub fn new(statement: &str, dialect: Dialect) -> Self {
-        let outer = Self::folded(statement, dialect);
+        Self::under(Rules::LATEST, statement, dialect)
+    }
+
+    pub(super) fn under(rules: Rules, statement: &str, dialect: Dialect) -> Self {
+        let statement = rules.spelling(statement);
+        let outer = Self::folded(rules, &statement, dialect);
         outer
-            .wrapped(statement)
-            .map_or(outer, |inner| Self::folded(&inner, dialect))
+            .wrapped(rules, &statement)
+            .map_or(outer, |inner| Self::folded(rules, &inner, dialect))
     }
 
     /// The names of the tables that it uses, sorted.
@@ -40,8 +46,8 @@ impl Pattern {
         Vec::from_iter(Mentions::of(self).names)
     }
 
-    fn folded(statement: &str, dialect: Dialect) -> Self {
-        let mut folder = Folder::new(dialect);
+    fn folded(rules: Rules, statement: &str, dialect: Dialect) -> Self {
+        let mut folder = Folder::new(rules, dialect);
         tokenize(statement, dialect, |token| folder.push(token));
         Self {
             pieces: folder.finish(),
@@ -51,7 +57,7 @@ impl Pattern {
 
     /// SQL Server's drivers send a statement with parameters as a string, in a call that is the
     /// same for every statement.
-    fn wrapped(&self, statement: &str) -> Option<String> {
+    fn wrapped(&self, rules: Rules, statement: &str) -> Option<String> {
         if self.dialect != Dialect::SqlServer {
             return None;
         }
@@ -71,7 +77,7 @@ impl Pattern {
             };
             may_call =
                 matches!(before, "exec" | "execute") || may_call && matches!(before, "." | "=");
-            statement_argument(name).filter(|_| may_call)
+            rules.statement_argument(name).filter(|_| may_call)
         });
         let (Some(mut commas), None) = (calls.next(), calls.next()) else {
             return None;
@@ -79,7 +85,7 @@ impl Pattern {
         let (mut is_in_call, mut inner) = (false, None);
         tokenize(statement, self.dialect, |token| match token {
             Token::Word(word) if !is_in_call => {
-                is_in_call = statement_argument(&word.value).is_some()
+                is_in_call = rules.statement_argument(&word.value).is_some()
             }
             _ if !is_in_call => {}
             Token::Comma if commas > 0 => commas -= 1,
@@ -126,19 +132,6 @@ impl Pattern {
             }
         }
     }
-}
-
-/// How many arguments come before the statement, if this procedure runs or prepares one.
-fn statement_argument(procedure: &str) -> Option<usize> {
-    [
-        ("sp_executesql", 0),
-        ("sp_cursoropen", 1),
-        ("sp_prepexec", 2),
-        ("sp_prepare", 2),
-        ("sp_cursorprepexec", 3),
-    ]
-    .into_iter()
-    .find_map(|(name, before)| procedure.eq_ignore_ascii_case(name).then_some(before))
 }
 
 impl fmt::Display for Pattern {

@@ -9,8 +9,8 @@ use sqlparser::ast::{
 };
 use sqlparser::parser::Parser;
 
-use super::fold::Piece;
 use super::guess::guess;
+use super::piece::Piece;
 use super::{Dialect, Pattern};
 
 /// The parser backtracks, and its trees are dropped by recursion, so it gets only modest patterns.

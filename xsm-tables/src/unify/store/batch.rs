@@ -5,9 +5,10 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::unify::digest::digest;
-use crate::unify::logs::{Execution, Identity};
+use crate::unify::logs::{Cost, Execution, Identity, Runs};
 use crate::unify::{Dialect, Pattern, unpadded};
 
 /// Two batches are in memory at once.
@@ -19,6 +20,9 @@ const SLOT_BYTES: usize = 64;
 pub struct Statement {
     pub digest: [i64; 2],
     pub text: Range<usize>,
+    /// The prepared statement that it runs.
+    pub prepared: Option<Arc<str>>,
+    pub is_unknown_call: bool,
     pub pattern: usize,
 }
 
@@ -26,7 +30,9 @@ pub struct Statement {
 pub struct Entry {
     pub time: Option<i64>,
     pub identity: Identity,
-    pub cpu_time: Option<i64>,
+    pub cost: Cost,
+    /// Where it is in the batch's `query_ids`.
+    pub query_id: Range<u32>,
     pub statement: u32,
     pub user: u32,
 }
@@ -64,43 +70,66 @@ pub struct Batch {
     pub statements: Vec<Statement>,
     /// The texts, end to end.
     pub texts: String,
+    pub query_ids: String,
     pub patterns: Names,
     pub users: Names,
     by_digest: HashMap<[i64; 2], u32>,
     pattern: String,
+    prepared_bytes: usize,
 }
 
 impl Batch {
     pub fn push(
         &mut self,
         Execution {
+            query_id,
             text,
+            runs,
             dialect,
             user,
             time,
-            cpu_time,
+            cost,
             identity,
         }: Execution,
     ) {
         self.dialect = dialect;
+        let is_unknown_call = matches!(runs, Runs::Unknown);
+        let prepared = match runs {
+            Runs::Prepared(statement) => Some(statement),
+            Runs::Itself | Runs::Unknown => None,
+        };
+        // One call means different statements in different sessions.
+        let key = prepared
+            .as_ref()
+            .map(|statement| digest([&*text, statement]));
         let digest = digest([&text]);
-        let statement = *self.by_digest.entry(digest).or_insert_with(|| {
-            self.pattern.clear();
-            Pattern::new(&text, dialect).write('%', &mut self.pattern);
-            let (start, pattern) = (self.texts.len(), self.patterns.number(&self.pattern));
-            self.texts.push_str(&text);
-            self.statements.push(Statement {
-                digest,
-                text: start..self.texts.len(),
-                pattern,
+        let statement = *self
+            .by_digest
+            .entry(key.unwrap_or(digest))
+            .or_insert_with(|| {
+                self.pattern.clear();
+                self.prepared_bytes += prepared.as_ref().map_or(0, |it| it.len());
+                Pattern::new(prepared.as_deref().unwrap_or(&text), dialect)
+                    .write('%', &mut self.pattern);
+                let (start, pattern) = (self.texts.len(), self.patterns.number(&self.pattern));
+                self.texts.push_str(&text);
+                self.statements.push(Statement {
+                    digest,
+                    text: start..self.texts.len(),
+                    prepared,
+                    is_unknown_call,
+                    pattern,
+                });
+                (self.statements.len() - 1) as u32
             });
-            (self.statements.len() - 1) as u32
-        });
         let user = self.users.number(unpadded(&user)) as u32;
+        let start = self.query_ids.len() as u32;
+        self.query_ids.push_str(&query_id);
         self.entries.push(Entry {
+            query_id: start..self.query_ids.len() as u32,
             time,
             identity,
-            cpu_time,
+            cost,
             statement,
             user,
         });
@@ -110,7 +139,7 @@ impl Batch {
         // Writing an entry takes about as much room again.
         let entries = self.entries.len() * 2 * size_of::<Entry>();
         let statements = self.statements.len() * (size_of::<Statement>() + SLOT_BYTES);
-        entries + statements + self.texts.len() + self.patterns.bytes + self.users.bytes
-            >= FULL_BYTES
+        let texts = self.texts.len() + self.query_ids.len() + self.prepared_bytes;
+        entries + statements + texts + self.patterns.bytes + self.users.bytes >= FULL_BYTES
     }
 }

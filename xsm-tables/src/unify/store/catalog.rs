@@ -7,6 +7,8 @@ use rusqlite::Connection;
 
 use super::list;
 use crate::Result;
+use crate::unify::composed;
+use crate::unify::sql::Mentions;
 
 const SCHEMA: &[&str] = &[
     "database_name",
@@ -27,6 +29,7 @@ pub struct Catalog {
 
 impl Catalog {
     fn new(names: BTreeSet<String>) -> Self {
+        let names = BTreeSet::from_iter(names.iter().map(|name| composed(name).into_owned()));
         let mut by_ending = HashMap::new();
         for name in &names {
             for ending in endings(name) {
@@ -55,13 +58,11 @@ impl Catalog {
     }
 
     pub fn stored(database: &Connection) -> rusqlite::Result<Self> {
-        let mut select = database.prepare("SELECT table_name FROM unified_catalog")?;
-        let names = select.query_map((), |row| row.get(0))?;
-        names.collect::<rusqlite::Result<_>>().map(Self::new)
+        stored_names(database).map(Self::new)
     }
 
     pub fn save(&self, database: &Connection) -> rusqlite::Result<()> {
-        if Self::stored(database)?.names == self.names {
+        if stored_names(database)? == self.names {
             return Ok(());
         }
         database.execute_batch("DELETE FROM unified_catalog; DELETE FROM unified_tables")?;
@@ -83,8 +84,23 @@ impl Catalog {
         Ok(())
     }
 
+    /// Records the names in a new pattern, and the tables that they mean.
+    pub fn add_mentions(
+        &self,
+        database: &Connection,
+        pattern: i64,
+        mentions: &Mentions,
+    ) -> rusqlite::Result<()> {
+        let mut insert =
+            database.prepare_cached("INSERT INTO unified_mentions VALUES (?, ?, ?)")?;
+        mentions.names.iter().try_for_each(|name| {
+            insert.execute((pattern, name, mentions.is_certain))?;
+            self.link(database, pattern, name, mentions.is_certain)
+        })
+    }
+
     /// Records that a pattern uses the table that `name` means. A guess that is no real table is dropped.
-    pub fn link(
+    fn link(
         &self,
         database: &Connection,
         pattern: i64,
@@ -107,6 +123,11 @@ impl Catalog {
             .execute((pattern, table))
             .map(drop)
     }
+}
+
+fn stored_names(database: &Connection) -> rusqlite::Result<BTreeSet<String>> {
+    let mut select = database.prepare("SELECT table_name FROM unified_catalog")?;
+    select.query_map((), |row| row.get(0))?.collect()
 }
 
 /// `a.b.c`, `b.c` and `c`.

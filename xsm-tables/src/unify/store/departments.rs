@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::list;
 use crate::Result;
+use crate::unify::composed;
 
 const USER: &[&str] = &[
     "user",
@@ -34,7 +35,7 @@ pub fn read(csv: &mut dyn Read, encoding: Option<&str>) -> Result<HashMap<String
             continue;
         }
         let earlier = departments
-            .entry(user.to_lowercase())
+            .entry(composed(&user).to_lowercase())
             .or_insert_with(|| department.clone());
         if *earlier != department {
             return Err(row
@@ -96,7 +97,7 @@ pub fn user(database: &Connection, name: &str) -> rusqlite::Result<(i64, Option<
 
 /// A Windows login is also looked up without its domain.
 fn department(database: &Connection, user: &str) -> rusqlite::Result<Option<String>> {
-    let user = user.to_lowercase();
+    let user = composed(user).to_lowercase();
     let mut select = database
         .prepare_cached("SELECT department FROM unified_departments WHERE user_name IN (?1, ?2) ORDER BY user_name = ?1 DESC")?;
     select

@@ -2,10 +2,14 @@
 //!
 //! The caller's thread reads a log into batches, and another thread writes them.
 
+mod ageing;
 mod batch;
 mod catalog;
 mod departments;
+mod handles;
 mod list;
+mod upgrade;
+mod usage;
 mod write;
 
 use std::fmt;
@@ -18,13 +22,11 @@ use rusqlite::Connection;
 use self::batch::Batch;
 use self::catalog::Catalog;
 use self::write::Writer;
-use super::logs::{self, Exports, Sink};
-use super::sql::RULES_VERSION;
+use super::logs::{self, Exports, Handles, Sink};
 use super::{LogOptions, Report, ReportOptions, named};
 use crate::output::{Notify, Sqlite};
 use crate::{Error, ErrorKind, Result};
 
-const STORE_VERSION: i64 = 1;
 /// For the syntax trees of long statements, which are dropped by recursion.
 const WRITER_STACK: usize = 32 << 20;
 
@@ -74,6 +76,7 @@ pub struct Store {
     notify: Notify,
     catalog: Catalog,
     exports: Exports,
+    handles: Handles,
     summary: Summary,
     /// When the run began.
     now: i64,
@@ -81,24 +84,35 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens or makes a store, and waits for any other run on it. `notify` is given each warning.
+    /// Opens, upgrades or makes a store, and waits for any other run on it. `notify` is given each warning.
     pub fn open(
         path: impl AsRef<Path>,
         notify: impl Fn(&str) + Send + Sync + 'static,
     ) -> Result<Self> {
         let notify: Notify = Arc::new(notify);
         let database = Sqlite::open(path.as_ref(), &notify)?;
-        let (store, rules) = database.run(versions)?;
-        if (store, rules) != (STORE_VERSION, RULES_VERSION) {
-            let message = format!(
-                "{} has store version {store} and pattern rules version {rules}, and this xsm has \
-                 {STORE_VERSION} and {RULES_VERSION}; use the xsm that made it, or start a new store",
-                path.as_ref().display()
-            );
-            return Err(Error::new(ErrorKind::Io, message));
+        database.run(|database| database.execute_batch("PRAGMA cache_size = -48000"))?;
+        match database.run(upgrade::versions)? {
+            upgrade::LATEST => {}
+            upgrade::FIRST => {
+                if let Some(warning) = database.run(upgrade::from_first)? {
+                    notify(&format!("{}: {warning}", path.as_ref().display()));
+                }
+            }
+            (store, rules) => {
+                let message = format!(
+                    "{} has store version {store} and pattern rules version {rules}, and this xsm has \
+                     {} and {}; use the xsm that made it, or start a new store",
+                    path.as_ref().display(),
+                    upgrade::LATEST.0,
+                    upgrade::LATEST.1,
+                );
+                return Err(Error::new(ErrorKind::Io, message));
+            }
         }
         Ok(Self {
             catalog: database.run(Catalog::stored)?,
+            handles: database.run(handles::stored)?,
             database,
             notify,
             exports: Exports::default(),
@@ -112,15 +126,18 @@ impl Store {
     pub fn load(&mut self, name: &str, mut log: impl Read, options: &LogOptions) -> Result<()> {
         self.attempt(|store| {
             let mut exports = std::mem::take(&mut store.exports);
+            let mut handles = std::mem::take(&mut store.handles);
             let waiting = exports.waiting();
-            let read = |sink: &mut Sink| logs::read(name, &mut log, options, &mut exports, sink);
+            let read = |sink: &mut Sink| {
+                logs::read(name, &mut log, options, &mut exports, &mut handles, sink)
+            };
             let count = store
                 .write(name, read)
                 .map_err(|error| named(error, name))?;
             if count == 0 && exports.waiting() == waiting {
                 (store.notify)(&format!("{name}: it has no statement with SQL text"));
             }
-            store.exports = exports;
+            (store.exports, store.handles) = (exports, handles);
             Ok(())
         })
     }
@@ -155,6 +172,31 @@ impl Store {
         })
     }
 
+    /// Forgets the executions, and the texts that only they had, from before the last `days` days of
+    /// usage. Each pattern keeps one text, and its sums.
+    pub fn keep_details(&mut self, days: usize) -> Result<()> {
+        self.age(ageing::keep_details, days)
+    }
+
+    /// Forgets the daily sums from before the last `days` days of usage, and their details. Each
+    /// pattern keeps its totals. Later loads leave out the executions of those days.
+    pub fn keep_sums(&mut self, days: usize) -> Result<()> {
+        self.age(ageing::keep_sums, days)
+    }
+
+    fn age(
+        &mut self,
+        keep: fn(&Connection, usize, i64) -> rusqlite::Result<()>,
+        days: usize,
+    ) -> Result<()> {
+        self.attempt(|store| {
+            store.join_exports()?;
+            store
+                .database
+                .run(|database| keep(database, days, store.now))
+        })
+    }
+
     /// The report on the store, with what this run has loaded.
     pub fn report(&mut self, options: &ReportOptions) -> Result<Report> {
         self.attempt(|store| {
@@ -168,6 +210,8 @@ impl Store {
     /// Keeps all that the run has loaded.
     pub fn commit(mut self) -> Result<Summary> {
         self.attempt(Self::join_exports)?;
+        self.database
+            .run(|database| handles::save(database, &self.handles))?;
         self.database.close()?;
         Ok(self.summary)
     }
@@ -199,24 +243,19 @@ impl Store {
                 .stack_size(WRITER_STACK)
                 .spawn_scoped(scope, move || {
                     database.run(|database| {
-                        let mut writer = Writer::new(database, catalog, summary, now);
+                        let mut writer = Writer::new(database, catalog, summary, now)?;
                         batches
                             .into_iter()
-                            .map(|batch| writer.write(batch))
-                            .sum::<rusqlite::Result<u64>>()
+                            .try_for_each(|batch| writer.write(batch))?;
+                        Ok(writer.warnings())
                     })
                 })?;
             let outcome = send_batches(read, sender);
-            let changed = writer
+            let written = writer
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
             outcome.map(|(count, mut warnings)| {
-                if changed > 0 {
-                    warnings.push(format!(
-                        "statements that were counted before with more or less of their text, and keep \
-                         that pattern: {changed}; load all the rows of a statement in one run"
-                    ));
-                }
+                warnings.extend(written);
                 (count, warnings)
             })
         })?;
@@ -259,19 +298,4 @@ fn send_batches(
     let outcome = sink.finish()?;
     send(batch)?;
     Ok(outcome)
-}
-
-/// The versions of the store and of its pattern rules. A database that is no store yet becomes one.
-fn versions(database: &Connection) -> rusqlite::Result<(i64, i64)> {
-    database.execute_batch("PRAGMA cache_size = -48000")?;
-    if !database.table_exists(None, "unified_versions")? {
-        database.execute_batch(include_str!("schema.sql"))?;
-        database.execute(
-            "INSERT INTO unified_versions VALUES (?, ?)",
-            (STORE_VERSION, RULES_VERSION),
-        )?;
-    }
-    database.query_row("SELECT store, rules FROM unified_versions", (), |row| {
-        Ok((row.get(0)?, row.get(1)?))
-    })
 }

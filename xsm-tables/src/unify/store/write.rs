@@ -3,8 +3,9 @@
 use rusqlite::{Connection, OptionalExtension, Result};
 
 use super::batch::{Batch, Entry};
-use super::{Catalog, Summary, departments};
-use crate::unify::logs::{DAY, written_time};
+use super::usage::{self, Usage};
+use super::{Catalog, Summary};
+use crate::unify::logs::{DAY, written_day};
 use crate::unify::sql::Mentions;
 use crate::unify::{Dialect, Pattern};
 
@@ -15,14 +16,12 @@ pub struct Writer<'a> {
     now: i64,
     /// The latest time in `temp.copies`, once this log has used that table.
     latest_copy: Option<i64>,
-}
-
-/// A new execution, with the store's ids.
-struct Usage {
-    pattern: i64,
-    user: usize,
-    time: i64,
-    cpu_time: Option<i64>,
+    /// The first day that the store has not forgotten.
+    first_day: Option<i64>,
+    last_sql_id: i64,
+    too_old: u64,
+    unknown_calls: u64,
+    changed_texts: u64,
 }
 
 impl<'a> Writer<'a> {
@@ -31,18 +30,57 @@ impl<'a> Writer<'a> {
         catalog: &'a Catalog,
         summary: &'a mut Summary,
         now: i64,
-    ) -> Self {
-        Self {
+    ) -> Result<Self> {
+        let (first_day, last_sql_id) = database.query_row(
+            "SELECT first_day, max(last_sql_id, (SELECT ifnull(max(sql_id), 0) FROM sql_texts)) FROM unified_ageing",
+            (),
+            |row| Ok((row.get(0)?, row.get(1)?)),
+        )?;
+        Ok(Self {
             database,
             catalog,
             summary,
             now,
             latest_copy: None,
-        }
+            first_day,
+            last_sql_id,
+            too_old: 0,
+            unknown_calls: 0,
+            changed_texts: 0,
+        })
     }
 
-    /// Gives the number of texts whose executions were all counted before with another text.
-    pub fn write(&mut self, mut batch: Batch) -> Result<u64> {
+    pub fn warnings(self) -> Vec<String> {
+        let first_day = written_day(self.first_day.unwrap_or_default());
+        let warnings = [
+            (
+                self.changed_texts,
+                "statements that were counted before with more or less of their text, and keep that pattern",
+                "load all the rows of a statement in one run",
+            ),
+            (
+                self.unknown_calls,
+                "calls of a prepared statement that no log has shown, which keep the pattern of the call",
+                "log each session from its start, with its number",
+            ),
+            (
+                self.too_old,
+                "executions that are left out, since they may have been counted before",
+                &format!("the store has forgotten the days before {first_day}"),
+            ),
+        ];
+        let warnings = warnings.into_iter().filter(|&(count, ..)| count > 0);
+        Vec::from_iter(warnings.map(|(count, what, advice)| format!("{what}: {count}; {advice}")))
+    }
+
+    pub fn write(&mut self, mut batch: Batch) -> Result<()> {
+        if let Some(first) = self.first_day {
+            batch.entries.retain(|entry| {
+                let is_old = entry.time.is_some_and(|time| time.div_euclid(DAY) < first);
+                self.too_old += u64::from(is_old && entry.identity.is_counted);
+                !is_old
+            });
+        }
         batch.entries.sort_unstable_by_key(key);
         let mut fresh = self.unseen(&batch.entries)?;
         fresh.retain(|entry| entry.identity.is_counted);
@@ -54,29 +92,48 @@ impl<'a> Writer<'a> {
         self.summary.executions += fresh.len() as u64;
         self.summary.repeats += (counted - fresh.len()) as u64;
         let patterns = self.add_patterns(&batch, &fresh)?;
-        self.add_texts(&batch, &patterns)?;
+        let texts = self.add_texts(&batch, &patterns)?;
         let mut usage = Vec::from_iter(fresh.into_iter().filter_map(|entry| {
+            let (statement, id) = (entry.statement as usize, &entry.query_id);
+            self.unknown_calls += u64::from(batch.statements[statement].is_unknown_call);
             Some(Usage {
-                pattern: patterns[entry.statement as usize]?,
+                query_id: &batch.query_ids[id.start as usize..id.end as usize],
+                text: texts[statement],
+                pattern: patterns[statement]?,
                 user: entry.user as usize,
                 time: entry.time.unwrap_or(self.now),
-                cpu_time: entry.cpu_time,
+                cost: entry.cost,
             })
         }));
-        self.add_usage(&batch.users.in_order(), &mut usage)?;
-        self.changed_texts(&batch, &patterns)
+        usage::add(self.database, &batch.users.in_order(), &mut usage, self.now)?;
+        self.changed_texts += self.changed_texts(&batch, &patterns)?;
+        Ok(())
     }
 
-    /// Only Teradata's executions are known without their text.
+    /// The number of texts whose executions were all counted before with another text. Only
+    /// Teradata's executions are known without their text.
     fn changed_texts(&self, batch: &Batch, patterns: &[Option<i64>]) -> Result<u64> {
         let mut select = self
             .database
             .prepare_cached("SELECT 1 FROM unified_seen_texts WHERE high = ?")?;
-        let mut changed = 0;
-        for (statement, pattern) in batch.statements.iter().zip(patterns) {
-            if batch.dialect == Dialect::Teradata && pattern.is_none() {
-                changed += u64::from(!select.exists([statement.digest[0]])?);
-            }
+        // A text that has aged is unknown too, but its pattern is known.
+        let mut aged = self.database.prepare_cached(
+            "SELECT 1 FROM unified_ageing, unified_sql WHERE last_sql_id > 0 AND pattern = ?",
+        )?;
+        if batch.dialect != Dialect::Teradata {
+            return Ok(0);
+        }
+        let (mut changed, names) = (0, batch.patterns.in_order());
+        for (statement, _) in batch
+            .statements
+            .iter()
+            .zip(patterns)
+            .filter(|(_, id)| id.is_none())
+        {
+            changed += u64::from(
+                !select.exists([statement.digest[0]])?
+                    && !aged.exists([names[statement.pattern]])?,
+            );
         }
         Ok(changed)
     }
@@ -152,7 +209,6 @@ impl<'a> Writer<'a> {
         let prepare = |sql| self.database.prepare_cached(sql);
         let mut select = prepare("SELECT unified_sql_id FROM unified_sql WHERE pattern = ?")?;
         let mut insert = prepare("INSERT INTO unified_sql (pattern) VALUES (?)")?;
-        let mut mention = prepare("INSERT INTO unified_mentions VALUES (?, ?, ?)")?;
         let statements = batch.statements.iter().zip(is_used);
         for (statement, _) in statements.clone().filter(|&(_, is_used)| is_used) {
             let (id, pattern) = (&mut ids[statement.pattern], patterns[statement.pattern]);
@@ -162,15 +218,11 @@ impl<'a> Writer<'a> {
             if id.is_none() {
                 let id = *id.insert(insert.insert([pattern])?);
                 self.summary.patterns += 1;
-                let mentions = Mentions::of(&Pattern::new(
-                    &batch.texts[statement.text.clone()],
-                    batch.dialect,
-                ));
-                for name in &mentions.names {
-                    mention.execute((id, name, mentions.is_certain))?;
-                    self.catalog
-                        .link(self.database, id, name, mentions.is_certain)?;
-                }
+                let text = &batch.texts[statement.text.clone()];
+                let pattern =
+                    Pattern::new(statement.prepared.as_deref().unwrap_or(text), batch.dialect);
+                self.catalog
+                    .add_mentions(self.database, id, &Mentions::of(&pattern))?;
             }
         }
         Ok(statements
@@ -178,115 +230,48 @@ impl<'a> Writer<'a> {
             .collect())
     }
 
-    /// New texts get their ids in the order of the log.
-    fn add_texts(&mut self, batch: &Batch, patterns: &[Option<i64>]) -> Result<()> {
-        // Two dialects may give one text two patterns.
-        let mut keys = Vec::from_iter(
-            batch
-                .statements
-                .iter()
-                .zip(patterns)
-                .enumerate()
-                .filter_map(|(at, (statement, &pattern))| {
-                    Some(([statement.digest[0], statement.digest[1] ^ pattern?], at))
-                }),
-        );
-        keys.sort_unstable();
-        let mut is_new = vec![false; patterns.len()];
-        let mut insert = self
-            .database
-            .prepare_cached("INSERT OR IGNORE INTO unified_seen_texts VALUES (?, ?)")?;
-        for (key, at) in keys {
-            is_new[at] = insert.execute(key)? > 0;
-        }
-        let mut insert = self
-            .database
-            .prepare_cached("INSERT INTO sql_texts (text, unified_sql_id) VALUES (?, ?)")?;
-        for ((statement, pattern), _) in batch
-            .statements
-            .iter()
-            .zip(patterns)
-            .zip(is_new)
-            .filter(|&(_, is_new)| is_new)
-        {
-            insert.execute((&batch.texts[statement.text.clone()], pattern))?;
-            self.summary.texts += 1;
-        }
-        Ok(())
-    }
-
-    fn add_usage(&self, names: &[&str], usage: &mut [Usage]) -> Result<()> {
-        let mut users = vec![None; names.len()];
-        let mut add = self.database.prepare_cached(
-            "INSERT INTO unified_usage VALUES (?1, ?2, ?3, ?4, ?5 / 1e6, ?6, ?7, ?8, ?8)
-             ON CONFLICT DO UPDATE SET
-                 executions = executions + ?4,
-                 cpu_time = iif(?5 IS NULL, cpu_time, CAST(ifnull(cpu_time, 0) * 1e6 + ?5 + 0.5 AS INTEGER) / 1e6),
-                 first_seen = min(first_seen, ?6), last_seen = max(last_seen, ?7), updated_at = ?8",
-        )?;
-        let now = written_time(self.now);
-        usage.sort_unstable_by_key(|it| (it.pattern, it.user, it.time));
-        for group in usage.chunk_by(|a, b| (a.pattern, a.user) == (b.pattern, b.user)) {
-            let (first, last) = (&group[0], &group[group.len() - 1]);
-            let (_, department) = match &mut users[first.user] {
-                Some(user) => user,
-                unknown => unknown.insert(departments::user(self.database, names[first.user])?),
-            };
-            let (count, seen) = (
-                group.len() as i64,
-                [first.time, last.time].map(written_time),
-            );
-            add.execute((
-                first.pattern,
-                names[first.user],
-                &*department,
-                count,
-                cpu_time(group),
-                &seen[0],
-                &seen[1],
-                &now,
-            ))?;
-        }
-
-        let mut add = self.database.prepare_cached(
-            "INSERT INTO unified_days VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-             ON CONFLICT DO UPDATE SET executions = executions + ?4, timed = timed + ?5, microseconds = microseconds + ?6",
-        )?;
-        let key = |it: &Usage| {
-            (
-                it.time.div_euclid(DAY),
-                it.pattern,
-                users[it.user].as_ref().map(|(id, _)| *id),
-            )
+    /// The id of the text of each statement that has a pattern. New ids rise in the order of the log.
+    /// They leave gaps, so that the index is visited once.
+    fn add_texts(&mut self, batch: &Batch, patterns: &[Option<i64>]) -> Result<Vec<i64>> {
+        let used = || {
+            let statements = batch.statements.iter().zip(patterns).enumerate();
+            statements.filter_map(|(at, (statement, &pattern))| Some((at, statement, pattern?)))
         };
-        usage.sort_unstable_by_key(key);
-        for group in usage.chunk_by(|a, b| key(a) == key(b)) {
-            let ((day, pattern, user), timed) = (
-                key(&group[0]),
-                group.iter().filter_map(|it| it.cpu_time).count(),
-            );
-            add.execute((
-                day,
-                pattern,
-                user,
-                group.len() as i64,
-                timed as i64,
-                cpu_time(group).unwrap_or(0.0),
-            ))?;
+        let first = self.last_sql_id + 1;
+        let mut keys =
+            Vec::from_iter(used().zip(first..).map(|((at, statement, pattern), id)| {
+                (text_key(statement.digest, pattern), id, at)
+            }));
+        keys.sort_unstable();
+        let prepare = |sql| self.database.prepare_cached(sql);
+        let mut insert = prepare("INSERT OR IGNORE INTO unified_seen_texts VALUES (?, ?, ?)")?;
+        let mut select =
+            prepare("SELECT sql_id FROM unified_seen_texts WHERE high = ? AND low = ?")?;
+        let mut ids = vec![0; patterns.len()];
+        for ([high, low], id, at) in keys {
+            ids[at] = match insert.execute([high, low, id])? {
+                0 => select.query_row([high, low], |row| row.get(0))?,
+                _ => id,
+            };
         }
-        Ok(())
+        let mut insert =
+            prepare("INSERT INTO sql_texts (sql_id, text, unified_sql_id) VALUES (?, ?, ?)")?;
+        for ((at, statement, pattern), id) in used().zip(first..) {
+            if ids[at] == id {
+                insert.execute((id, &batch.texts[statement.text.clone()], pattern))?;
+                self.summary.texts += 1;
+                self.last_sql_id = id;
+            }
+        }
+        Ok(ids)
     }
+}
+
+/// Two dialects, or two sessions, may give one text two patterns.
+pub fn text_key([high, low]: [i64; 2], pattern: i64) -> [i64; 2] {
+    [high, low ^ pattern]
 }
 
 fn key(entry: &Entry) -> (i64, i64) {
     (entry.time.unwrap_or(0), entry.identity.digest)
-}
-
-/// In microseconds, which a float adds exactly.
-fn cpu_time(group: &[Usage]) -> Option<f64> {
-    group
-        .iter()
-        .filter_map(|it| it.cpu_time)
-        .map(|time| time as f64)
-        .reduce(|sum, time| sum + time)
 }

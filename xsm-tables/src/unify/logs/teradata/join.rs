@@ -2,8 +2,9 @@
 
 use xsm::Place;
 
+use super::cuts::Cuts;
 use crate::Result;
-use crate::unify::logs::{Execution, Identity, SECOND, Sink};
+use crate::unify::logs::{Cost, Execution, Identity, Runs, SECOND, Sink};
 use crate::unify::{Dialect, fault};
 
 /// One row of an export.
@@ -16,7 +17,7 @@ pub struct Part<'a> {
     pub process: String,
     pub user: String,
     pub time: Option<i64>,
-    pub cpu_time: Option<i64>,
+    pub cost: Cost,
     pub text: String,
 }
 
@@ -32,6 +33,7 @@ struct Joiner<'a, 'b> {
     gaps: Tally,
     unnumbered: Tally,
     textless: Tally,
+    cuts: Cuts,
 }
 
 /// How many statements have a fault, and the id of the first.
@@ -51,6 +53,7 @@ pub fn join<'a>(parts: impl Iterator<Item = Result<Part<'a>>>, sink: &mut Sink) 
         gaps: Tally::default(),
         unnumbered: Tally::default(),
         textless: Tally::default(),
+        cuts: Cuts::default(),
     };
     let mut group = Vec::<Part>::new();
     for part in parts {
@@ -65,6 +68,7 @@ pub fn join<'a>(parts: impl Iterator<Item = Result<Part<'a>>>, sink: &mut Sink) 
         group.push(part);
     }
     joiner.separate(&mut group, 0, "")?;
+    let cuts = joiner.cuts.warning();
     for (tally, what) in [
         (
             joiner.gaps,
@@ -83,6 +87,7 @@ pub fn join<'a>(parts: impl Iterator<Item = Result<Part<'a>>>, sink: &mut Sink) 
             sink.warn(format!("{what}: {count}, the first with QueryID {id}"));
         }
     }
+    cuts.into_iter().for_each(|warning| sink.warn(warning));
     Ok(())
 }
 
@@ -140,6 +145,8 @@ impl Joiner<'_, '_> {
         }
         if has_gap {
             self.gaps.add(&first.id);
+        } else {
+            self.cuts.observe(&text, first.number == 0);
         }
         if text.is_empty() && !first.id.is_empty() {
             self.textless.add(&first.id);
@@ -156,7 +163,7 @@ impl Joiner<'_, '_> {
         } else {
             distinction
         };
-        let cpu_time = parts.iter().find_map(|part| part.cpu_time);
+        let cpu_time = parts.iter().find_map(|part| part.cost.cpu);
         let identity = if first.id.is_empty() {
             let cost = cpu_time.map(|time| time.to_string()).unwrap_or_default();
             Identity::new("", &[user, distinction, &cost])
@@ -165,12 +172,17 @@ impl Joiner<'_, '_> {
         };
         self.sink.push(Execution {
             identity,
+            query_id: first.id.clone(),
+            runs: Runs::Itself,
             text,
             dialect: Dialect::Teradata,
             user: user.to_owned(),
             // Clients differ in the fractions that they show.
             time: time.map(|time| time - time.rem_euclid(SECOND)),
-            cpu_time,
+            cost: Cost {
+                cpu: cpu_time,
+                elapsed: parts.iter().find_map(|part| part.cost.elapsed),
+            },
         })
     }
 }

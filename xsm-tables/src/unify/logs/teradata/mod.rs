@@ -2,6 +2,7 @@
 //!
 //! The rows of one statement may lie anywhere in the files of a run, so all rows are sorted on disk.
 
+mod cuts;
 mod join;
 mod spelling;
 
@@ -12,7 +13,7 @@ use rusqlite::Connection;
 use self::join::Part;
 use self::spelling::{Spelling, Spellings, parse_seconds};
 use super::time::parse_time;
-use super::{LogOptions, Sink};
+use super::{Cost, LogOptions, Sink};
 use crate::delimited::{Delimited, Row};
 use crate::{Error, ErrorKind, Result};
 
@@ -27,6 +28,7 @@ const TIME: &[&str] = &[
     "LogDate",
 ];
 const CPU_TIME: &[&str] = &["AMPCPUTime", "TotalCPUTime", "CPUTime"];
+const ELAPSED_TIME: &[&str] = &["ElapsedTime", "TotalFirstRespTime"];
 
 /// The rows that wait to be joined.
 #[derive(Default)]
@@ -44,6 +46,9 @@ struct Columns {
     user: Option<usize>,
     time: Option<usize>,
     cpu_time: Option<usize>,
+    elapsed_time: Option<usize>,
+    /// With the start, it gives the elapsed time.
+    response: Option<usize>,
 }
 
 impl Columns {
@@ -60,6 +65,8 @@ impl Columns {
             user: find(&["UserName", "User"]),
             time: find(TIME),
             cpu_time: find(CPU_TIME),
+            elapsed_time: find(ELAPSED_TIME),
+            response: find(&["StartTime"]).and(find(&["FirstRespTime"])),
         }
     }
 
@@ -84,11 +91,11 @@ impl Exports {
         })?;
         let columns = Columns::of(file.header());
         if columns.id.is_some() {
-            return self.stage(name, &mut file, &columns, options);
+            return self.stage(name, &mut file, &columns, options, sink);
         }
         // Nothing could link its rows to those of another file.
         let mut alone = Self::default();
-        alone.stage(name, &mut file, &columns, options)?;
+        alone.stage(name, &mut file, &columns, options, sink)?;
         alone.join(sink)
     }
 
@@ -103,13 +110,14 @@ impl Exports {
         file: &mut Delimited<impl Read>,
         columns: &Columns,
         options: &LogOptions,
+        sink: &mut Sink,
     ) -> Result<()> {
         let rows = match self.rows.take() {
             Some(rows) => self.rows.insert(rows),
             None => self.rows.insert(scratch().map_err(unsortable)?),
         };
         let mut insert = rows
-            .prepare("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")
+            .prepare("INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")
             .map_err(unsortable)?;
         let (mut row, mut spellings) = (Row::default(), Spellings::new(options.date_order));
         while file.read(&mut row)? {
@@ -124,7 +132,9 @@ impl Exports {
                 value(columns.time),
                 value(columns.cpu_time),
             );
+            let (elapsed_time, response) = (value(columns.elapsed_time), value(columns.response));
             spellings.observe(&row, time, cpu_time)?;
+            spellings.observe_elapsed(&row, elapsed_time);
             let number = match whole_number(&row, value(columns.number))?.as_str() {
                 "" => 1,
                 number => number
@@ -157,12 +167,25 @@ impl Exports {
             let place = (self.files.len() as i64, row.line.cast_signed());
             insert
                 .execute((
-                    id, number, place.0, place.1, process, user, time, cpu_time, text,
+                    id,
+                    number,
+                    place.0,
+                    place.1,
+                    process,
+                    user,
+                    time,
+                    cpu_time,
+                    text,
+                    elapsed_time,
+                    response,
                 ))
                 .map_err(unsortable)?;
         }
-        self.files
-            .push((name.to_owned(), spellings.settle(file.separator())?));
+        let spelling = spellings.settle(file.separator())?;
+        if spelling.elapsed_mark.is_none() {
+            sink.warn("its elapsed times are left out, since some cannot be read; write them as 0:00:01.5 or 1.5");
+        }
+        self.files.push((name.to_owned(), spelling));
         Ok(())
     }
 
@@ -177,6 +200,12 @@ impl Exports {
         let parts = select.query_map((), |row| {
             let file = row.get::<_, u32>(2)?;
             let (name, spelling) = &self.files[file as usize];
+            let text = |column| row.get_ref(column)?.as_str().map_err(rusqlite::Error::from);
+            let time = parse_time(text(6)?, spelling.order);
+            let span = time.zip(parse_time(text(10)?, spelling.order));
+            let span = span
+                .map(|(start, end)| end - start)
+                .filter(|&span| span >= 0);
             Ok(Part {
                 id: row.get(0)?,
                 number: row.get(1)?,
@@ -184,8 +213,11 @@ impl Exports {
                 line: row.get::<_, i64>(3)?.cast_unsigned(),
                 process: row.get(4)?,
                 user: row.get(5)?,
-                time: parse_time(row.get_ref(6)?.as_str()?, spelling.order),
-                cpu_time: parse_seconds(row.get_ref(7)?.as_str()?, spelling.decimal_mark),
+                time,
+                cost: Cost {
+                    cpu: parse_seconds(text(7)?, spelling.decimal_mark),
+                    elapsed: spelling.elapsed(text(9)?).or(span),
+                },
                 text: row.get(8)?,
             })
         });
@@ -203,7 +235,7 @@ fn scratch() -> rusqlite::Result<Connection> {
     let rows = Connection::open("")?;
     rows.execute_batch(
         "PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; BEGIN;
-         CREATE TABLE parts (id, number, file, line, process, user, time, cpu_time, text)",
+         CREATE TABLE parts (id, number, file, line, process, user, time, cpu_time, text, elapsed_time, response)",
     )?;
     Ok(rows)
 }

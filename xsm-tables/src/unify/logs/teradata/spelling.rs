@@ -1,7 +1,7 @@
 //! How one export writes dates and decimals, from the evidence of all its rows.
 
 use crate::delimited::Row;
-use crate::unify::logs::time::{DateOrder, ORDERS, microseconds, readings};
+use crate::unify::logs::time::{DateOrder, ORDERS, SECOND, microseconds, readings};
 use crate::{Error, Result};
 
 const MARKS: [char; 2] = ['.', ','];
@@ -9,6 +9,14 @@ const MARKS: [char; 2] = ['.', ','];
 pub struct Spelling {
     pub order: DateOrder,
     pub decimal_mark: char,
+    /// None if the elapsed times cannot be read. The rest of the export is of use without them.
+    pub elapsed_mark: Option<char>,
+}
+
+impl Spelling {
+    pub fn elapsed(&self, text: &str) -> Option<i64> {
+        parse_elapsed(text, self.elapsed_mark?)
+    }
 }
 
 /// The ways in which a column could be read.
@@ -49,11 +57,54 @@ impl<const N: usize> Candidates<N> {
     }
 }
 
-pub struct Spellings {
-    orders: Candidates<3>,
-    marks: Candidates<2>,
+/// The decimal mark of one column.
+struct Marks {
+    candidates: Candidates<2>,
     has_point: bool,
     has_comma: bool,
+}
+
+impl Marks {
+    fn new() -> Self {
+        Self {
+            candidates: Candidates {
+                sums: [Some(0); 2],
+                doubt: None,
+            },
+            has_point: false,
+            has_comma: false,
+        }
+    }
+
+    /// Says whether some mark still fits.
+    fn observe(&mut self, row: &Row, text: &str, parse: fn(&str, char) -> Option<i64>) -> bool {
+        let two_numbers = || {
+            row.fault("this CPU time could be two numbers; write it as 1234.5")
+                .with_value(text)
+        };
+        self.has_point |= text.contains('.');
+        self.has_comma |= text.contains(',');
+        text.is_empty()
+            || self
+                .candidates
+                .observe(MARKS.map(|mark| parse(text, mark)), two_numbers)
+    }
+
+    fn settle(self, separator: char) -> Result<char> {
+        match self.candidates.settle() {
+            Ok(mark) => Ok(MARKS[mark]),
+            // Teradata writes three decimals, and so does a spreadsheet that parts cells with `;`.
+            Err(_) if !self.has_comma => Ok('.'),
+            Err(_) if !self.has_point && separator == ';' => Ok(','),
+            Err(doubt) => Err(doubt),
+        }
+    }
+}
+
+pub struct Spellings {
+    orders: Candidates<3>,
+    cpu: Marks,
+    elapsed: Option<Marks>,
 }
 
 impl Spellings {
@@ -61,12 +112,8 @@ impl Spellings {
         let sums = ORDERS.map(|order| given.is_none_or(|given| given == order).then_some(0));
         Self {
             orders: Candidates { sums, doubt: None },
-            marks: Candidates {
-                sums: [Some(0); 2],
-                doubt: None,
-            },
-            has_point: false,
-            has_comma: false,
+            cpu: Marks::new(),
+            elapsed: Some(Marks::new()),
         }
     }
 
@@ -79,36 +126,37 @@ impl Spellings {
             let message = "this is no date, or is not in the order of the others; write times as 2024-01-31 09:00:00";
             return Err(row.fault(message).with_value(time));
         }
-        let two_numbers = || {
-            row.fault("this CPU time could be two numbers; write it as 1234.5")
-                .with_value(cpu_time)
-        };
-        if !cpu_time.is_empty()
-            && !self
-                .marks
-                .observe(MARKS.map(|mark| parse_seconds(cpu_time, mark)), two_numbers)
-        {
+        if !self.cpu.observe(row, cpu_time, parse_seconds) {
             let message = "this CPU time is no number of seconds, or has another decimal mark than the others";
             return Err(row.fault(message).with_value(cpu_time));
         }
-        self.has_point |= cpu_time.contains('.');
-        self.has_comma |= cpu_time.contains(',');
         Ok(())
     }
 
+    pub fn observe_elapsed(&mut self, row: &Row, text: &str) {
+        self.elapsed
+            .take_if(|marks| !marks.observe(row, text, parse_elapsed));
+    }
+
     pub fn settle(self, separator: char) -> Result<Spelling> {
-        let decimal_mark = match self.marks.settle() {
-            Ok(mark) => MARKS[mark],
-            // Teradata writes three decimals, and so does a spreadsheet that parts cells with `;`.
-            Err(_) if !self.has_comma => '.',
-            Err(_) if !self.has_point && separator == ';' => ',',
-            Err(doubt) => return Err(doubt),
-        };
         Ok(Spelling {
+            decimal_mark: self.cpu.settle(separator)?,
+            elapsed_mark: self.elapsed.and_then(|marks| marks.settle(separator).ok()),
             order: ORDERS[self.orders.settle()?],
-            decimal_mark,
         })
     }
+}
+
+/// The microseconds in a number of seconds or in an interval: `0:01:02.5`, or a spreadsheet's `01:02.5`.
+fn parse_elapsed(text: &str, decimal_mark: char) -> Option<i64> {
+    let Some((larger, seconds)) = text.rsplit_once(':') else {
+        return parse_seconds(text, decimal_mark);
+    };
+    // Without a fraction, `01:02` could as well be hours and minutes.
+    let (hours, minutes) =
+        (larger.split_once(':')).or_else(|| seconds.contains(MARKS).then_some(("0", larger)))?;
+    let [hours, minutes] = [hours, minutes].map(|it| it.parse::<u16>().ok().map(i64::from));
+    Some((hours? * 60 + minutes?) * 60 * SECOND + microseconds(&seconds.replace(',', "."))?)
 }
 
 /// The microseconds in a number of seconds, whose digits may be grouped in threes.
