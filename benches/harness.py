@@ -6,6 +6,7 @@ import sys
 import time
 from pathlib import Path
 
+from made_up import SHAPES, write
 from workloads import ROOT
 
 TARGET = ROOT / "target"
@@ -36,13 +37,16 @@ def xsm_command(given: Path | None) -> Path:
 
 
 def scaled(folder: Path, data: Path, name: str, megabytes: float) -> Path:
-    """A dataset at this size, scaled unless it is there already."""
+    """A dataset at this size, scaled or made up unless it is there already."""
     path = data / f"{name}-{megabytes:g}.xml"
     if not path.exists():
         data.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
-        scale: Command = [sys.executable, folder / "scale.py"]
-        subprocess.run([*scale, name, str(megabytes), partial], check=True)
+        if name in SHAPES:
+            write(SHAPES[name], megabytes, partial)
+        else:
+            scale: Command = [sys.executable, folder / "scale.py"]
+            subprocess.run([*scale, name, str(megabytes), partial], check=True)
         partial.rename(path)
     return path.resolve()
 

@@ -26,7 +26,8 @@ from harness import (
 )
 from workloads import SETS, Query, digest, read_queries
 
-CHECKED_MEGABYTES = 10
+# The yardstick decodes nothing, so it reads these in their place.
+PLAIN_FORMS = {"dblp": "dblp-plain", "goods1251": "goods"}
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Bench:
 
     def is_right(self, query: Query, program: Command, *, entities: bool) -> bool:
         """Whether the program's result has the expected digest."""
-        source = self.input(query, CHECKED_MEGABYTES, entities=entities)
+        source = self.input(query, query.checked_megabytes, entities=entities)
         result = subprocess.run([*program, source], stdout=subprocess.PIPE, check=False)
         return result.returncode == 0 and digest(result.stdout, query.method) == query.sha256
 
@@ -97,8 +98,8 @@ def measure(bench: Bench, queries: list[Query], options: argparse.Namespace) -> 
             print(f"{query.name:<18}{'WRONG':>8}", flush=True)
             continue
         source = bench.input(query, options.size, entities=options.entities)
-        # quick-xml alone cannot read the DTD that the entities need.
-        plain = bench.input(query, options.size, entities=False)
+        plain_form = PLAIN_FORMS.get(query.dataset, query.dataset)
+        plain = scaled(bench.folder, bench.data, plain_form, options.size)
         peak = peak_megabytes([*program, source])
         rounds = [
             (seconds([*program, source]), seconds([yardstick, plain])) for _ in range(options.runs)
@@ -116,7 +117,7 @@ def measure(bench: Bench, queries: list[Query], options: argparse.Namespace) -> 
 def main() -> int:
     parser = parser_for(__doc__)
     add = parser.add_argument
-    add("--check", action="store_true", help="only check the results, on 10 MB")
+    add("--check", action="store_true", help="only check the results, on a small input")
     add("--set", choices=SETS, default=SETS[0], help=f"which queries (default: {SETS[0]})")
     add("--size", type=int, default=100, metavar="MB", help="of each input (default: 100)")
     add("--queries", nargs="+", metavar="NAME", help="names or patterns, such as 'dblp-*'")

@@ -1,4 +1,4 @@
-"""The two sets of queries, and the digests that their results are compared by."""
+"""The sets of queries, and the digests that their results are compared by."""
 
 import csv
 import hashlib
@@ -10,8 +10,10 @@ from fnmatch import fnmatch
 from pathlib import Path
 from xml.etree.ElementTree import ParseError, canonicalize
 
+from made_up import SHAPES
+
 ROOT = Path(__file__).resolve().parent.parent
-SETS = ("queries", "analyses")
+SETS = ("queries", "analyses", "shapes")
 
 
 @dataclass(frozen=True)
@@ -22,7 +24,7 @@ class Query:
     memory: str
     """The most that `xsm explain` may say it holds."""
     sha256: str
-    """The digest of Saxon-HE's result on 10 MB."""
+    """The digest of Saxon-HE's result on `checked_megabytes`."""
 
     @property
     def name(self) -> str:
@@ -31,6 +33,10 @@ class Query:
     @property
     def dataset(self) -> str:
         return self.name.split("-")[0]
+
+    @property
+    def checked_megabytes(self) -> int:
+        return 1 if self.dataset in SHAPES else 10
 
 
 def read_queries(folder: Path, set_name: str, patterns: list[str] | None) -> list[Query]:

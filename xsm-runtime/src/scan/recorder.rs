@@ -175,7 +175,7 @@ impl Recorder {
     }
 
     /// Records whether the token at `at` carries straight on from the one before it.
-    #[inline]
+    #[inline(always)]
     pub fn join(&mut self, at: usize, origin: u32) {
         let token = &self.tape.tokens[at];
         let carries_on = match at.checked_sub(1).map(|before| &self.tape.tokens[before]) {
@@ -199,7 +199,7 @@ impl Recorder {
     }
 
     /// Adds a token at the depth of a child of the innermost open element.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, kind: Kind, span: Span, flags: u8, name_length: usize) -> &mut Token {
         let at = self.tape.tokens.len();
         self.tape.tokens.push(Token {
@@ -234,7 +234,7 @@ impl Recorder {
     }
 
     /// The same, but it only says whether the element has declarations to end.
-    #[inline]
+    #[inline(always)]
     pub fn close_within_scope(&mut self, span: Span) -> bool {
         let at = self.tape.tokens.len() as u32;
         self.depth -= 1;
@@ -277,7 +277,7 @@ impl Recorder {
     }
 
     /// Adds a piece of text that was written so, and that may end in `]`.
-    #[inline]
+    #[inline(always)]
     pub fn piece(&mut self, span: Span, flags: u8, written: &str) {
         let brackets = trailing_brackets(written);
         self.state.brackets = if brackets == written.len() {
@@ -289,7 +289,7 @@ impl Recorder {
     }
 
     /// Adds a piece of text, unless it would be an empty node or an empty middle.
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, span: Span, mut flags: u8) {
         let ends = flags & flag::ENDS != 0;
         if span.start == span.end && !(ends && self.state.in_text) {

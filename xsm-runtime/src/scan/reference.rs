@@ -1,7 +1,7 @@
 //! Character and entity references: reading them, resolving them and writing them.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 use quick_xml::escape::resolve_xml_entity;
 
 use super::{names, spelling};
@@ -114,49 +114,87 @@ pub(super) fn are_builtin(text: &str) -> bool {
     memchr::memchr_iter(b'&', text.as_bytes()).all(|at| read_builtin(&text[at..]).is_some())
 }
 
-/// Gives each block of a text with its offset. The last is padded with zeros.
+/// Gives each block of a text. The last is padded with zeros.
 #[inline(always)]
-fn each_block<S: Simd>(simd: S, text: &str, mut each: impl FnMut(u8x64<S>, usize)) {
+fn each_block<S: Simd>(simd: S, text: &str, mut each: impl FnMut(u8x64<S>)) {
     let (blocks, rest) = text.as_bytes().as_chunks::<64>();
     let mut last = [0; 64];
     last[..rest.len()].copy_from_slice(rest);
-    for (block, base) in blocks.iter().chain([&last]).zip((0..).step_by(64)) {
-        each(u8x64::load_array_ref(simd, block), base);
+    for block in blocks.iter().chain([&last]) {
+        each(u8x64::load_array_ref(simd, block));
     }
 }
 
 /// Appends the value of checked text.
-///
-/// References come in crowds, so one test of a block beats a search for each.
 pub(super) fn unescape(text: &str, value: &mut String) {
-    value.reserve(text.len());
-    let mut from = 0;
-    dispatch!(Level::new(), simd => each_block(simd, text, #[inline(always)] |block, base| {
-        let mut found = block.simd_eq(b'&').to_bitmask();
-        while found != 0 {
-            let at = base + found.trailing_zeros() as usize;
-            if let Some((character, length)) = read_builtin(&text[at..]) {
-                value.push_str(&text[from..at]);
-                value.push(character);
-                from = at + length;
-            }
-            found &= found - 1;
+    let mut rest = text;
+    while !rest.is_empty() {
+        rest = &rest[dispatch!(Level::new(), simd => unescape_common(simd, rest, value))..];
+        // Where one letter is written as a number, the next often are.
+        while rest.starts_with('&') {
+            let (character, length) = read_builtin(rest).unwrap_or(('&', 1));
+            value.push(character);
+            rest = &rest[length..];
         }
-    }));
-    value.push_str(&text[from..]);
+    }
+}
+
+/// The same up to the first reference that is not a common one. Gives the bytes that it read.
+///
+/// Each `&` becomes its reference's value, and the rest of that is squeezed out.
+#[inline(always)]
+fn unescape_common<S: Simd>(simd: S, text: &str, value: &mut String) -> usize {
+    // SAFETY: it appends the text up to an `&` or its end, with some ASCII replaced by other ASCII.
+    let value = unsafe { value.as_mut_vec() };
+    let (mut at, mut is_inside) = (0, false);
+    let mut padded: [u8; spelling::SPAN];
+    value.reserve(text.len() + 64);
+    while at < text.len() {
+        let rest = &text.as_bytes()[at..];
+        let bytes = match rest.first_chunk() {
+            Some(bytes) => bytes,
+            None => {
+                padded = [0; _];
+                padded[..rest.len()].copy_from_slice(rest);
+                &padded
+            }
+        };
+        let block = u8x64::from_slice(simd, &bytes[..64]);
+        let ampersands = block.simd_eq(b'&');
+        let starts = ampersands.to_bitmask();
+        let others = starts & !spelling::followed_by_one(simd, bytes);
+        let length = rest.len().min(others.trailing_zeros() as usize);
+        let tails = reference_tails(block, starts, &mut is_inside);
+        let kept = !tails & u64::MAX.unbounded_shr(64 - length as u32);
+        let block = ampersands.select(spelling::values(simd, bytes), block);
+        let end = value.len() + kept.count_ones() as usize;
+        value.extend_from_slice(block.compress(mask8x64::from_bitmask(simd, kept)).as_slice());
+        value.truncate(end);
+        at += length;
+        if others != 0 {
+            break;
+        }
+    }
+    at
+}
+
+/// The bits of each reference in a block but for its `&`.
+#[inline(always)]
+fn reference_tails<S: Simd>(block: u8x64<S>, starts: u64, is_inside: &mut bool) -> u64 {
+    let unended = !block.simd_eq(b';').to_bitmask();
+    // A carry runs from each `&` to its `;`, and changes every bit on the way.
+    let sum;
+    (sum, *is_inside) = unended.carrying_add(starts, *is_inside);
+    (sum ^ unended) & !starts
 }
 
 /// The number of characters in the value of checked text.
 pub(super) fn unescaped_length(text: &str) -> usize {
     let (mut length, mut is_inside) = (text.len(), false);
-    dispatch!(Level::new(), simd => each_block(simd, text, #[inline(always)] |block, _| {
-        let starts = block.simd_eq(b'&').to_bitmask();
-        let unended = !block.simd_eq(b';').to_bitmask();
-        // A carry runs from each `&` to its `;`, and changes every bit on the way.
-        let sum;
-        (sum, is_inside) = unended.carrying_add(starts, is_inside);
+    dispatch!(Level::new(), simd => each_block(simd, text, #[inline(always)] |block| {
+        let tails = reference_tails(block, block.simd_eq(b'&').to_bitmask(), &mut is_inside);
         let continuations = (block & 0xC0).simd_eq(0x80).to_bitmask();
-        length -= ((sum ^ unended) & !starts | continuations).count_ones() as usize;
+        length -= (tails | continuations).count_ones() as usize;
     }));
     length
 }

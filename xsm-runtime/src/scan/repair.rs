@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::names::malformed;
+use super::token::Position;
 use crate::{Error, Place};
 
 /// A fault that [`Options::lenient`](super::Options::lenient) repairs.
@@ -98,6 +99,15 @@ impl Repairs {
             self.counts[repair as usize] += count;
             self.places[repair as usize].get_or_insert_with(|| place.clone());
         }
+    }
+
+    /// The repairs of a range that starts at `start`, with their places in the whole input.
+    pub(super) fn counted_from(mut self, start: Position) -> Self {
+        for place in self.places.iter_mut().flatten() {
+            let (line, column) = (place.line, place.column);
+            *place = start.then(Position { line, column }).into();
+        }
+        self
     }
 
     pub(super) fn count(&mut self, repair: Repair) {

@@ -6,6 +6,7 @@ use std::mem::discriminant;
 use super::options::{Limit, Options};
 use super::repair::{Repair, Repairs};
 use super::tape::Tape;
+use super::token::Position;
 use crate::validate::{Aside, Asides, invalid};
 use crate::{Error, Result};
 
@@ -62,6 +63,7 @@ impl Rules {
     /// Counts from here, as for a range of the input.
     pub fn forget_counts(&mut self) {
         (self.read, self.loaded, self.expanded) = (0, 0, 0);
+        self.repairs = Repairs::default();
     }
 
     /// Whether a range that starts after `read` bytes surely keeps within the limit on expansion.
@@ -72,7 +74,9 @@ impl Rules {
         range.loaded == 0 && self.expanded + range.expanded <= allowed
     }
 
-    pub fn add_counts(&mut self, range: &Self) {
+    /// Counts what was counted in a range that starts at `start`.
+    pub fn add_counts(&mut self, range: &Self, start: Position) {
+        self.repairs.absorb(&range.repairs.clone().counted_from(start));
         self.expanded += range.expanded;
     }
 

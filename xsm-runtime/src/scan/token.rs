@@ -82,9 +82,16 @@ pub(super) struct AttributeSpan {
     pub value: u32,
     pub value_end: u32,
     pub binding: u32,
-    /// The vector tier's own note of how it was written.
-    pub step: u16,
+    /// With its colon. Only the vector tier fills this in, for its own use.
+    pub prefix_length: u16,
     pub flags: u8,
+}
+
+impl AttributeSpan {
+    #[inline(always)]
+    pub fn name_start(&self) -> u32 {
+        self.local - u32::from(self.prefix_length)
+    }
 }
 
 /// A change that a DTD makes to a start tag in the window.
@@ -139,6 +146,17 @@ impl Default for Position {
 }
 
 impl Position {
+    /// Where a position is that was counted from here.
+    pub fn then(self, later: Self) -> Self {
+        Self {
+            line: self.line + later.line - 1,
+            column: match later.line {
+                1 => self.column + later.column - 1,
+                _ => later.column,
+            },
+        }
+    }
+
     /// Where `text`, which starts here and has normalized line ends, stops.
     pub fn after(self, text: &[u8]) -> Self {
         self.after_lines(text, count_lines(text))

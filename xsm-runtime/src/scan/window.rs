@@ -40,15 +40,7 @@ impl Window {
 
     /// Moves past all that another window has dropped. Both must be empty.
     pub fn pass(&mut self, other: &Self) {
-        let Position { line, column } = other.position;
-        self.position = Position {
-            line: self.position.line + line - 1,
-            column: if line == 1 {
-                self.position.column + column - 1
-            } else {
-                column
-            },
-        };
+        self.position = self.position.then(other.position);
         self.counted = (0, self.position);
         self.dropped += other.dropped;
     }

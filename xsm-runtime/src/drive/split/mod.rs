@@ -88,7 +88,7 @@ type Worker = (Sender<Box<Piece>>, Receiver<Box<Piece>>);
 impl Driver {
     /// Whether splitting is asked for, and has a chance.
     pub(super) fn may_split(&self, machine: &dyn Machine) -> bool {
-        self.threads > 1 && !self.no_input && self.scanner.can_fork() && machine.sibling().is_some()
+        self.threads > 1 && !self.no_input && self.scanner.can_join() && machine.sibling().is_some()
     }
 
     /// Splits whatever each read gives, so that nothing waits for a reader that has no more yet.
@@ -132,7 +132,8 @@ impl Driver {
             let pieces = self.pieces;
             // Elements that are rarer than pieces are sections, and not records.
             let enough = 2 * (1 + (end - middle) / piece) as usize;
-            if let Some(records) = self.survey.take().and_then(|survey| survey.records(enough))
+            let survey = self.survey.take().unwrap_or_default();
+            if let Some(records) = survey.records(enough, end - middle, &self.scanner)
                 && let Some(seam) = records.seam(source, offset, self.piece_bytes)
             {
                 self.read_alone(machine, source, offset..seam, out)?;
@@ -176,7 +177,9 @@ impl Driver {
         start: u64,
         out: &mut dyn Write,
     ) -> Result<u64> {
-        let Some(roles) = machine.roles() else {
+        // A machine starts each document afresh.
+        let fresh = self.scanner.is_between_documents().then(Vec::new);
+        let Some(roles) = fresh.or_else(|| machine.roles()) else {
             return Ok(start);
         };
         self.writer.write_ready(out)?;

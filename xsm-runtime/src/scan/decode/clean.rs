@@ -49,7 +49,7 @@ pub(super) fn clean(text: &mut [u8], progress: &mut Progress, tier: Tier) -> Opt
     None
 }
 
-/// Passes over blocks that hold nothing worse than CRLF.
+/// Passes over blocks that hold nothing worse than CR.
 #[inline(always)]
 fn clean_blocks<S: Simd>(simd: S, text: &mut [u8], progress: Progress) -> Progress {
     let Progress {
@@ -74,21 +74,24 @@ fn clean_blocks<S: Simd>(simd: S, text: &mut [u8], progress: Progress) -> Progre
             }
             write = read;
         }
-        let Some(with_next) = text.get(read..read + BLOCK + 1) else {
+        let Some(ahead) = text.get(read..read + BLOCK + 2) else {
             break;
         };
-        let block = u8x64::from_slice(simd, &with_next[..BLOCK]);
-        let next = u8x64::from_slice(simd, &with_next[1..]);
-        let line_feeds = block.simd_eq(b'\n');
-        let dropped = block.simd_eq(b'\r') & next.simd_eq(b'\n');
-        let controls = block.simd_le(0x1F) & !(line_feeds | dropped | block.simd_eq(b'\t'));
-        if (controls | (block.simd_eq(0xEF) & next.simd_eq(0xBF))).any_true() {
+        let block = u8x64::from_slice(simd, &ahead[..BLOCK]);
+        let next = u8x64::from_slice(simd, &ahead[1..=BLOCK]);
+        let last = u8x64::from_slice(simd, &ahead[2..]);
+        let returns = block.simd_eq(b'\r');
+        let dropped = returns & next.simd_eq(b'\n');
+        let line_ends = block.simd_eq(b'\n') | returns;
+        let controls = block.simd_le(0x1F) & !(line_ends | block.simd_eq(b'\t'));
+        let noncharacters = block.simd_eq(0xEF) & next.simd_eq(0xBF) & last.simd_ge(0xBE);
+        if (controls | noncharacters).any_true() {
             break;
         }
-        block
+        (returns.select(u8x64::splat(simd, b'\n'), block))
             .compress(!dropped)
             .store_slice(&mut text[write..write + BLOCK]);
-        lines += line_feeds.to_bitmask().count_ones() as usize;
+        lines += (line_ends & !dropped).to_bitmask().count_ones() as usize;
         write += BLOCK - dropped.to_bitmask().count_ones() as usize;
         read += BLOCK;
     }

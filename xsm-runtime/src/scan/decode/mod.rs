@@ -99,6 +99,12 @@ impl Decoder {
         matches!(self.evidence, Evidence::Pending | Evidence::None)
     }
 
+    /// Whether two idle decoders make the same of the same bytes.
+    pub fn reads_like(&self, other: &Self) -> bool {
+        self.encoding.name() == other.encoding.name()
+            && (self.evidence, &self.declaration) == (other.evidence, &other.declaration)
+    }
+
     /// A copy of an idle decoder.
     pub fn fork(&self) -> Option<Self> {
         Some(Self {

@@ -3,6 +3,7 @@
 //! The parser checks well-formedness and keeps every declaration. It does not validate.
 
 mod cursor;
+mod effects;
 mod expand;
 mod model;
 mod parser;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
+pub(super) use self::effects::Supplied;
 pub(super) use self::expand::{entity_loop, expand_attribute, find_entity, repair_reference};
 pub use self::model::{
     AttributeDeclaration, AttributeList, AttributeType, Content, EntityValue, Particle, Presence,
@@ -199,7 +201,9 @@ impl Dtd {
         if !self.may_affect(element.as_bytes()) {
             return None;
         }
-        self.attributes.get(element).filter(|list| list.has_effect)
+        self.attributes
+            .get(element)
+            .filter(|list| !list.effects.is_empty())
     }
 
     /// A quick test that is true of each element that has effective attributes, and of few others.
@@ -222,7 +226,7 @@ impl Dtd {
     ) {
         let list = self.attributes.entry(element.clone()).or_default();
         list.declare(name, declaration);
-        if list.has_effect {
+        if !list.effects.is_empty() {
             let (word, bit) = name_bit(element.as_bytes());
             self.affected[word] |= bit;
         }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use smol_str::SmolStr;
 
 use super::Table;
+use super::effects::Effects;
 use crate::scan::token::flag;
 
 /// What an element may contain.
@@ -137,8 +138,7 @@ pub struct AttributeList {
     declarations: Table<AttributeDeclaration>,
     /// Which declarations have a default, so that a tag does not pay for the others.
     defaulted: Vec<usize>,
-    /// Whether some declaration can change a tag: it has a default, or a type other than CDATA.
-    pub(super) has_effect: bool,
+    pub(in crate::scan) effects: Effects,
 }
 
 impl AttributeList {
@@ -173,8 +173,9 @@ impl AttributeList {
         if declaration.default_value().is_some() {
             self.defaulted.push(self.declarations.len());
         }
-        self.has_effect |=
-            declaration.default_value().is_some() || declaration.kind != AttributeType::Text;
+        if declaration.default_value().is_some() || declaration.kind != AttributeType::Text {
+            self.effects.add(&name, &declaration);
+        }
         self.declarations.insert(name, declaration);
     }
 }

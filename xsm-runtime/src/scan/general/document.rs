@@ -89,7 +89,7 @@ impl General {
         }
     }
 
-    pub(super) fn has_ended_at_root(&self) -> bool {
+    pub fn has_ended_at_root(&self) -> bool {
         self.ends_at_root && self.recorder.state.phase == Phase::Epilog
     }
 

@@ -102,12 +102,14 @@ impl General {
         }
     }
 
-    /// A copy, made between two tokens of content.
+    /// A copy, made between two tokens of content, or between two documents.
     pub fn fork(&self) -> Option<Self> {
         let mut fork = Self::new(&self.rules.options, self.decoder.fork()?);
         fork.recorder.state = self.recorder.state.clone();
         fork.recorder.keeps_ancestors = self.recorder.keeps_ancestors;
         fork.rules.is_version_1_1 = self.rules.is_version_1_1;
+        fork.ends_at_root = self.ends_at_root;
+        fork.last_doctype.clone_from(&self.last_doctype);
         fork.was_standalone = self.was_standalone;
         fork.loaded.clone_from(&self.loaded);
         Some(fork)
@@ -116,11 +118,12 @@ impl General {
     /// Whether the next bytes are in the window, and are character data or the start of markup.
     #[inline]
     pub fn is_in_content(&self) -> bool {
-        let state = &self.recorder.state;
-        state.phase == Phase::Content
-            && !state.in_cdata
-            && self.extent.is_none()
-            && self.frames.is_empty()
+        self.recorder.state.phase == Phase::Content && self.is_between_tokens()
+    }
+
+    #[inline]
+    pub fn is_between_tokens(&self) -> bool {
+        !self.recorder.state.in_cdata && self.extent.is_none() && self.frames.is_empty()
     }
 
     /// Whether the next bytes look like the start tag of a document's single root.
@@ -128,7 +131,7 @@ impl General {
     pub fn is_at_root(&self, window: &Window) -> bool {
         (Phase::Start..Phase::Content).contains(&self.recorder.state.phase)
             && !self.rules.options.fragment
-            && self.extent.is_none()
+            && self.is_between_tokens()
             && matches!(
                 window.text().as_bytes()[window.at..],
                 [b'<', b'A'..=u8::MAX, ..]

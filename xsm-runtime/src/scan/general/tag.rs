@@ -283,7 +283,7 @@ impl General {
                 value: span.start + attribute.value.start as u32,
                 value_end: span.start + attribute.value.end as u32,
                 binding,
-                step: 0,
+                prefix_length: 0,
                 flags: attribute.flags | identity,
             });
         }

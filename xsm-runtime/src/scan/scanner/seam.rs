@@ -32,20 +32,38 @@ impl Scanner {
         self.vector.forget_scanner();
     }
 
-    /// Whether every byte so far is in a token of content, and the next byte starts a character.
+    /// Whether every byte so far is in a token of content or ends a document, and the next byte
+    /// starts a character.
     #[must_use]
     pub fn is_at_seam(&self) -> bool {
         self.failure.is_none()
             && self.window.at == self.window.end
-            && self.general.is_in_content()
+            && (self.general.is_in_content() || self.is_between_documents())
             && self.general.decoder.is_idle()
     }
 
-    /// Whether this input can be read in ranges at all. Repairs and validation count across them.
+    /// Whether a document's DocumentEnd has been given, and more documents may follow.
+    pub(crate) fn is_between_documents(&self) -> bool {
+        self.general.has_ended_at_root() && self.general.is_between_tokens()
+    }
+
+    /// Whether this input can be read in ranges that are then joined. Validation counts across
+    /// them, and nothing shows where a document that is a fragment ends.
+    pub(crate) fn can_join(&self) -> bool {
+        let rules = &self.general.rules;
+        !(rules.options.documents && rules.options.fragment) && rules.asides.is_none()
+    }
+
+    /// Whether it can be read in ranges that never meet again. Repairs are counted across them.
     #[must_use]
     pub fn can_fork(&self) -> bool {
-        let rules = &self.general.rules;
-        !(rules.options.lenient || rules.options.documents || rules.asides.is_some())
+        let options = &self.general.rules.options;
+        self.can_join() && !(options.lenient || options.documents)
+    }
+
+    /// The bytes that a name has in the input, unless its encoding cannot be searched.
+    pub(crate) fn encode(&self, name: &str) -> Option<Vec<u8>> {
+        self.general.decoder.encode(name)
     }
 
     /// Whether the input is in UTF-8.
@@ -57,7 +75,7 @@ impl Scanner {
     /// A scanner for the bytes after any seam at which the state is what it is here.
     #[must_use]
     pub fn fork(&self) -> Option<Self> {
-        let general = (self.can_fork() && self.is_at_seam()).then_some(&self.general)?;
+        let general = (self.can_join() && self.is_at_seam()).then_some(&self.general)?;
         let mut fork = Self::new(&general.rules.options);
         fork.general = General::fork(general)?;
         Some(fork)
@@ -85,6 +103,7 @@ impl Scanner {
         let read = self.window.dropped + self.window.at as u64;
         fork.is_at_seam()
             && fork.state() == self.state()
+            && fork.general.decoder.reads_like(&self.general.decoder)
             && self.general.rules.has_room_for(&fork.general.rules, read)
     }
 
@@ -94,8 +113,10 @@ impl Scanner {
             scanner.reclaim();
             scanner.window.drop_consumed();
         }
+        (self.general.rules).add_counts(&fork.general.rules, self.window.position);
         self.window.pass(&fork.window);
-        self.general.rules.add_counts(&fork.general.rules);
+        let inherited = &mut self.general.inherited_encoding;
+        *inherited = inherited.or(fork.general.inherited_encoding);
         let tape = &mut self.general.recorder.tape;
         tape.tokens.clear();
         tape.first_ordinal = fork.next_ordinal();

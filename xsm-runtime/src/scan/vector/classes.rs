@@ -1,23 +1,19 @@
-//! Finds the ends of names and compares them, 32 bytes at a time.
+//! Classifies the bytes of names, and compares names.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x16, u8x32};
+use fearless_simd::{u8x16, u8x32, u8x64};
 
 pub(super) const LANES: usize = 32;
 
-/// The first bytes of a tag or attribute. Indexing them needs no further check of bounds.
-pub(super) type Head = [u8; LANES + 4];
+/// The first bytes of a tag or attribute. An offset that a word of marks gives needs no further
+/// check of bounds in it.
+pub(super) type Head = [u8; 80];
 
 /// A byte can stand in a plain name when its two nibbles share a bit. These are the ASCII name
 /// characters but the colon, and the bytes of each character whose first byte begins only letters.
 const NAME_BY_HIGH_NIBBLE: [u8; 16] = [0, 0, 1, 2, 4, 8, 4, 16, 32, 32, 32, 32, 64, 32, 128, 0];
 const NAME_BY_LOW_NIBBLE: [u8; 16] = [
     186, 190, 62, 62, 254, 254, 254, 254, 254, 254, 252, 228, 164, 165, 101, 108,
-];
-
-/// The bytes that can follow an element's name, and the padding, each at its low nibble.
-const DELIMITER_BY_LOW_NIBBLE: [u8; 16] = [
-    b' ', 0, 0, 0, 0, 0, 0, 0, 0, b'\t', b'\n', 0, b'<', 0, b'>', b'/',
 ];
 
 /// The tables to classify bytes with.
@@ -28,8 +24,8 @@ pub(super) struct Classes<S: Simd> {
 
 impl<S: Simd> Classes<S> {
     #[inline(always)]
-    fn look_up(self, table: [u8; 16], nibbles: u8x32<S>) -> u8x32<S> {
-        u8x32::block_splat(u8x16::load_array(self.simd, table)).swizzle_dyn_within_blocks(nibbles)
+    pub fn look_up(self, table: [u8; 16], nibbles: u8x64<S>) -> u8x64<S> {
+        u8x64::block_splat(u8x16::load_array(self.simd, table)).swizzle_dyn_within_blocks(nibbles)
     }
 
     #[inline(always)]
@@ -37,21 +33,21 @@ impl<S: Simd> Classes<S> {
         u8x32::from_slice(self.simd, &bytes[..LANES])
     }
 
-    /// How many bytes of a plain name follow the first byte: at most [`LANES`].
+    /// A bit for each byte that can stand in a plain name.
     #[inline(always)]
-    pub fn name_length(self, head: &Head) -> usize {
-        let bytes = self.load(&head[1..]);
+    pub fn plain_name_bytes(self, bytes: u8x64<S>) -> u64 {
         let high = self.look_up(NAME_BY_HIGH_NIBBLE, bytes >> 4);
         let low = self.look_up(NAME_BY_LOW_NIBBLE, bytes & 15);
-        ((high & low).simd_eq(0).to_bitmask() as u32).trailing_zeros() as usize
+        (high & low).simd_ne(0).to_bitmask()
     }
 
-    /// How many bytes come after the first and before a delimiter: at most [`LANES`].
+    /// A bit for each of the first [`LANES`] bytes that begins an accented letter of Latin-1, or a
+    /// kana. These are not plain, since it takes their second bytes to tell.
     #[inline(always)]
-    pub fn undelimited_length(self, head: &Head) -> usize {
-        let bytes = self.load(&head[1..]);
-        let delimiters = self.look_up(DELIMITER_BY_LOW_NIBBLE, bytes & 15);
-        (delimiters.simd_eq(bytes).to_bitmask() as u32).trailing_zeros() as usize
+    pub fn other_letters(self, head: &Head) -> u64 {
+        let (bytes, next) = (self.load(head), self.load(&head[1..]));
+        let accented = bytes.simd_eq(0xC3) & (next | 0x20).simd_ne(0xB7);
+        (accented | (bytes.simd_eq(0xE3) & next.simd_ne(0x80))).to_bitmask()
     }
 
     /// How much white space it starts with: at most [`LANES`].
@@ -65,6 +61,26 @@ impl<S: Simd> Classes<S> {
     pub fn common_length(self, left: &[u8], right: &[u8]) -> u32 {
         (self.load(left).simd_eq(self.load(right)).to_bitmask() as u32).trailing_ones()
     }
+}
+
+/// The first eight bytes of a name of this length, padded with zeros.
+#[inline(always)]
+pub(super) fn word(bytes: &[u8; 8], length: usize) -> u64 {
+    static MASKS: [u64; 65] = {
+        let (mut masks, mut length) = ([u64::MAX; _], 0);
+        while length < 8 {
+            masks[length] = !(u64::MAX << (8 * length));
+            length += 1;
+        }
+        masks
+    };
+    u64::from_le_bytes(*bytes) & MASKS[length.min(MASKS.len() - 1)]
+}
+
+/// The top bits of a word's hash.
+#[inline(always)]
+pub(super) fn hash(word: u64, bits: u32) -> usize {
+    (word.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (u64::BITS - bits)) as usize
 }
 
 /// Whether a byte that can stand in a plain name may also start it.

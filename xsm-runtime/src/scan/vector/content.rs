@@ -27,11 +27,14 @@ impl Reader<'_> {
             self.text_piece(tag)?;
         }
         match self.padded[tag + 1] {
-            b'/' => self.end_tag(),
+            b'/' if start == tag && !was_in_text => self.end_tag(),
             b'!' if self.padded[tag..].starts_with(CDATA.as_bytes()) => self.cdata(),
             b'!' if self.padded[tag..].starts_with(COMMENT.as_bytes()) => self.comment(),
             b'?' => self.instruction(),
-            next => (starts_name(next) && (start < tag || was_in_text)).then_some(()),
+            // The kernel has its turn at a tag after text.
+            next => {
+                ((next == b'/' || starts_name(next)) && (start < tag || was_in_text)).then_some(())
+            }
         }
     }
 

@@ -1,8 +1,9 @@
 //! One pass over a window that lists its tags, and marks the few other bytes that matter.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{u8x16, u8x64};
+use fearless_simd::u8x64;
 
+use super::classes::Classes;
 use crate::scan::spelling;
 
 const BLOCK: usize = 64;
@@ -19,13 +20,53 @@ const STOP_BY_LOW_NIBBLE: [u8; 16] = [
 #[derive(Debug, Default)]
 pub(super) struct Marks(Vec<[u8; 8]>);
 
-impl Marks {
-    /// How many bytes the eight from any offset are sure to cover.
-    pub const REACH: usize = 56;
+/// Marks, to be read from any offset.
+#[derive(Clone, Copy)]
+pub(super) struct Bits<'a>(&'a [u8]);
 
+impl Bits<'_> {
+    /// The bits from `at` on. Those past the 57th may be missing.
+    ///
+    /// # Safety
+    /// `at` is at most the end of the text.
     #[inline(always)]
-    pub fn bytes(&self) -> &[u8] {
-        self.0.as_flattened()
+    pub unsafe fn after(self, at: usize) -> u64 {
+        // SAFETY: a spare word follows that of the end.
+        let word = unsafe { self.0.get_unchecked(at / 8..at / 8 + 8) };
+        u64::from_le_bytes(word.try_into().unwrap()) >> (at % 8)
+    }
+}
+
+impl Marks {
+    #[inline(always)]
+    pub fn bits(&self) -> Bits<'_> {
+        Bits(self.0.as_flattened())
+    }
+
+    /// As [`Bits::after`].
+    #[inline(always)]
+    pub fn after(&self, at: usize) -> u64 {
+        let word = &self.0.as_flattened()[at / 8..at / 8 + 8];
+        u64::from_le_bytes(word.try_into().unwrap()) >> (at % 8)
+    }
+
+    /// As [`next`](Self::next), where that may be far away.
+    #[inline(always)]
+    pub fn next_far(&self, from: usize, until: usize) -> usize {
+        const STRIDE: usize = 8;
+        let near = (from / BLOCK + STRIDE) * BLOCK;
+        let found = self.next(from, until.min(near));
+        if found < near {
+            return found;
+        }
+        let runs = self.0[(near / BLOCK).min(self.0.len())..]
+            .as_chunks::<STRIDE>()
+            .0;
+        let empty = runs
+            .iter()
+            .take_while(|&&run| run == [[0; 8]; STRIDE])
+            .count();
+        self.next((near + empty * STRIDE * BLOCK).min(until), until)
     }
 
     /// The first that is marked from `from` on, or any offset from `until` on if that is sooner.
@@ -43,11 +84,16 @@ impl Marks {
         block * BLOCK + bits.trailing_zeros() as usize
     }
 
-    /// Unmarks the blocks from the one that holds `from` to the one that holds `end`, and gives them.
-    fn cleared(&mut self, from: usize, end: usize) -> &mut [[u8; 8]] {
-        self.0.truncate(from / BLOCK);
+    /// The words of the blocks from the one that holds `from` to the one that holds `end`.
+    fn words(&mut self, from: usize, end: usize) -> &mut [[u8; 8]] {
         self.0.resize(end / BLOCK + 2, [0; 8]);
         &mut self.0[from / BLOCK..=end / BLOCK]
+    }
+
+    /// The same, unmarked.
+    fn cleared(&mut self, from: usize, end: usize) -> &mut [[u8; 8]] {
+        self.0.truncate(from / BLOCK);
+        self.words(from, end)
     }
 }
 
@@ -55,10 +101,12 @@ impl Marks {
 pub(super) struct Index {
     tags: Vec<u32>,
     tag_count: usize,
-    /// Each quote, `&`, `<`, tab and line end.
+    /// Each byte that can stand in a plain name.
     ///
-    /// Each attribute starts where the last one ended. Reading these bits takes half as long as
-    /// classifying the bytes again.
+    /// Each name and value starts where the last one ended. Reading these bits takes half as long
+    /// as classifying the bytes then.
+    pub names: Marks,
+    /// Each quote, `&`, `<`, tab and line end.
     pub stops: Marks,
     /// Each `&`, and the `>` of each `]]>`.
     pub rare: Marks,
@@ -85,25 +133,28 @@ impl Index {
         if self.tags.len() < most {
             self.tags = vec![0; most.next_power_of_two()];
         }
-        let (tags, mut count) = (&mut self.tags[..], 0);
-        let stops = self.stops.cleared(from, end);
+        let (tags, mut count) = (&mut self.tags[..], 0u32);
+        let (names, stops) = (self.names.words(from, end), self.stops.words(from, end));
         let (rare, odd) = (self.rare.cleared(from, end), self.odd.cleared(from, end));
-        let stop_by_low = u8x64::block_splat(u8x16::load_array(simd, STOP_BY_LOW_NIBBLE));
+        let classes = Classes { simd };
         let first = from - from % BLOCK;
         let always = (u64::from(self.is_crowded.0), u64::from(self.is_crowded.1));
         let (mut earlier_brackets, mut crowd) = (0u64, (0, 0));
-        for (number, (block, stops)) in blocks.iter().zip(stops).enumerate() {
+        for (number, ((block, names), stops)) in blocks.iter().zip(names).zip(stops).enumerate() {
             let base = first + number * BLOCK;
             let block = u8x64::load_array_ref(simd, block);
-            *stops = stop_by_low
-                .swizzle_dyn_within_blocks(block & 15)
+            *names = classes.plain_name_bytes(block).to_le_bytes();
+            *stops = classes
+                .look_up(STOP_BY_LOW_NIBBLE, block & 15)
                 .simd_eq(block)
                 .to_bitmask()
                 .to_le_bytes();
             let opens = block.simd_eq(b'<').to_bitmask();
-            let slots = (&mut tags[count..count + SLOTS]).try_into().unwrap();
+            let slots = (&mut tags[count as usize..count as usize + SLOTS])
+                .try_into()
+                .unwrap();
             flatten(simd, opens, base as u32, slots);
-            count += opens.count_ones() as usize;
+            count += opens.count_ones();
 
             let (ampersands, brackets) = (block.simd_eq(b'&'), block.simd_eq(b']'));
             if (ampersands | brackets).to_bitmask() | earlier_brackets | always.0 != 0 {
@@ -122,7 +173,7 @@ impl Index {
                 earlier_brackets = brackets >> 62;
             }
         }
-        self.tag_count = count - (BLOCK - end % BLOCK) + 1;
+        self.tag_count = count as usize - (BLOCK - end % BLOCK) + 1;
         self.is_crowded = (crowd.0 > blocks.len() / 8, crowd.1 > blocks.len() / 4);
     }
 }

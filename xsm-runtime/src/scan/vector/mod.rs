@@ -5,27 +5,31 @@
 //! and marks the rest, so most text needs no further look. The padding after the window is all `<`,
 //! so no loop needs to test for the end.
 //!
-//! The `kernel` turns that index into tokens, and reads start tags by the `layouts` of earlier ones.
-//! It halts at anything that takes more, which `tag` or `content` reads before it goes on.
+//! The `kernel` turns that index into tokens. It has `attributes` read what is not `plain` in a start
+//! tag, and `tag` settle what namespaces (`scopes`) and a DTD (`defined`) do to it. It stops at anything but
+//! a tag or a whole text node, which `content` reads before it goes on.
 //!
 //! This tier never reports an error, repairs nothing and never waits for input. At anything
 //! unfinished or wrong, and at an entity that holds markup, it stops before that token, and the
 //! general tier reads it.
 
+mod attributes;
 mod classes;
 mod content;
+mod defined;
 mod index;
 mod kernel;
-mod layouts;
+mod plain;
 mod scopes;
 mod tag;
-mod value;
 
 use fearless_simd::{Level, dispatch};
 
+use self::attributes::MOST_ATTRIBUTES;
 use self::index::Index;
-use self::kernel::Halt;
-use self::layouts::Layouts;
+use self::plain::Stamps;
+use self::scopes::Prefixes;
+use super::dtd::{AttributeList, Dtd};
 use super::options::Limit;
 use super::recorder::Recorder;
 use super::rules::Rules;
@@ -38,7 +42,15 @@ pub(super) struct Vector {
     /// As in [`Reader`], when it last stopped in this window.
     next_tag: usize,
     next_rare: u32,
-    layouts: Layouts,
+    /// Made when it is first needed.
+    memory: Option<Box<Memory>>,
+}
+
+/// Fixed-size memories of recent names.
+#[derive(Debug, Default)]
+struct Memory {
+    stamps: Stamps,
+    prefixes: Prefixes,
 }
 
 /// One turn of this tier. A method that gives `None` has left the next token to the general tier.
@@ -47,7 +59,7 @@ struct Reader<'a> {
     /// The text and its padding.
     padded: &'a [u8],
     index: &'a Index,
-    layouts: &'a mut Layouts,
+    memory: &'a mut Memory,
     recorder: &'a mut Recorder,
     rules: &'a mut Rules,
     /// Where the next token starts.
@@ -61,7 +73,12 @@ struct Reader<'a> {
     /// 1 if there is a single root, after which this tier must stop.
     roots: u32,
     most_depth: u32,
-    last_learnt: Option<usize>,
+    most_attributes: usize,
+    dtd: Option<&'a Dtd>,
+    /// The DTD, if it can change a tag.
+    affecting_dtd: Option<&'a Dtd>,
+    /// The last element whose attribute list was looked up, and that list.
+    last_list: (&'a str, Option<&'a AttributeList>),
 }
 
 impl Vector {
@@ -73,7 +90,7 @@ impl Vector {
     /// Notes that it will work for another scanner.
     pub fn forget_scanner(&mut self) {
         self.forget_window();
-        self.layouts.prefixes.forget_bindings();
+        (self.memory.iter_mut()).for_each(|memory| memory.prefixes.forget());
     }
 
     /// Reads from a padded window, in content or at the root's start tag, for as long as it can.
@@ -100,28 +117,33 @@ impl Vector {
             dispatch!(level, simd => self.index.build(simd, padded, window.at, window.end));
             (self.next_tag, self.next_rare) = (0, 0);
         }
-        let dtd = recorder.state.dtd.as_ref();
-        (self.layouts).adopt(dtd, options.get_limit(Limit::Attributes));
-        self.layouts.prefixes.follow(recorder);
+        let (dtd, memory) = (
+            recorder.state.dtd.clone(),
+            self.memory.get_or_insert_default(),
+        );
+        memory.prefixes.follow(recorder);
         rules.read = window.dropped;
         let mut reader = Reader {
             text: window.text(),
             padded,
             index: &self.index,
-            layouts: &mut self.layouts,
+            memory,
             at: window.at,
             next_tag: self.next_tag,
             next_rare: self.next_rare,
             inherited: recorder.depth,
             roots: u32::from(!options.fragment),
             most_depth: options.get_limit(Limit::Depth).min(u32::MAX.into()) as u32,
-            last_learnt: None,
+            most_attributes: options.get_limit(Limit::Attributes).min(MOST_ATTRIBUTES) as usize,
+            dtd: dtd.as_deref(),
+            affecting_dtd: dtd.as_deref().filter(|dtd| dtd.affects_tags()),
+            last_list: ("", None),
             recorder,
             rules,
         };
         reader.move_to(window.at);
         reader.read(level);
-        reader.layouts.prefixes.hand_over(reader.recorder);
+        reader.memory.prefixes.hand_over(reader.recorder);
         (self.next_tag, self.next_rare) = (reader.next_tag, reader.next_rare);
         window.at = reader.at;
     }
@@ -130,26 +152,17 @@ impl Vector {
 impl Reader<'_> {
     fn read(&mut self, level: Level) -> Option<()> {
         let start = self.at;
-        loop {
-            let halt = if self.recorder.state.in_text {
-                Halt::Other
-            } else {
-                dispatch!(level, simd => self.run_kernel(simd))
-            };
-            match halt {
-                Halt::Other => self.content()?,
-                Halt::Unknown => self.learn_tag()?,
-                Halt::Unfinished {
-                    element,
-                    first_attribute,
-                    end,
-                } => self.finish_tag(element, first_attribute as usize, end as usize)?,
+        let has_left_root =
+            |reader: &Self| reader.recorder.depth < reader.roots && reader.at > start;
+        while !(has_left_root(self) || self.recorder.is_full()) {
+            if !self.recorder.state.in_text {
+                dispatch!(level, simd => self.run_kernel(simd));
             }
-            let has_left_root = self.recorder.depth < self.roots && self.at > start;
-            if has_left_root || self.recorder.is_full() {
-                return Some(());
+            if !has_left_root(self) {
+                self.content()?;
             }
         }
+        Some(())
     }
 
     /// The offset of the next `<`.
@@ -168,9 +181,9 @@ impl Reader<'_> {
     }
 
     /// How many elements, from the outermost, the kernel may not close: it has not seen them open,
-    /// or there is more to their end than a token.
+    /// or they are the root.
     #[inline]
     fn unclosable(&self) -> u32 {
-        (self.inherited.max(self.roots)).max(self.layouts.prefixes.depth())
+        self.inherited.max(self.roots)
     }
 }

@@ -1,184 +1,191 @@
 //! Namespaces, for files in which every record declares some.
 //!
-//! Each prefix has a number, and a table gives its binding. A declaration changes that table and
-//! the tape, but not the scanner's state, which hears only of those that are still in scope when
-//! this tier stops. Most have ended by then.
+//! A declaration goes onto the tape and into a cache of prefixes, but not into the scanner's state,
+//! which hears only of those that are still in scope when this tier stops. Most have ended by then.
 
 use std::ops::Range;
 
-use indexmap::IndexSet;
-use smol_str::SmolStr;
-
+use super::classes::{hash, word};
 use crate::scan::recorder::Recorder;
 use crate::scan::token::{NO_NAMESPACE, ScopeChange};
 
-/// The prefix of an attribute that has none.
-pub(super) const UNPREFIXED: u8 = 0;
+/// The longest prefix that is cached.
+pub(super) const SHORT_PREFIX: usize = 8;
 
-/// The prefix of an element that has none.
-pub(super) const DEFAULT: u8 = 1;
+const SLOT_BITS: u32 = 7;
 
-/// Set in the binding of a prefix that has not been looked up.
-pub(super) const UNRESOLVED: u32 = 1 << 31;
+/// Finding a prefix walks the declarations that the state has not heard of, so they are few.
+const MOST_UNHEARD: u32 = 128;
 
-const MOST_PREFIXES: usize = 1 << u8::BITS;
+#[inline]
+fn short(prefix: &str) -> Option<u64> {
+    let word = |word, byte| word << 8 | u64::from(byte);
+    (1..=SHORT_PREFIX)
+        .contains(&prefix.len())
+        .then(|| prefix.bytes().rfold(0, word))
+}
 
 #[derive(Debug)]
 pub(super) struct Prefixes {
-    /// Those after [`DEFAULT`].
-    names: IndexSet<SmolStr, foldhash::fast::RandomState>,
-    pub bindings: [u32; MOST_PREFIXES],
-    /// The recorder's scope that `bindings` are for.
+    /// Short prefixes, padded with zeros, and their bindings.
+    cache: [(u64, u32); 1 << SLOT_BITS],
+    has_cached: bool,
+    /// The recorder's scope that the cache is for.
     version: Option<u64>,
     scopes: Vec<Scope>,
-    /// For each declaration of `scopes`, its prefix and the binding that it hides.
-    hidden: Vec<(u8, u32)>,
+    /// How many declarations they have.
+    unheard: u32,
 }
 
 /// An open element whose declarations the state has not heard of.
 #[derive(Debug)]
 struct Scope {
-    /// How many elements are open around it.
+    /// Its own, as in a token.
     depth: u32,
     bindings: Range<u32>,
+    outer_default: u32,
 }
 
 impl Default for Prefixes {
     fn default() -> Self {
-        let mut bindings = [UNRESOLVED; _];
-        bindings[usize::from(UNPREFIXED)] = NO_NAMESPACE;
         Self {
-            names: IndexSet::default(),
-            bindings,
+            cache: [(0, 0); _],
+            has_cached: false,
             version: None,
             scopes: Vec::new(),
-            hidden: Vec::new(),
+            unheard: 0,
         }
     }
 }
 
 impl Prefixes {
-    pub fn is_full(&self) -> bool {
-        self.names.len() + 2 == MOST_PREFIXES
-    }
-
-    /// There must be no scope that the state has not heard of.
-    pub fn clear(&mut self) {
-        self.forget_bindings();
-        self.names.clear();
-    }
-
-    pub fn forget_bindings(&mut self) {
-        self.bindings[2..2 + self.names.len()].fill(UNRESOLVED);
+    /// Notes that it will work for another recorder.
+    pub fn forget(&mut self) {
         self.version = None;
     }
 
-    /// Forgets the bindings if the recorder has changed them.
+    /// Empties the cache if the recorder has changed what prefixes mean.
     #[inline]
     pub fn follow(&mut self, recorder: &Recorder) {
-        if self.version != Some(recorder.scope_version) {
-            self.forget_bindings();
-            self.bindings[usize::from(DEFAULT)] = recorder.default_binding;
-            self.version = Some(recorder.scope_version);
+        if self.version.replace(recorder.scope_version) != Some(recorder.scope_version)
+            && std::mem::take(&mut self.has_cached)
+        {
+            self.cache.fill((0, 0));
         }
     }
 
-    /// The number of a prefix, unless there are too many.
-    pub fn number(&mut self, prefix: &str) -> Option<u8> {
-        if prefix.is_empty() {
-            return Some(DEFAULT);
+    /// The binding of the prefix of this length, not 0, that at least eight bytes start with.
+    #[inline(always)]
+    pub fn cached(&self, bytes: &[u8], length: usize) -> Option<u32> {
+        let word = word(bytes.first_chunk()?, length);
+        let (cached, binding) = self.cache[hash(word, SLOT_BITS)];
+        (cached == word && length <= SHORT_PREFIX).then_some(binding)
+    }
+
+    /// The binding of a prefix, if it is in scope.
+    #[inline(never)]
+    pub fn find(&mut self, prefix: &str, recorder: &Recorder) -> Option<u32> {
+        let word = short(prefix);
+        if let Some(binding) = word.and_then(|word| self.cached(&word.to_le_bytes(), prefix.len()))
+        {
+            return Some(binding);
         }
-        let index = match self.names.get_index_of(prefix) {
-            None if self.is_full() => return None,
-            None => self.names.insert_full(prefix.into()).0,
-            Some(index) => index,
+        let mut unheard = self.scopes.iter().flat_map(|scope| scope.bindings.clone());
+        let binding = match unheard.rfind(|&id| recorder.tape.binding(id).0 == prefix) {
+            Some(binding) => binding,
+            None => recorder.binding_id(recorder.state.namespaces.find(prefix)?),
         };
-        Some(index as u8 + 2)
+        self.remember(word, binding);
+        Some(binding)
     }
 
     #[inline]
-    fn name(&self, prefix: u8) -> &str {
-        (usize::from(prefix).checked_sub(2)).map_or("", |index| &self.names[index])
-    }
-
-    /// The binding of a prefix, if it is declared.
-    #[inline]
-    pub fn resolve(&mut self, prefix: u8, recorder: &Recorder) -> Option<u32> {
-        if self.bindings[usize::from(prefix)] == UNRESOLVED {
-            let declaration = recorder.state.namespaces.find(self.name(prefix))?;
-            self.bindings[usize::from(prefix)] = recorder.binding_id(declaration);
+    fn remember(&mut self, word: Option<u64>, binding: u32) {
+        if let Some(word) = word {
+            (self.cache[hash(word, SLOT_BITS)], self.has_cached) = ((word, binding), true);
         }
-        Some(self.bindings[usize::from(prefix)])
     }
 
-    /// Adds a declaration to the start tag that is about to be recorded.
+    /// Whether the state should hear of the declarations so far.
     #[inline]
-    pub fn declare(&mut self, prefix: u8, namespace: &str, recorder: &mut Recorder) {
-        let (tape, depth) = (&mut recorder.tape, recorder.depth);
+    pub fn is_full(&self) -> bool {
+        self.unheard > MOST_UNHEARD
+    }
+
+    /// Adds a declaration to the Open that has this depth and number.
+    #[inline]
+    pub fn declare(
+        &mut self,
+        (prefix, namespace): (&str, &str),
+        (depth, token): (u32, u32),
+        recorder: &mut Recorder,
+    ) {
+        let tape = &mut recorder.tape;
         let id = tape.bindings.len() as u32;
         let outer = tape.scopes.last().map_or(NO_NAMESPACE, |it| it.innermost);
-        tape.bind(self.name(prefix), namespace, outer);
+        tape.bind(prefix, namespace, outer);
         match (self.scopes.last_mut(), tape.scopes.last_mut()) {
             (Some(scope), Some(change)) if scope.depth == depth => {
                 scope.bindings.end += 1;
                 (change.innermost, change.declared) = (id, change.declared + 1);
             }
             _ => {
-                let bindings = id..id + 1;
-                self.scopes.push(Scope { depth, bindings });
+                self.scopes.push(Scope {
+                    depth,
+                    bindings: id..id + 1,
+                    outer_default: recorder.default_binding,
+                });
                 tape.scopes.push(ScopeChange {
-                    token: tape.tokens.len() as u32,
+                    token,
                     innermost: id,
                     declared: 1,
                 });
             }
         }
-        let binding = if namespace.is_empty() {
-            NO_NAMESPACE
-        } else {
-            id
-        };
-        let hidden = std::mem::replace(&mut self.bindings[usize::from(prefix)], binding);
-        self.hidden.push((prefix, hidden));
+        self.unheard += 1;
+        self.remember(short(prefix), id);
+        if prefix.is_empty() {
+            recorder.default_binding = if namespace.is_empty() {
+                NO_NAMESPACE
+            } else {
+                id
+            };
+        }
     }
 
-    /// Whether the element that has so many open around it has a scope here.
-    #[inline]
-    pub fn has_scope(&self, depth: u32) -> bool {
-        self.scopes.last().is_some_and(|scope| scope.depth == depth)
-    }
-
-    /// How many elements are open, up to the innermost that has a scope here.
+    /// The depth of the innermost element that has a scope here, or 0.
     #[inline]
     pub fn depth(&self) -> u32 {
-        self.scopes.last().map_or(0, |scope| scope.depth + 1)
+        self.scopes.last().map_or(0, |scope| scope.depth)
     }
 
-    /// Ends the innermost scope, from the next token on.
+    /// Ends the innermost scope, from the token with this number on.
     #[inline]
-    pub fn leave(&mut self, recorder: &mut Recorder) {
-        let Some(Scope { bindings, .. }) = self.scopes.pop() else {
+    pub fn leave(&mut self, token: u32, recorder: &mut Recorder) {
+        let Some(scope) = self.scopes.pop() else {
             return;
         };
-        for _ in bindings.clone() {
-            if let Some((prefix, hidden)) = self.hidden.pop() {
-                self.bindings[usize::from(prefix)] = hidden;
-            }
-        }
         let tape = &mut recorder.tape;
         tape.scopes.push(ScopeChange {
-            token: tape.tokens.len() as u32,
-            innermost: tape.bindings[bindings.start as usize].outer,
+            token,
+            innermost: tape.bindings[scope.bindings.start as usize].outer,
             declared: 0,
         });
+        recorder.default_binding = scope.outer_default;
+        for id in scope.bindings {
+            self.unheard -= 1;
+            if let Some(word) = short(tape.binding(id).0) {
+                self.cache[hash(word, SLOT_BITS)] = (0, 0);
+            }
+        }
     }
 
     /// Tells the state of the scopes that are still open.
     #[inline]
     pub fn hand_over(&mut self, recorder: &mut Recorder) {
-        self.hidden.clear();
         for scope in self.scopes.drain(..) {
             recorder.enter_scope(scope.bindings);
         }
+        (self.unheard, self.version) = (0, Some(recorder.scope_version));
     }
 }
