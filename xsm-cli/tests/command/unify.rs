@@ -49,7 +49,7 @@ fn loads_and_reports() {
 #[test]
 fn ages_the_store() {
     let folder = Folder::new();
-    folder.write("later.xml", &LOG.replace("03-01", "03-09"));
+    folder.write("later.xml", LOG.replace("03-01", "03-09"));
     unify(&folder, "- later.xml --keep-details 2")
         .success()
         .stdout(mentions(&["2024-03-01 to 2024-03-09"]));

@@ -144,8 +144,7 @@ fn slowing(columns: &str, cells: fn(u8) -> String) -> Report {
 
 #[test]
 fn a_slower_pattern_has_its_users_and_an_example() {
-    let (alone, beside): (fn(u8) -> String, fn(u8) -> String) =
-        (|it| it.to_string(), |it| format!("1,{it}"));
+    let [alone, beside]: [fn(u8) -> String; 2] = [|it| it.to_string(), |it| format!("1,{it}")];
     for (columns, cells, measure) in [
         ("AMPCPUTime", alone, "CPU"),
         ("ElapsedTime", alone, "elapsed"),
