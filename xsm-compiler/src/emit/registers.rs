@@ -103,7 +103,7 @@ impl Emitter<'_> {
             (Change::Pop, _) => quote!(self.#name.pop();),
             (Change::Capture(Capture::Attribute { namespace, local }), _) => {
                 let (namespace, local) = (namespace.as_str(), local.as_str());
-                quote!(self.#name.set(tape, at, tape.attribute(at, #namespace, #local).as_deref());)
+                quote!(self.#name.set_attribute(tape, at, #namespace, #local);)
             }
             (Change::Capture(Capture::Name), _) => quote!(self.#name.set_name(tape, at);),
             (Change::Capture(Capture::LocalName), _) => {

@@ -114,7 +114,7 @@ impl Cell {
                 *node = Node::from_tag(tape, at, *ancestors).into()
             }
             (Change::Capture(Capture::Attribute { namespace, local }), Self::Strings(values)) => {
-                values.set(tape, at, tape.attribute(at, namespace, local).as_deref());
+                values.set_attribute(tape, at, namespace, local);
             }
             (Change::Capture(Capture::Name), Self::Strings(values)) => values.set_name(tape, at),
             (Change::Capture(Capture::LocalName), Self::Strings(values)) => {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::core::{Expr, ExprKind};
+use crate::core::{Expr, ExprKind, with_stack};
 use crate::machine::{
     Action, Block, Change, Condition, ExprId, Payload, Program, RegisterId, RegisterKind, Target,
     visit_blocks,
@@ -95,39 +95,52 @@ pub fn defer_captures(program: &mut Program) {
             read_later.extend(read.filter(|register| !fresh.contains(register)));
         }
     });
-    let mut halves = BTreeMap::new();
+    let mut deferral = Deferral {
+        read_later,
+        halves: BTreeMap::new(),
+    };
     for_each_block(program, |program, block| {
         for action in std::mem::take(block) {
-            let Some((to, expr, [condition, then])) = guarded_put(program, &action) else {
-                block.push(action);
-                continue;
-            };
-            let tested = condition.free_variables();
-            let is_tested = |register| {
-                tested
-                    .iter()
-                    .any(|var| program.data.by_variable.get(var) == Some(&register))
-            };
-            let start = block.len() - block.iter().rev().map_while(captured).count();
-            let can_wait = |capture: &mut Action| {
-                captured(capture).is_some_and(|it| !read_later.contains(&it) && !is_tested(it))
-            };
-            let mut deferred: Block = block.extract_if(start.., can_wait).collect();
-            if deferred.is_empty() {
-                block.push(action);
-                continue;
-            }
-            let parts = [condition.clone(), then.clone()];
-            let [condition, then] = *halves
-                .entry(expr)
-                .or_insert_with(|| parts.map(|part| add(program, part)));
-            deferred.push(Action::Put {
-                to,
-                what: Payload::Value(then),
-            });
-            block.push(Action::when(Condition::Holds(condition, to), deferred));
+            deferral.push(program, block, action);
         }
     });
+}
+
+struct Deferral {
+    /// The registers that some action reads other than just after their capture.
+    read_later: BTreeSet<RegisterId>,
+    /// The condition and the rest of each expression that has been split.
+    halves: BTreeMap<ExprId, [ExprId; 2]>,
+}
+
+impl Deferral {
+    /// Adds an action to a block, and moves the captures before it under its conditions.
+    fn push(&mut self, program: &mut Program, block: &mut Block, action: Action) {
+        let Some((to, expr, [condition, then])) = guarded_put(program, &action) else {
+            return block.push(action);
+        };
+        let tested = condition.free_variables();
+        let is_tested = |register| {
+            tested
+                .iter()
+                .any(|var| program.data.by_variable.get(var) == Some(&register))
+        };
+        let start = block.len() - block.iter().rev().map_while(captured).count();
+        let can_wait = |capture: &mut Action| {
+            captured(capture).is_some_and(|it| !self.read_later.contains(&it) && !is_tested(it))
+        };
+        let mut deferred: Block = block.extract_if(start.., can_wait).collect();
+        if deferred.is_empty() {
+            return block.push(action);
+        }
+        let parts = [condition.clone(), then.clone()];
+        let [condition, then] = *(self.halves)
+            .entry(expr)
+            .or_insert_with(|| parts.map(|part| add(program, part)));
+        let what = Payload::Value(then);
+        with_stack(|| self.push(program, &mut deferred, Action::Put { to, what }));
+        block.push(Action::when(Condition::Holds(condition, to), deferred));
+    }
 }
 
 fn captured(action: &Action) -> Option<RegisterId> {

@@ -41,17 +41,15 @@ impl Gather {
     }
 
     /// Starts the value of the node that begins at this token.
-    #[inline]
+    #[inline(always)]
     pub fn begin(&mut self, tape: &Tape, at: usize) {
         if !self.open.is_empty() {
-            self.read(tape, at);
+            self.pause(tape, at);
         }
         self.from = at;
         self.open.push(self.values.len());
         match tape.kind(at) {
-            Kind::Comment | Kind::Instruction => {
-                self.push_apart(tape, at, NodeKind::Comment, &tape.text(at))
-            }
+            Kind::Comment | Kind::Instruction => self.push_leaf(tape, at),
             _ => self.values.push(Value {
                 range: self.text.len()..self.text.len(),
                 kind: NodeKind::Text,
@@ -61,7 +59,6 @@ impl Gather {
     }
 
     /// Reads what this window has of the open nodes.
-    #[inline]
     pub fn pause(&mut self, tape: &Tape, at: usize) {
         if !self.open.is_empty() {
             self.read(tape, at);
@@ -87,25 +84,36 @@ impl Gather {
         self.push_apart(tape, at, NodeKind::Attribute, value);
     }
 
-    /// Keeps only this value, if there is one.
-    #[inline]
-    pub fn set(&mut self, tape: &Tape, at: usize, value: Option<&str>) {
+    /// Keeps only the value of this attribute, if the Open has it.
+    #[inline(always)]
+    pub fn set_attribute(&mut self, tape: &Tape, at: usize, namespace: &str, local: &str) {
         self.reset();
-        if let Some(value) = value {
-            self.push(tape, at, value);
+        if tape.append_attribute(at, namespace, local, &mut self.apart) {
+            self.values.push(Value {
+                range: 0..self.apart.len(),
+                kind: NodeKind::Attribute,
+                ordinal: tape.ordinal(at),
+            });
         }
     }
 
     /// Keeps only the name of the node at this token.
     #[inline]
     pub fn set_name(&mut self, tape: &Tape, at: usize) {
-        self.set(tape, at, Some(tape.qualified_name(at)));
+        self.reset();
+        self.push(tape, at, tape.qualified_name(at));
     }
 
     /// Keeps only the local name of the node at this token.
     #[inline]
     pub fn set_local_name(&mut self, tape: &Tape, at: usize) {
-        self.set(tape, at, Some(tape.split_name(at).1));
+        self.reset();
+        self.push(tape, at, tape.split_name(at).1);
+    }
+
+    #[cold]
+    fn push_leaf(&mut self, tape: &Tape, at: usize) {
+        self.push_apart(tape, at, NodeKind::Comment, &tape.text(at));
     }
 
     #[inline]
@@ -121,11 +129,7 @@ impl Gather {
 
     #[inline]
     fn read(&mut self, tape: &Tape, until: usize) {
-        for at in self.from..until {
-            if tape.kind(at) == Kind::Text {
-                tape.append_text(at, &mut self.text);
-            }
-        }
+        tape.append_texts(self.from..until, &mut self.text);
         self.from = until;
     }
 

@@ -1,7 +1,7 @@
 //! `cast as` and `castable as`, of atomized operands. A type is given by its [`AtomicType::code`].
 
 use crate::buffer::Gather;
-use crate::value::{Atomic, AtomicType, QName, Sequence, Text, is_space};
+use crate::value::{Atomic, AtomicType, QName, Sequence, Text, is_space, parse_decimal};
 use crate::{Error, Result};
 
 pub use crate::value::{parse_double, parse_integer};
@@ -29,13 +29,18 @@ pub fn cast(value: &Sequence, code: i64, allows_empty: bool) -> Result<Sequence>
 }
 
 /// [`cast`] of one string or untyped value.
-#[inline]
+#[inline(always)]
 pub fn cast_text(text: &str, code: i64) -> Result<Sequence> {
-    Ok(Atomic::parse(text, target(code)?)?.into())
+    // The code is a constant in emitted machines.
+    Ok(match target(code)? {
+        AtomicType::Integer => parse_integer(text)?.into(),
+        AtomicType::Decimal => Atomic::from(parse_decimal(text)?).into(),
+        other => Atomic::parse(text, other)?.into(),
+    })
 }
 
 /// [`cast`] of the values of input nodes.
-#[inline]
+#[inline(always)]
 pub fn cast_texts(texts: &Gather, code: i64, allows_empty: bool) -> Result<Sequence> {
     match texts.len() {
         1 => cast_text(texts.get(0), code),

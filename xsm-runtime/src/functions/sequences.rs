@@ -10,6 +10,10 @@ use crate::{Error, Result};
 #[inline]
 pub(super) fn selected_indexes(start: f64, length: Option<f64>) -> Range<usize> {
     let round_half_up = |number: f64| {
+        // `floor` is a call on CPUs that every binary must run on.
+        if number == f64::from(number as i32) {
+            return number;
+        }
         let floor = number.floor();
         if number - floor >= 0.5 {
             floor + 1.0

@@ -100,6 +100,7 @@ pub fn substring(text: &str, start: f64, length: f64) -> Result<Cow<'_, str>> {
     Ok(slice(text, start, Some(length)))
 }
 
+#[inline]
 fn slice(text: &str, start: f64, length: Option<f64>) -> Cow<'_, str> {
     let indexes = selected_indexes(start, length);
     let tail = after(text, indexes.start);

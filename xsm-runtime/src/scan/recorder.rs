@@ -176,7 +176,7 @@ impl Recorder {
 
     /// Records whether the token at `at` carries straight on from the one before it.
     #[inline(always)]
-    pub fn join(&mut self, at: usize, origin: u32) {
+    fn join(&mut self, at: usize, origin: u32) {
         let token = &self.tape.tokens[at];
         let carries_on = match at.checked_sub(1).map(|before| &self.tape.tokens[before]) {
             Some(before) => {
@@ -191,10 +191,16 @@ impl Recorder {
                 .last()
                 .is_some_and(|seam| seam.origin == origin);
         if !(carries_on && keeps_origin) {
-            self.tape.seams.push(Seam {
-                token: at as u32,
-                origin,
-            });
+            self.break_before(at as u32, origin);
+        }
+    }
+
+    /// Records that the token with this number, which may be the next, does not carry straight on.
+    #[inline(always)]
+    pub fn break_before(&mut self, token: u32, origin: u32) {
+        match self.tape.seams.last_mut() {
+            Some(last) if last.token == token => last.origin = origin,
+            _ => self.tape.seams.push(Seam { token, origin }),
         }
     }
 

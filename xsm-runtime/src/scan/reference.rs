@@ -168,7 +168,11 @@ fn unescape_common<S: Simd>(simd: S, text: &str, value: &mut String) -> usize {
         let kept = !tails & u64::MAX.unbounded_shr(64 - length as u32);
         let block = ampersands.select(spelling::values(simd, bytes), block);
         let end = value.len() + kept.count_ones() as usize;
-        value.extend_from_slice(block.compress(mask8x64::from_bitmask(simd, kept)).as_slice());
+        value.extend_from_slice(
+            block
+                .compress(mask8x64::from_bitmask(simd, kept))
+                .as_slice(),
+        );
         value.truncate(end);
         at += length;
         if others != 0 {
@@ -202,12 +206,17 @@ pub(super) fn unescaped_length(text: &str) -> usize {
 /// The normalized value of a checked attribute.
 pub(super) fn attribute_value(written: &str) -> String {
     let mut value = String::new();
-    if memchr::memchr3(b'\t', b'\n', b'\r', written.as_bytes()).is_some() {
-        unescape(&written.replace(['\t', '\n', '\r'], " "), &mut value);
-    } else {
-        unescape(written, &mut value);
-    }
+    append_attribute_value(written, &mut value);
     value
+}
+
+/// Appends the normalized value of a checked attribute.
+pub(super) fn append_attribute_value(written: &str, value: &mut String) {
+    if memchr::memchr3(b'\t', b'\n', b'\r', written.as_bytes()).is_some() {
+        unescape(&written.replace(['\t', '\n', '\r'], " "), value);
+    } else {
+        unescape(written, value);
+    }
 }
 
 /// Gives `value` as character data, in parts.

@@ -76,7 +76,8 @@ impl Rules {
 
     /// Counts what was counted in a range that starts at `start`.
     pub fn add_counts(&mut self, range: &Self, start: Position) {
-        self.repairs.absorb(&range.repairs.clone().counted_from(start));
+        self.repairs
+            .absorb(&range.repairs.clone().counted_from(start));
         self.expanded += range.expanded;
     }
 

@@ -301,6 +301,7 @@ impl Scanner {
             }
             window.pad();
             self.vector.forget_window();
+            general.reconsider(window);
             while !self.is_starved && !general.recorder.is_full() {
                 if let Some(level) = general.decoder.tier.level()
                     && (general.is_in_content() || general.is_at_root(window))

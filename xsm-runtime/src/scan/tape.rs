@@ -8,6 +8,7 @@
 use std::borrow::Cow;
 use std::cell::Cell;
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::ancestor::{Ancestor, Element};
@@ -307,10 +308,8 @@ impl Tape {
         }
     }
 
-    /// The normalized value of an attribute. `namespace` is empty for none.
     #[inline(always)]
-    #[must_use]
-    pub fn attribute(&self, open: usize, namespace: &str, local: &str) -> Option<Cow<'_, str>> {
+    fn find_attribute(&self, open: usize, namespace: &str, local: &str) -> Option<&AttributeSpan> {
         for span in self.attribute_spans(open) {
             if (span.name_end - span.local) as usize == local.len()
                 && self.bytes(span.local, span.name_end).get(..local.len())
@@ -321,10 +320,37 @@ impl Tape {
                     self.bound_namespace(span.binding) == namespace
                 }
             {
-                return Some(self.attribute_value(span));
+                return Some(span);
             }
         }
         None
+    }
+
+    /// The normalized value of an attribute. `namespace` is empty for none.
+    #[inline(always)]
+    #[must_use]
+    pub fn attribute(&self, open: usize, namespace: &str, local: &str) -> Option<Cow<'_, str>> {
+        Some(self.attribute_value(self.find_attribute(open, namespace, local)?))
+    }
+
+    /// Appends the value of an [`attribute`](Self::attribute), and says whether there is one.
+    #[inline(always)]
+    pub fn append_attribute(
+        &self,
+        open: usize,
+        namespace: &str,
+        local: &str,
+        value: &mut String,
+    ) -> bool {
+        let Some(span) = self.find_attribute(open, namespace, local) else {
+            return false;
+        };
+        if span.flags & flag::ESCAPED == 0 {
+            self.append(span.value, span.value_end, value);
+        } else {
+            reference::append_attribute_value(self.string(span.value, span.value_end), value);
+        }
+        true
     }
 
     /// The attributes of an Open in the order written, then those that the DTD supplies.
@@ -409,6 +435,35 @@ impl Tape {
         } else {
             reference::unescape(self.content(at), value);
         }
+    }
+
+    /// Appends the values of the Text pieces among these tokens.
+    #[inline(always)]
+    pub fn append_texts(&self, tokens: Range<usize>, value: &mut String) {
+        for token in &self.tokens[tokens] {
+            match (token.kind, token.flags & flag::ESCAPED) {
+                (Kind::Text, 0) => self.append(token.start, token.end, value),
+                (Kind::Text, _) => reference::unescape(self.string(token.start, token.end), value),
+                _ => {}
+            }
+        }
+    }
+
+    /// Most values are short, and copying a fixed length takes no call and no branch on theirs.
+    #[inline(always)]
+    fn append(&self, start: u32, end: u32, value: &mut String) {
+        const SHORT: usize = 32;
+        let length = (end - start) as usize;
+        let Some(bytes) =
+            (self.window.get(start as usize..start as usize + SHORT)).filter(|_| length <= SHORT)
+        else {
+            return value.push_str(self.string(start, end));
+        };
+        let kept = value.len() + length;
+        // SAFETY: what it keeps of them is `self.string(start, end)`.
+        let value = unsafe { value.as_mut_vec() };
+        value.extend_from_slice(bytes);
+        value.truncate(kept);
     }
 
     /// Node identity and document order: it strictly increases over the whole stream.

@@ -34,6 +34,14 @@ fn short_plain_double(bytes: &[u8]) -> Option<f64> {
         [b'-', rest @ ..] => (-1.0, rest),
         _ => (1.0, bytes),
     };
+    let (digits, scale) = short_digits(bytes)?;
+    let whole = sign * digits as f64;
+    Some(scale.map_or(whole, |scale| whole / POWERS_OF_TEN[scale]))
+}
+
+/// The digits of a short number with no sign, and how many follow its point if it has one.
+#[inline(always)]
+fn short_digits(bytes: &[u8]) -> Option<(i64, Option<usize>)> {
     if bytes.len() > EXACT_DIGITS || !bytes.first()?.is_ascii_digit() {
         return None;
     }
@@ -46,8 +54,7 @@ fn short_plain_double(bytes: &[u8]) -> Option<f64> {
             _ => return None,
         }
     }
-    let whole = sign * digits as f64;
-    Some(scale.map_or(whole, |scale| whole / POWERS_OF_TEN[scale]))
+    Some((digits, scale))
 }
 
 /// Rust's grammar is that of XML Schema, but for how it spells the special values.
@@ -64,6 +71,13 @@ pub(super) fn parse_floating<F: FromStr>(text: &str) -> Option<F> {
 /// Casts text to `xs:integer`.
 #[inline]
 pub fn parse_integer(text: &str) -> Result<i64> {
+    match short_digits(text.as_bytes()) {
+        Some((digits, None)) => Ok(digits),
+        _ => parse_any_integer(text),
+    }
+}
+
+fn parse_any_integer(text: &str) -> Result<i64> {
     let trimmed = text.trim_matches(is_space);
     trimmed.parse().map_err(|_| {
         let digits = trimmed.strip_prefix(['+', '-']).unwrap_or(trimmed);
@@ -81,7 +95,19 @@ pub(super) fn too_large_for_integer(text: &str) -> Error {
 }
 
 /// Casts text to `xs:decimal`, exactly.
+#[inline]
 pub fn parse_decimal(text: &str) -> Result<Decimal> {
+    let Some((mut digits, scale)) = short_digits(text.as_bytes()) else {
+        return parse_any_decimal(text);
+    };
+    let mut scale = scale.unwrap_or(0) as u32;
+    while scale > 0 && digits % 10 == 0 {
+        (digits, scale) = (digits / 10, scale - 1);
+    }
+    Ok(Decimal::new(digits, scale))
+}
+
+fn parse_any_decimal(text: &str) -> Result<Decimal> {
     let trimmed = text.trim_matches(is_space);
     let unsigned = trimmed.strip_prefix(['+', '-']).unwrap_or(trimmed);
     let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));

@@ -106,12 +106,24 @@ fn escape_from<const N: usize>(
     specials: Specials<N>,
     replace: impl Fn(&mut Vec<u8>, &[u8]) -> usize,
 ) {
-    let mut next = Some(first);
-    while let Some(at) = next {
+    let (before, rest) = text.split_at(first);
+    out.extend_from_slice(before);
+    text = rest;
+    // Special bytes come in crowds, so whole blocks are copied, and then cut back to the first.
+    while let Some(block) = text.first_chunk() {
+        let found = dispatch!(Level::baseline(), simd => specials.within(simd, block));
+        let (plain, length) = ((found | 1 << BLOCK).trailing_zeros() as usize, out.len());
+        out.extend_from_slice(block);
+        text = &text[plain..];
+        if found != 0 {
+            out.truncate(length + plain);
+            text = &text[replace(out, text)..];
+        }
+    }
+    while let Some(at) = specials.find(text) {
         let (before, rest) = text.split_at(at);
         out.extend_from_slice(before);
         text = &rest[replace(out, rest)..];
-        next = specials.find(text);
     }
     out.extend_from_slice(text);
 }
@@ -124,13 +136,17 @@ pub(super) fn append(out: &mut Vec<u8>, text: std::fmt::Arguments) {
 
 /// Writes a character reference.
 pub(super) fn reference(out: &mut Vec<u8>, character: u32) {
-    append(out, format_args!("&#x{character:X};"));
+    match character {
+        0xA => out.extend_from_slice(b"&#xA;"),
+        _ => append(out, format_args!("&#x{character:X};")),
+    }
 }
 
 /// Parsers turn CR, NEL and LINE SEPARATOR into line feeds, and XML 1.1 bars raw C1 controls.
 const IN_TEXT: Specials<7> = Specials::of(*b"&<>\r\x7F\xC2\xE2");
 const IN_ATTRIBUTE: Specials<10> = Specials::of(*b"&<>\r\x7F\xC2\xE2\"\n\t");
 
+#[inline(always)]
 fn replace_markup(out: &mut Vec<u8>, rest: &[u8]) -> usize {
     match *rest {
         [b'&', ..] => out.extend_from_slice(b"&amp;"),

@@ -1,5 +1,6 @@
 //! `group by` and `distinct-values`, which keep one entry for each key.
 
+use super::column::{self, Column};
 use super::keys::KeyTable;
 use super::{each_atomic, split_tuple, weight};
 use crate::Result;
@@ -74,8 +75,8 @@ pub struct Group {
     key_count: usize,
     kinds: Vec<FoldKind>,
     keys: KeyTable,
-    /// For each key, one fold of each kind.
-    folds: Vec<Box<dyn Fold + Send>>,
+    /// One for each kind.
+    columns: Vec<Box<dyn Column>>,
     fold_bytes: usize,
     /// Whether another thread's groups will absorb these.
     is_following: bool,
@@ -86,38 +87,39 @@ impl Group {
     pub fn new(keys: usize, members: Vec<FoldKind>) -> Self {
         Self {
             key_count: keys,
+            columns: members.iter().map(column::of_kind).collect(),
             kinds: members,
             keys: KeyTable::new(keys),
-            folds: Vec::new(),
             fold_bytes: 0,
             is_following: false,
         }
     }
 
-    /// The index of a key's first fold.
+    /// The number of a key's group.
     #[inline]
     fn enter(&mut self, key: &[Sequence]) -> Result<usize> {
-        let first = self.keys.number(key)? * self.kinds.len();
-        if first == self.folds.len() {
-            for kind in &self.kinds {
-                let mut fold = kind.start();
+        let next = self.keys.len();
+        let group = self.keys.number(key)?;
+        if group == next {
+            for (kind, column) in self.kinds.iter().zip(&mut self.columns) {
+                self.fold_bytes += column.add();
                 if self.is_following {
-                    fold.follow(&*kind.start());
+                    column.fold_mut(group).follow(&*kind.start());
                 }
-                self.fold_bytes += weight::ALLOCATION + size_of_val(&*fold) + fold.held_bytes();
-                self.folds.push(fold);
             }
         }
-        Ok(first)
+        Ok(group)
     }
 }
 
 impl Sink for Group {
     fn tuple(&mut self, fields: &[Sequence]) -> Result<()> {
         let (key, members) = split_tuple(fields, self.key_count, self.kinds.len())?;
-        let first = self.enter(key)?;
-        for (fold, member) in self.folds[first..].iter_mut().zip(members) {
-            fold.weighed_items(member, &mut self.fold_bytes)?;
+        let group = self.enter(key)?;
+        for (column, member) in self.columns.iter_mut().zip(members) {
+            column
+                .fold_mut(group)
+                .weighed_items(member, &mut self.fold_bytes)?;
         }
         budget::check(self.held_bytes())
     }
@@ -130,20 +132,25 @@ impl Sink for Group {
 
 impl Fold for Group {
     fn finish(&mut self) -> Result<Sequence> {
-        self.fold_bytes = 0;
         let group_count = self.keys.len();
-        let (mut keys, mut folds) = (self.keys.drain(), self.folds.drain(..));
-        let tuples = (0..group_count).map(|_| {
+        let mut keys = self.keys.drain();
+        let tuples = (0..group_count).map(|group| {
             let key = keys.by_ref().take(self.key_count).map(Ok);
-            let members = folds.by_ref().take(self.kinds.len());
-            (key.chain(members.map(|mut fold| fold.finish()))).collect::<Result<Array>>()
+            let members = self
+                .columns
+                .iter_mut()
+                .map(|column| column.fold_mut(group).finish());
+            key.chain(members).collect::<Result<Array>>()
         });
-        tuples.collect()
+        let tuples = tuples.collect();
+        drop(keys);
+        self.reset();
+        tuples
     }
 
     fn reset(&mut self) {
         drop(self.keys.drain());
-        self.folds.clear();
+        self.columns.iter_mut().for_each(|column| column.clear());
         self.fold_bytes = 0;
     }
 
@@ -176,13 +183,12 @@ impl Carry for Group {
     }
 
     fn accepts(&self, later: &Self) -> bool {
-        let width = self.kinds.len();
         let accepts_group = |group: usize| {
             let known = self.keys.find(later.keys.key(group));
             self.kinds.iter().enumerate().all(|(member, kind)| {
-                let fold = &*later.folds[group * width + member];
+                let fold = later.columns[member].fold(group);
                 match known {
-                    Some(known) => self.folds[known * width + member].accepts(fold),
+                    Some(known) => self.columns[member].fold(known).accepts(fold),
                     None => kind.start().accepts(fold),
                 }
             })
@@ -191,13 +197,12 @@ impl Carry for Group {
     }
 
     fn absorb(&mut self, later: &mut Self) -> Result<()> {
-        let width = self.kinds.len();
         for group in 0..later.keys.len() {
-            let first = self.enter(later.keys.key(group))?;
-            let members = &mut later.folds[group * width..][..width];
-            for (fold, member) in self.folds[first..].iter_mut().zip(members) {
+            let known = self.enter(later.keys.key(group))?;
+            for (column, members) in self.columns.iter_mut().zip(&mut later.columns) {
+                let fold = column.fold_mut(known);
                 self.fold_bytes -= fold.held_bytes().min(self.fold_bytes);
-                fold.absorb(&mut **member)?;
+                fold.absorb(members.fold_mut(group))?;
                 self.fold_bytes += fold.held_bytes();
             }
         }

@@ -1,5 +1,6 @@
 //! The folds: sinks that keep as little as their result needs.
 
+mod column;
 mod group;
 mod guarded;
 mod index;

@@ -26,19 +26,31 @@ impl Sum {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, value: &Atomic) -> Result<()> {
         match (&mut self.total, value) {
-            (_, Atomic::Untyped(text)) => return self.add(&parse_double(text)?.into()),
+            (_, Atomic::Untyped(text)) => return self.add_text(text),
             (Some(Atomic::Double(total)), Atomic::Double(double)) => *total += double,
             (Some(Atomic::Integer(total, AtomicType::Integer)), Atomic::Integer(integer, _))
                 if let Some(sum) = total.checked_add(*integer) =>
             {
                 *total = sum
             }
+            (Some(Atomic::Decimal(total)), Atomic::Decimal(decimal))
+                if let Some(sum) = total.checked_add(*decimal) =>
+            {
+                *total = sum
+            }
+            (None, Atomic::Integer(integer, kind)) => {
+                self.total = Some(Atomic::Integer(*integer, *kind))
+            }
             _ => self.total = Some(self.total_with(value)?),
         }
         Ok(())
+    }
+
+    fn add_text(&mut self, text: &str) -> Result<()> {
+        self.add(&parse_double(text)?.into())
     }
 
     fn total_with(&self, value: &Atomic) -> Result<Atomic> {

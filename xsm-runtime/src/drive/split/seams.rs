@@ -54,15 +54,22 @@ impl Survey {
     }
 
     fn note(&mut self, tape: &Tape, open: usize) {
-        let (level, name) = (self.0.entry(tape.depth(open)).or_default(), tape.qualified_name(open));
+        let (level, name) = (
+            self.0.entry(tape.depth(open)).or_default(),
+            tape.qualified_name(open),
+        );
         level.count += 1;
         let has_room = level.names.len() < MOST_NAMES && name.len() <= LONGEST_NAME;
         if has_room && !level.names.iter().any(|known| **known == *name) {
             level.names.push(name.into());
         }
-        let (mut inside, is_whole) = (open + 1..tape.close_of(open), tape.close_of(open) < tape.pause());
+        let (mut inside, is_whole) = (
+            open + 1..tape.close_of(open),
+            tape.close_of(open) < tape.pause(),
+        );
         let is_namesake = |at| tape.kind(at) == Kind::Open && tape.qualified_name(at) == name;
-        level.nests = level.nests || (is_whole && level.count <= NESTING_SAMPLE && inside.any(is_namesake));
+        level.nests =
+            level.nests || (is_whole && level.count <= NESTING_SAMPLE && inside.any(is_namesake));
         if self.0.len() > MOST_DEPTHS {
             self.0.pop_last();
         }
@@ -75,7 +82,8 @@ impl Survey {
         let names = level.names.iter().filter_map(|name| scanner.encode(name));
         Some(Records {
             names: names.map(Vec::into_boxed_slice).collect(),
-            nested_look: (level.nests).then(|| (NESTED_LOOK * length / level.count as u64) as usize),
+            nested_look: (level.nests)
+                .then(|| (NESTED_LOOK * length / level.count as u64) as usize),
             are_roots: depth == 1,
         })
         .filter(|records| !records.names.is_empty())

@@ -44,8 +44,8 @@ pub(in crate::scan) struct Effects {
 }
 
 #[inline(always)]
-fn name_bit(name: &[u8]) -> u64 {
-    1 << ((name.last().map_or(0, |&last| usize::from(last)) + 7 * name.len()) % 64)
+fn name_bit(length: usize, last: u8) -> u64 {
+    1 << ((usize::from(last) + 7 * length) % 64)
 }
 
 impl Effects {
@@ -78,7 +78,7 @@ impl Effects {
                 markup,
             });
         }
-        self.names |= name_bit(name.as_bytes());
+        self.names |= name_bit(name.len(), name.bytes().last()?);
         self.effects.push(Effect {
             name: name.clone(),
             is_typed: declaration.kind != AttributeType::Text,
@@ -94,10 +94,14 @@ impl Effects {
         self.effects.is_empty() && !self.is_incomplete
     }
 
-    /// The effect on the attribute with this qualified name.
+    /// A quick test of a qualified name's length and last byte, which few pass that have no effect.
     #[inline(always)]
+    pub fn may_be_on(&self, length: usize, last: u8) -> bool {
+        self.names & name_bit(length, last) != 0
+    }
+
+    /// The effect on the attribute with this qualified name.
     pub fn on(&self, name: &[u8]) -> Option<&Effect> {
-        (self.names & name_bit(name) != 0).then_some(())?;
         (self.effects.iter()).find(|effect| effect.name.as_bytes() == name)
     }
 

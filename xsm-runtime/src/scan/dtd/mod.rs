@@ -15,7 +15,7 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 use smol_str::SmolStr;
 
-pub(super) use self::effects::Supplied;
+pub(super) use self::effects::{Effect, Supplied};
 pub(super) use self::expand::{entity_loop, expand_attribute, find_entity, repair_reference};
 pub use self::model::{
     AttributeDeclaration, AttributeList, AttributeType, Content, EntityValue, Particle, Presence,

@@ -60,6 +60,11 @@ impl Extent {
         }
     }
 
+    /// Whether a search of so many bytes from the start would cost at most twice the new ones.
+    pub fn is_cheap_to_repeat(&self, length: usize) -> bool {
+        length >= 2 * self.searched
+    }
+
     /// The length of the markup that `text` starts with, once it is known.
     ///
     /// A tag also ends at a `<`, so that a missing quote is found at once.

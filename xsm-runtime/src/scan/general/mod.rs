@@ -126,6 +126,13 @@ impl General {
         !self.recorder.state.in_cdata && self.extent.is_none() && self.frames.is_empty()
     }
 
+    /// Forgets the search for the end of markup that the last window cut, if that is cheap, so that
+    /// the vector tier can read it.
+    pub fn reconsider(&mut self, window: &Window) {
+        self.extent
+            .take_if(|extent| extent.is_cheap_to_repeat(window.end - window.at));
+    }
+
     /// Whether the next bytes look like the start tag of a document's single root.
     #[inline]
     pub fn is_at_root(&self, window: &Window) -> bool {

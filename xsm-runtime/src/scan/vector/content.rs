@@ -2,6 +2,8 @@
 
 use std::sync::LazyLock;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x64};
 use memchr::memmem::Finder;
 
 use super::Reader;
@@ -17,19 +19,33 @@ const COMMENT: &str = "<!--";
 static DASHES: LazyLock<Finder> = LazyLock::new(|| Finder::new("--"));
 static INSTRUCTION_END: LazyLock<Finder> = LazyLock::new(|| Finder::new("?>"));
 
+/// A piece of a text node.
+#[derive(Clone, Copy)]
+pub(super) struct Piece {
+    pub span: Span,
+    pub flags: u8,
+    /// Where in the window the next token starts.
+    pub end: u32,
+}
+
 impl Reader<'_> {
     /// Reads up to the next `<`, and any markup there that is no start tag.
     #[inline]
-    pub(super) fn content(&mut self) -> Option<()> {
+    pub(super) fn content(&mut self, level: Level) -> Option<()> {
         let (start, tag) = (self.at, self.tag());
         let was_in_text = self.recorder.state.in_text;
         if start < tag || (was_in_text && self.ends_text(tag)) {
-            self.text_piece(tag)?;
+            // The general tier sees whether `>` follows them.
+            (self.recorder.state.brackets == 0 || start == tag).then_some(())?;
+            let piece = self.text_piece(start, tag);
+            self.recorder.text(piece.span, piece.flags);
+            self.at = piece.end as usize;
+            (self.at == tag).then_some(())?;
         }
         match self.padded[tag + 1] {
             b'/' if start == tag && !was_in_text => self.end_tag(),
-            b'!' if self.padded[tag..].starts_with(CDATA.as_bytes()) => self.cdata(),
             b'!' if self.padded[tag..].starts_with(COMMENT.as_bytes()) => self.comment(),
+            b'!' => self.cdata(level),
             b'?' => self.instruction(),
             // The kernel has its turn at a tag after text.
             next => {
@@ -48,14 +64,12 @@ impl Reader<'_> {
         }
     }
 
-    /// Reads character data, and gives `Some` if that came to `tag`.
-    #[inline]
-    fn text_piece(&mut self, tag: usize) -> Option<()> {
-        // The general tier sees whether `>` follows them.
-        (self.recorder.state.brackets == 0 || self.at == tag).then_some(())?;
+    /// Reads as much of the character data from `start` to `tag` as needs no more than this tier.
+    #[inline(never)]
+    pub(super) fn text_piece(&mut self, start: usize, tag: usize) -> Piece {
         let (text, from) = (self.text, self.recorder.tape.rewritten.len());
         // Text before `copied` has gone into the rewritten markup.
-        let (mut copied, mut end, mut flags) = (self.at, self.at, 0);
+        let (mut copied, mut end, mut flags) = (start, start, 0);
         loop {
             let odd = self.index.odd.next(end, tag).min(tag);
             if self.index.rare.next(end, odd) < odd {
@@ -67,7 +81,7 @@ impl Reader<'_> {
             } else if let Some((_, length)) = reference::read_builtin(&text[end..]) {
                 (end, flags) = (end + length, flag::ESCAPED);
             } else if !self.recorder.is_full()
-                && let Some(dtd) = &self.recorder.state.dtd
+                && let Some(dtd) = self.dtd
                 && let Some((value, length)) = dtd.plain_entity(&text[end..tag])
                 && self.rules.try_expand(value.len(), end)
             {
@@ -85,36 +99,52 @@ impl Reader<'_> {
             // The general tier sees whether they begin `]]>`.
             tail = tail.trim_end_matches(']');
         }
-        let span = if copied == self.at {
-            Span::in_window(self.at, tail.len())
+        let span = if copied == start {
+            Span::in_window(start, tail.len())
         } else {
             self.recorder.tape.rewritten.push_str(tail);
-            self.recorder.rewritten_since(from, self.at)
+            self.recorder.rewritten_since(from, start)
         };
-        self.recorder.text(span, flags);
-        self.at = copied + tail.len();
-        (self.at == tag).then_some(())
+        let end = (copied + tail.len()) as u32;
+        Piece { span, flags, end }
     }
 
-    #[inline]
-    fn cdata(&mut self) -> Option<()> {
-        let start = self.at + CDATA.len();
-        let mut close = start;
+    /// The CDATA section at `tag`, if that is one and all of it is there.
+    #[inline(always)]
+    pub(super) fn section<S: Simd>(&self, simd: S, tag: usize) -> Option<Piece> {
+        (self.padded[tag..].starts_with(CDATA.as_bytes())).then_some(())?;
+        let start = tag + CDATA.len();
+        let (mut end, mut specials) = (start, 0);
         loop {
-            close = self.index.odd.next(close + 1, self.text.len());
-            if *self.text.as_bytes().get(close)? == b'>' {
+            (end < self.text.len()).then_some(())?;
+            let ahead: &[u8; 66] = self.padded[end..].first_chunk()?;
+            let block = u8x64::from_slice(simd, &ahead[..64]);
+            let ends = block.simd_eq(b']')
+                & u8x64::from_slice(simd, &ahead[1..65]).simd_eq(b']')
+                & u8x64::from_slice(simd, &ahead[2..]).simd_eq(b'>');
+            let ends = ends.to_bitmask();
+            let special = block.simd_eq(b'<') | block.simd_eq(b'&') | block.simd_eq(b'>');
+            specials |= special.to_bitmask() & ends.wrapping_sub(1) & !ends;
+            end += ends.trailing_zeros() as usize;
+            if ends != 0 {
                 break;
             }
         }
-        let value = &self.text[start..close - 2];
+        let after = end + "]]>".len();
+        let literal = if specials == 0 { 0 } else { flag::LITERAL };
+        Some(Piece {
+            span: Span::in_window(start, end - start),
+            flags: literal | if self.ends_text(after) { flag::ENDS } else { 0 },
+            end: after as u32,
+        })
+    }
+
+    fn cdata(&mut self, level: Level) -> Option<()> {
+        let Piece { span, flags, end } = dispatch!(level, simd => self.section(simd, self.at))?;
         self.rules.note(Aside::Cdata, &self.recorder.tape);
-        let mut flags =
-            memchr::memchr3(b'<', b'&', b'>', value.as_bytes()).map_or(0, |_| flag::LITERAL);
-        if self.ends_text(close + 1) {
-            flags |= flag::ENDS;
-        }
-        (self.recorder).piece(Span::in_window(start, value.len()), flags, value);
-        self.move_to(close + 1);
+        let value = &self.text[span.start as usize..span.end as usize];
+        self.recorder.piece(span, flags, value);
+        self.move_to(end as usize);
         Some(())
     }
 

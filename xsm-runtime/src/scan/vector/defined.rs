@@ -5,7 +5,7 @@
 
 use super::Reader;
 use super::attributes::unsettled;
-use crate::scan::dtd::{AttributeList, AttributeType, Dtd, Supplied};
+use crate::scan::dtd::{AttributeList, AttributeType, Dtd, Effect, Supplied};
 use crate::scan::reference;
 use crate::scan::token::{AttributeSpan, NO_NAMESPACE, Patch, REWRITTEN, Token, flag};
 
@@ -41,21 +41,22 @@ impl<'a> Reader<'a> {
     pub(super) fn apply_dtd(&mut self, dtd: &'a Dtd, open: &Token, number: u32) -> Option<Changes> {
         let list = self.attribute_list(dtd, open);
         let (mut changes, mut written_defaults) = (Changes::default(), 0);
-        for at in open.attributes as usize..self.recorder.tape.attributes.len() {
-            let span = &mut self.recorder.tape.attributes[at];
-            let name = &self.padded[span.name_start() as usize..span.name_end as usize];
+        let mut at = open.attributes as usize;
+        while let Some((found, effect)) = self.next_affected(list, at) {
+            let span = &mut self.recorder.tape.attributes[found];
             let mut is_untidy = false;
-            if let Some(effect) = list.and_then(|list| list.effects.on(name)) {
-                (written_defaults, span.flags) =
-                    (written_defaults | effect.bit, span.flags | effect.flags);
+            if let Some(effect) = effect {
+                written_defaults |= effect.bit;
+                span.flags |= effect.flags;
                 let value = &self.padded[span.value as usize..span.value_end as usize];
                 is_untidy =
                     effect.is_typed && (span.flags & flag::ESCAPED != 0 || value.contains(&b' '));
             }
             if is_untidy || span.flags & unsettled::ENTITY != 0 {
-                changes.added += self.rewrite_value(dtd, at, is_untidy, number)?;
+                changes.added += self.rewrite_value(dtd, found, is_untidy, number)?;
                 (changes.added <= Self::MOST_ADDED).then_some(())?;
             }
+            at = found + 1;
         }
         if let Some(list) = list {
             self.supply(
@@ -67,6 +68,28 @@ impl<'a> Reader<'a> {
             );
         }
         Some(changes)
+    }
+
+    /// The first attribute from `from` on that has an effect in the list, or an entity.
+    #[inline(always)]
+    fn next_affected(
+        &self,
+        list: Option<&'a AttributeList>,
+        from: usize,
+    ) -> Option<(usize, Option<&'a Effect>)> {
+        for (at, span) in (from..).zip(&self.recorder.tape.attributes[from..]) {
+            let (start, end) = (span.name_start() as usize, span.name_end as usize);
+            let effect = match list {
+                Some(list) if list.effects.may_be_on(end - start, self.padded[end - 1]) => {
+                    list.effects.on(&self.padded[start..end])
+                }
+                _ => None,
+            };
+            if effect.is_some() || span.flags & unsettled::ENTITY != 0 {
+                return Some((at, effect));
+            }
+        }
+        None
     }
 
     /// The element's attribute list, if that can change it. Records in a row tend to share one.

@@ -8,6 +8,7 @@ use std::hint::cold_path;
 use fearless_simd::Simd;
 
 use super::classes::{Classes, Head, LANES, starts_name};
+use super::content::Piece;
 use super::plain::Plain;
 use super::{Memory, Reader};
 use crate::scan::dtd::Dtd;
@@ -270,7 +271,10 @@ impl<'a, S: Simd> Kernel<'a, S> {
     fn read(&mut self, reader: &mut Reader<'a>) {
         loop {
             let going_on = match self.run(reader.next_rare, reader.memory) {
-                Halt::Other => self.end_scope(reader),
+                Halt::Other if self.plain.window[self.tag() as usize + 1] == b'/' => {
+                    self.end_scope(reader)
+                }
+                Halt::Other => self.section(reader),
                 Halt::Rare => self.rare_text(reader),
                 Halt::Unread(count) => self.finish_tag(reader, count, true),
                 Halt::Unsettled(count) => self.finish_tag(reader, count, false),
@@ -314,18 +318,55 @@ impl<'a, S: Simd> Kernel<'a, S> {
         (self.place.depth() >= self.least_depth).then_some(())
     }
 
-    /// Adds the text before a start or end tag if it has references, all of them common.
+    /// Adds the first piece of a text node, and gives `Some` if that is all of it. The piece must
+    /// take the place of the text before the next tag, or of that tag.
+    #[inline(always)]
+    fn piece(&mut self, reader: &mut Reader, Piece { span, flags, end }: Piece) -> Option<()> {
+        (span.start < span.end).then_some(())?;
+        let (number, is_apart) = (self.count as u32, (span.start, span.end) != (self.at, end));
+        let text = Token {
+            start: span.start,
+            ..self.node(Kind::Text, span.end, flags | flag::STARTS)
+        };
+        // SAFETY: the second fact. Moving `at` keeps a tag from having a second text.
+        unsafe { self.slot().write(text) };
+        (self.count, self.at) = (self.count + 1, end);
+        if is_apart {
+            reader.recorder.break_before(number, span.origin);
+            reader.recorder.break_before(number + 1, end);
+        }
+        reader.recorder.state.in_text = flags & flag::ENDS == 0;
+        (flags & flag::ENDS != 0).then_some(())
+    }
+
+    /// Reads a CDATA section that is a whole text node.
+    #[inline(always)]
+    fn section(&mut self, reader: &mut Reader) -> Option<()> {
+        (self.at == self.tag() && reader.rules.asides.is_none()).then_some(())?;
+        let piece = reader.section(self.classes.simd, self.at as usize)?;
+        (piece.flags & flag::ENDS != 0).then_some(())?;
+        self.piece(reader, piece)?;
+        while self.tag() < self.at {
+            self.next_tag = self.next_tag.wrapping_add(1);
+        }
+        Some(())
+    }
+
+    /// Adds the text before a start or end tag if it has references.
     #[inline(always)]
     fn rare_text(&mut self, reader: &mut Reader) -> Option<()> {
         let (index, tag, end) = (reader.index, self.tag() as usize, reader.text.len());
         let mut rare = index.rare.next_far(self.at as usize, end);
         if rare < tag {
             // CDATA may continue the text, and so may what the padding stands in for.
-            if matches!(self.plain.window[tag + 1], b'!' | b'<') || index.odd.next(rare, tag) < tag
-            {
+            if matches!(self.plain.window[tag + 1], b'!' | b'<') {
                 return None;
+            } else if index.odd.next(rare, tag) < tag {
+                let piece = reader.text_piece(self.at as usize, tag);
+                self.piece(reader, piece)?;
+            } else {
+                self.text(tag as u32, flag::ESCAPED);
             }
-            self.text(tag as u32, flag::ESCAPED);
             rare = index.rare.next_far(tag, end);
         }
         reader.next_rare = rare as u32;
@@ -338,7 +379,6 @@ impl<'a, S: Simd> Kernel<'a, S> {
         let tag = self.tag();
         let has_scope = self.place.depth() == reader.memory.prefixes.depth() + 1;
         (has_scope && self.place.depth() > 1 + reader.unclosable()).then_some(())?;
-        (self.plain.window[tag as usize + 1] == b'/').then_some(())?;
         // The kernel opened it, so the third fact holds of it.
         self.least_depth = self.place.depth() - 1;
         let length = self.end_tag_length(tag)?;
@@ -370,6 +410,11 @@ impl Reader<'_> {
         let mut tokens = std::mem::take(&mut self.recorder.tape.tokens);
         tokens.reserve(MOST_TOKENS_PER_TAG * tags.len());
         let first = tokens.len();
+        let is_apart =
+            |last: &Token| last.end as usize != self.at || last.flags & flag::LITERAL != 0;
+        if tokens.last().is_some_and(is_apart) {
+            self.recorder.break_before(first as u32, self.at as u32);
+        }
         let mut kernel = Kernel {
             classes: Classes { simd },
             plain: self.plain(),
@@ -397,9 +442,6 @@ impl Reader<'_> {
         let recorder = &mut *self.recorder;
         recorder.tape.tokens = tokens;
         (recorder.depth, recorder.parent) = (kernel.place.depth() - 1, kernel.place.parent());
-        if kernel.count > first {
-            recorder.join(first, self.at as u32);
-        }
         self.at = kernel.at as usize;
     }
 }

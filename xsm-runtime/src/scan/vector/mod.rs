@@ -159,7 +159,7 @@ impl Reader<'_> {
                 dispatch!(level, simd => self.run_kernel(simd));
             }
             if !has_left_root(self) {
-                self.content()?;
+                self.content(level)?;
             }
         }
         Some(())
