@@ -130,12 +130,7 @@ impl Emitter<'_> {
                 quote!(#write;)
             }
             ExprKind::Tuple(fields) => {
-                let fields = self.all(fields, Form::Sequence);
-                let write = if *sink == Sink::ITEMS {
-                    quote!(out.keep(Item::from(Array::from([#(#fields),*]))))
-                } else {
-                    quote!(out.tuple(&[#(#fields),*]))
-                };
+                let write = self.tuple(fields, sink);
                 let write = self.tried(&write, expr.span);
                 quote!(#write;)
             }
@@ -152,7 +147,8 @@ impl Emitter<'_> {
                     Form::Untyped => quote_call("untyped", value.into(Form::Str)),
                     Form::ItemRef => quote_call("item", value.tokens),
                     form if form.is_string() => quote_call("string", value.into(Form::Str)),
-                    Form::Bool | Form::Int | Form::Double => {
+                    Form::Int => quote_call("integer", value.tokens),
+                    Form::Bool | Form::Double => {
                         let value = value.tokens;
                         quote_call("item", quote!(&Item::from(#value)))
                     }
@@ -162,6 +158,25 @@ impl Emitter<'_> {
                 let write = self.tried(&write, expr.span);
                 quote!(#write;)
             }
+        }
+    }
+
+    fn tuple(&mut self, fields: &[Expr], sink: &Sink) -> TokenStream {
+        let mut fields = Vec::from_iter(fields.iter().map(|field| self.value(field)));
+        let mut texts = Vec::new();
+        if let Sink::Fold(FoldKind::Group { keys, members }) = sink
+            && fields.len() == keys + members.len()
+            && fields[..*keys].iter().all(|key| key.form.is_string())
+        {
+            texts.extend(fields.drain(..*keys).map(|key| key.into(Form::Str)));
+        }
+        let fields = fields.into_iter().map(|field| field.into(Form::Sequence));
+        if !texts.is_empty() {
+            quote!(out.with_text_keys(&[#(#texts),*], &[#(#fields),*]))
+        } else if *sink == Sink::ITEMS {
+            quote!(out.keep(Item::from(Array::from([#(#fields),*]))))
+        } else {
+            quote!(out.tuple(&[#(#fields),*]))
         }
     }
 

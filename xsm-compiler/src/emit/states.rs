@@ -79,6 +79,7 @@ impl Emitter<'_> {
                 match tape.kind(at) {
                     #(#arms)*
                     Kind::Pause => {
+                        ::core::hint::cold_path();
                         #pause
                         #rest
                         return Ok(at + 1);
@@ -116,11 +117,12 @@ impl Emitter<'_> {
                 });
         }
         let arms = cases.into_iter().map(|((name, guard), actions)| {
-            let (pattern, guard) = (
-                name.map_or_else(|| quote!(_), |name| quote!(#name)),
-                guard.into_iter(),
-            );
-            quote!(#pattern #(if #guard)* => { #actions })
+            // A pattern would be compared a byte at a time.
+            let tests = name
+                .map(|name| quote!(name == #name))
+                .into_iter()
+                .chain(guard);
+            quote!(name if #(#tests)&&* => { #actions })
         });
         quote!(match tape.local_name(at) { #(#arms)* _ => { #otherwise } })
     }

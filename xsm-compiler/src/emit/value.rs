@@ -89,6 +89,23 @@ impl Emitter<'_> {
             ExprKind::Sequence(parts) if parts.is_empty() => {
                 Code::new(Form::Sequence, quote!(Sequence::empty()))
             }
+            ExprKind::For {
+                var,
+                position: None,
+                source,
+                body,
+            } if matches!(source.kind, ExprKind::Var(_))
+                && matches!(body.kind, ExprKind::Call { .. })
+                && let Code {
+                    form: Form::Strings,
+                    tokens,
+                } = self.value(source) =>
+            {
+                let var = self.bind(*var, Form::Untyped);
+                let body = self.value(body).into(Form::Sequence);
+                let map = quote!(#tokens.map(|#var| { let result = #body; Ok(result) }));
+                self.tried_as(Form::Sequence, &map, span)
+            }
             ExprKind::Sequence(_) | ExprKind::For { .. } => self.fold(&FoldKind::Items, expr, span),
             ExprKind::Let { var, value, body } => {
                 let (binding, body) = (self.let_binding(*var, value), self.value(body));

@@ -6,6 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::{Fold, Items};
 use crate::scan::{Kind, Tape};
 use crate::value::{Item, NodeKind, Sequence};
 use crate::{Error, Place, Result};
@@ -67,7 +68,7 @@ impl Gather {
     }
 
     /// Ends the innermost open node at its last token.
-    #[inline]
+    #[inline(always)]
     pub fn end(&mut self, tape: &Tape, at: usize) {
         if let Some(index) = self.open.pop() {
             self.read(tape, at + 1);
@@ -127,7 +128,7 @@ impl Gather {
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn read(&mut self, tape: &Tape, until: usize) {
         tape.append_texts(self.from..until, &mut self.text);
         self.from = until;
@@ -201,6 +202,18 @@ impl Gather {
             [value] => typed(value).into(),
             values => values.iter().map(typed).collect(),
         }
+    }
+
+    /// What `each` gives for the values, in order.
+    #[inline(always)]
+    pub fn map(&self, mut each: impl FnMut(&str) -> Result<Sequence>) -> Result<Sequence> {
+        if let [value] = &*self.values {
+            return each(self.text_of(value));
+        }
+        let mut items = Items::new();
+        self.iter()
+            .try_for_each(|text| items.keep_all(each(text)?))?;
+        items.finish()
     }
 
     /// Remembers where the values of this window are, before it goes.

@@ -1,5 +1,7 @@
 //! Where a machine sends items as it finds them.
 
+use std::mem::ManuallyDrop;
+
 use crate::Result;
 use crate::drive::Part;
 use crate::value::{Atomic, Item, Sequence};
@@ -25,6 +27,13 @@ pub trait Sink {
     #[inline]
     fn untyped(&mut self, text: &str) -> Result<()> {
         self.item(&Atomic::untyped(text).into())
+    }
+
+    /// Takes an `xs:integer`.
+    #[inline(always)]
+    fn integer(&mut self, integer: i64) -> Result<()> {
+        // There is nothing to drop, and finding that out would take a call.
+        self.item(&ManuallyDrop::new(integer.into()))
     }
 
     /// Takes an array of these members. The folds of tuples do not make one.

@@ -62,6 +62,23 @@ pub(crate) fn leading_name(text: &str) -> &str {
     }
 }
 
+/// A number that few other local names have.
+#[inline]
+pub(super) fn key(name: &[u8]) -> u64 {
+    let first = name
+        .iter()
+        .take(8)
+        .rfold(0, |word, &byte| word << 8 | u64::from(byte));
+    key_of_ends(first, *name.last_chunk().unwrap_or(&[b' ', first as u8]))
+}
+
+/// The [`key`] of a name, given its first eight bytes, padded with zeros, and its last two, with a
+/// space before it if it has only one.
+#[inline(always)]
+pub(super) fn key_of_ends(first: u64, last: [u8; 2]) -> u64 {
+    first.wrapping_add(u16::from_le_bytes(last).into())
+}
+
 /// Splits a `Name` into its prefix, which may be empty, and its local part.
 #[inline]
 pub(super) fn split_qualified(name: &str) -> Result<(&str, &str)> {

@@ -440,11 +440,23 @@ impl Tape {
     /// Appends the values of the Text pieces among these tokens.
     #[inline(always)]
     pub fn append_texts(&self, tokens: Range<usize>, value: &mut String) {
-        for token in &self.tokens[tokens] {
-            match (token.kind, token.flags & flag::ESCAPED) {
-                (Kind::Text, 0) => self.append(token.start, token.end, value),
-                (Kind::Text, _) => reference::unescape(self.string(token.start, token.end), value),
-                _ => {}
+        match &self.tokens[tokens] {
+            [open, text, close]
+                if (open.kind, text.kind, close.kind) == (Kind::Open, Kind::Text, Kind::Close)
+                    && text.flags & flag::ESCAPED == 0 =>
+            {
+                self.append(text.start, text.end, value);
+            }
+            tokens => self.append_any_texts(tokens, value),
+        }
+    }
+
+    #[inline(never)]
+    fn append_any_texts(&self, tokens: &[Token], value: &mut String) {
+        for token in tokens.iter().filter(|token| token.kind == Kind::Text) {
+            match token.flags & flag::ESCAPED {
+                0 => self.append(token.start, token.end, value),
+                _ => reference::unescape(self.string(token.start, token.end), value),
             }
         }
     }

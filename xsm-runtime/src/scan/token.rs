@@ -6,12 +6,13 @@
 pub enum Kind {
     /// Before everything in a document.
     DocumentStart,
-    /// After everything in a document, once all of it has been checked.
-    DocumentEnd,
     /// A start tag or an empty-element tag.
     Open,
     /// An end tag. After an empty-element tag it has no bytes.
     Close,
+    /// After everything in a document, once all of it has been checked. It is next to Close so that
+    /// one comparison finds either.
+    DocumentEnd,
     /// A piece of a text node.
     Text,
     /// A comment.

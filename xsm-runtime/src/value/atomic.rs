@@ -85,6 +85,7 @@ impl Atomic {
         match self {
             Self::Untyped(text) | Self::String(text, _) | Self::AnyUri(text) => text.clone(),
             Self::Integer(integer, _) => Text::new(itoa::Buffer::new().format(*integer)),
+            Self::Decimal(decimal) if let Some(text) = number::short_decimal_text(*decimal) => text,
             _ => self.to_smolstr(),
         }
     }

@@ -6,7 +6,7 @@ use std::str::FromStr;
 use smol_str::{ToSmolStr, format_smolstr};
 
 use super::cast::invalid;
-use super::{AtomicType, Decimal, is_space};
+use super::{AtomicType, Decimal, Text, is_space};
 use crate::{Error, Result};
 
 /// So many digits always fit the 53 bits of a double.
@@ -126,6 +126,33 @@ fn parse_any_decimal(text: &str) -> Result<Decimal> {
         let code = exact("").map_or("FOCA0001", |_| "FOCA0006");
         Error::dynamic(code, "too many digits for xs:decimal, which has 28").with_value(text)
     })
+}
+
+/// The text of a decimal whose digits fit a machine word.
+pub(super) fn short_decimal_text(decimal: Decimal) -> Option<Text> {
+    let (mut digits, mut scale) = (
+        u64::try_from(decimal.mantissa().unsigned_abs()).ok()?,
+        decimal.scale(),
+    );
+    while scale > 0 && digits.is_multiple_of(10) {
+        (digits, scale) = (digits / 10, scale - 1);
+    }
+    let is_negative = digits > 0 && decimal.is_sign_negative();
+    let (mut bytes, mut start) = ([b'-'; 32], 32);
+    for place in 0.. {
+        if place == scale && place > 0 {
+            start -= 1;
+            bytes[start] = b'.';
+        }
+        start -= 1;
+        (bytes[start], digits) = (b'0' + (digits % 10) as u8, digits / 10);
+        if digits == 0 && place >= scale {
+            break;
+        }
+    }
+    std::str::from_utf8(&bytes[start - usize::from(is_negative)..])
+        .ok()
+        .map(Text::new)
 }
 
 pub(super) fn is_digits(text: &str) -> bool {

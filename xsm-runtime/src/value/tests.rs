@@ -35,3 +35,15 @@ fn a_double_is_the_same_key_only_as_its_exact_value() {
         assert_eq!(Atomic::Double(double).is_same_key(&exact(text)), expected);
     }
 }
+
+#[test]
+fn a_decimal_has_one_text_however_it_is_made() {
+    for digits in [0, 1, 7, 10, 1200, 1234, i64::MAX, 1_000_000_000_000_000_000] {
+        for (scale, sign) in (0..=28).flat_map(|scale| [(scale, 1), (scale, -1)]) {
+            let value = super::Atomic::from(super::Decimal::new(sign * digits, scale));
+            assert_eq!(value.text(), value.to_string());
+            let read = super::parse_decimal(&value.text()).unwrap();
+            assert_eq!(Some(read), value.as_decimal());
+        }
+    }
+}

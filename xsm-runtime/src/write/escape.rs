@@ -38,29 +38,29 @@ impl<const N: usize> Specials<N> {
         found.to_bitmask()
     }
 
-    /// The position of the first byte of `text` that is one of these. Texts are short, so the
-    /// vectors that every CPU has beat a call to wider ones.
     #[inline(always)]
-    pub fn find(self, text: &[u8]) -> Option<usize> {
-        dispatch!(Level::baseline(), simd => self.find_with(simd, text))
+    fn contains(self, byte: u8) -> bool {
+        let is_control = self.controls & (byte < b' ');
+        (self.others.iter()).fold(is_control, |any, &other| any | (other == byte))
     }
 
+    /// The position of the first byte of `text` that is one of these. Texts are short, so the
+    /// vectors that every CPU has, which the compiler finds for a block, beat a call to wider ones.
     #[inline(always)]
-    fn find_with<S: Simd>(self, simd: S, text: &[u8]) -> Option<usize> {
-        let (blocks, rest) = text.as_chunks();
-        for (index, block) in blocks.iter().enumerate() {
-            if let found @ 1.. = self.within(simd, block) {
-                return Some(index * BLOCK + found.trailing_zeros() as usize);
-            }
-        }
-        // The rest is tested as one block too, which overlaps the last or repeats bytes.
-        if self.within(simd, &last_block(text)) == 0 {
-            return None;
-        }
-        let is_special = |byte: &u8| {
-            (self.controls && *byte < b' ') || self.others.iter().any(|other| other == byte)
+    pub fn find(self, text: &[u8]) -> Option<usize> {
+        let has_one = |block: &[u8; BLOCK]| {
+            block
+                .iter()
+                .fold(false, |any, &byte| any | self.contains(byte))
         };
-        Some(blocks.len() * BLOCK + rest.iter().position(is_special)?)
+        let blocks = text.as_chunks().0;
+        // The rest is tested as one block too, which overlaps the last or repeats bytes.
+        let start = match blocks.iter().position(has_one) {
+            Some(index) => index * BLOCK,
+            None if has_one(&last_block(text)) => blocks.len() * BLOCK,
+            None => return None,
+        };
+        Some(start + text[start..].iter().position(|&byte| self.contains(byte))?)
     }
 }
 
@@ -91,41 +91,41 @@ pub(super) fn escape<const N: usize>(
     specials: Specials<N>,
     replace: impl Fn(&mut Vec<u8>, &[u8]) -> usize,
 ) {
-    match specials.find(text) {
-        None => out.extend_from_slice(text),
-        Some(first) => escape_from(out, text, first, specials, replace),
-    }
-}
-
-/// Apart from [`escape`], so that text without special bytes pays for no more than the search.
-#[inline(never)]
-fn escape_from<const N: usize>(
-    out: &mut Vec<u8>,
-    mut text: &[u8],
-    first: usize,
-    specials: Specials<N>,
-    replace: impl Fn(&mut Vec<u8>, &[u8]) -> usize,
-) {
+    let Some(first) = specials.find(text) else {
+        return out.extend_from_slice(text);
+    };
     let (before, rest) = text.split_at(first);
     out.extend_from_slice(before);
-    text = rest;
-    // Special bytes come in crowds, so whole blocks are copied, and then cut back to the first.
-    while let Some(block) = text.first_chunk() {
-        let found = dispatch!(Level::baseline(), simd => specials.within(simd, block));
-        let (plain, length) = ((found | 1 << BLOCK).trailing_zeros() as usize, out.len());
-        out.extend_from_slice(block);
+    dispatch!(Level::baseline(), simd => escape_blocks(simd, out, rest, specials, &replace));
+}
+
+/// Special bytes come in crowds, so whole blocks are copied, and then cut back to the first.
+#[inline(always)]
+fn escape_blocks<S: Simd, const N: usize>(
+    simd: S,
+    out: &mut Vec<u8>,
+    mut text: &[u8],
+    specials: Specials<N>,
+    replace: &impl Fn(&mut Vec<u8>, &[u8]) -> usize,
+) {
+    while !text.is_empty() {
+        let mut block = [b'a'; BLOCK];
+        match text.first_chunk() {
+            Some(whole) => block = *whole,
+            None => block[..text.len()].copy_from_slice(text),
+        }
+        let found = specials.within(simd, &block);
+        let plain = text
+            .len()
+            .min((found | 1 << BLOCK).trailing_zeros() as usize);
+        let length = out.len() + plain;
+        out.extend_from_slice(&block);
+        out.truncate(length);
         text = &text[plain..];
         if found != 0 {
-            out.truncate(length + plain);
             text = &text[replace(out, text)..];
         }
     }
-    while let Some(at) = specials.find(text) {
-        let (before, rest) = text.split_at(at);
-        out.extend_from_slice(before);
-        text = &rest[replace(out, rest)..];
-    }
-    out.extend_from_slice(text);
 }
 
 /// Appends formatted text.
@@ -169,7 +169,13 @@ fn replace_markup(out: &mut Vec<u8>, rest: &[u8]) -> usize {
 
 /// Appends the content of a text node.
 pub(super) fn text(out: &mut Vec<u8>, text: &[u8]) {
-    escape(out, text, IN_TEXT, replace_markup);
+    escape(
+        out,
+        text,
+        IN_TEXT,
+        #[inline(always)]
+        |out, rest| replace_markup(out, rest),
+    );
 }
 
 /// Appends an attribute value that stands between double quotes.

@@ -325,6 +325,9 @@ impl Sink for Writer {
                 None => Err(not_content(item)),
             },
             _ if self.depth == 0 => self.outer_item(item),
+            Item::Atomic(Atomic::Integer(integer, _)) => {
+                self.string(itoa::Buffer::new().format(*integer))
+            }
             Item::Atomic(value) => self.string(&value.text()),
             Item::Array(array) => with_stack(|| {
                 array

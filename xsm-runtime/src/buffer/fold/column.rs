@@ -1,7 +1,9 @@
 //! One member of every group. The common folds lie side by side, with no box for each.
 
 use super::{Average, Count, Max, Min, Sum, weight};
+use crate::Result;
 use crate::buffer::{Fold, FoldKind};
+use crate::value::Sequence;
 
 type AnyFold = dyn Fold + Send;
 
@@ -10,6 +12,11 @@ pub(super) trait Column: Send {
     fn fold(&self, group: usize) -> &AnyFold;
 
     fn fold_mut(&mut self, group: usize) -> &mut AnyFold;
+
+    /// Gives items to a group's fold, and keeps `bytes` up to date.
+    fn take(&mut self, group: usize, items: &Sequence, bytes: &mut usize) -> Result<()> {
+        self.fold_mut(group).weighed_items(items, bytes)
+    }
 
     /// Adds a new fold, and gives the bytes that it takes.
     fn add(&mut self) -> usize;

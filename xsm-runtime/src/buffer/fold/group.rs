@@ -30,7 +30,7 @@ impl Distinct {
 
     #[inline]
     fn add_text(&mut self, text: &str, make: impl FnOnce() -> Atomic) -> Result<()> {
-        if self.0.contains_text(text) {
+        if self.0.find_texts(&[text]).is_some() {
             return Ok(());
         }
         self.add(make())
@@ -95,6 +95,28 @@ impl Group {
         }
     }
 
+    /// Takes a tuple whose keys are these strings.
+    #[inline(always)]
+    pub fn with_text_keys(&mut self, key: &[&str], members: &[Sequence]) -> Result<()> {
+        let group = match self.keys.find_texts(key) {
+            Some(group) => group,
+            None => self.enter_texts(key)?,
+        };
+        self.add(group, members)
+    }
+
+    fn enter_texts(&mut self, key: &[&str]) -> Result<usize> {
+        self.enter(&Vec::from_iter(key.iter().map(|&text| text.into())))
+    }
+
+    #[inline]
+    fn add(&mut self, group: usize, members: &[Sequence]) -> Result<()> {
+        for (column, member) in self.columns.iter_mut().zip(members) {
+            column.take(group, member, &mut self.fold_bytes)?;
+        }
+        budget::check(self.held_bytes())
+    }
+
     /// The number of a key's group.
     #[inline]
     fn enter(&mut self, key: &[Sequence]) -> Result<usize> {
@@ -116,12 +138,7 @@ impl Sink for Group {
     fn tuple(&mut self, fields: &[Sequence]) -> Result<()> {
         let (key, members) = split_tuple(fields, self.key_count, self.kinds.len())?;
         let group = self.enter(key)?;
-        for (column, member) in self.columns.iter_mut().zip(members) {
-            column
-                .fold_mut(group)
-                .weighed_items(member, &mut self.fold_bytes)?;
-        }
-        budget::check(self.held_bytes())
+        self.add(group, members)
     }
 
     #[inline]

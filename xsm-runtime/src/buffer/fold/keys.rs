@@ -5,15 +5,19 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 
+use super::text_keys::{TextKeys, is_short};
 use super::weight;
-use crate::Result;
 use crate::value::{Atomic, Item, Sequence};
+use crate::{Error, ErrorKind, Result};
 
 /// A set of keys under the equality of `deep-equal`. A key is `width` optional atomic values.
 pub(super) struct KeyTable {
     width: usize,
     /// The keys, one after another.
     fields: Vec<Sequence>,
+    len: usize,
+    texts: TextKeys,
+    /// The numbers of the other keys.
     numbers: HashTable<usize>,
     hashing: Hashing,
     bytes: usize,
@@ -48,11 +52,6 @@ impl Hashing {
         }
         state.finish()
     }
-
-    #[inline]
-    fn of_text(&self, text: &str) -> u64 {
-        self.seed.hash_one(text)
-    }
 }
 
 #[inline]
@@ -61,6 +60,21 @@ fn value(field: &Sequence) -> Option<&Atomic> {
         [Item::Atomic(value)] => Some(value),
         _ => None,
     }
+}
+
+/// The fields of a key, if each is empty or a short string.
+#[inline]
+fn as_texts(key: &[Sequence]) -> Option<impl ExactSizeIterator<Item = Option<&str>> + Clone> {
+    let is_text = |field| value(field).is_none_or(|value| value.as_str().is_some_and(is_short));
+    (key.iter().all(is_text)).then(|| key.iter().map(|field| value(field)?.as_str()))
+}
+
+/// Empties a table. That takes time in proportion to its capacity, which one large use must not fix.
+pub(super) fn clear<T>(table: &mut HashTable<T>) {
+    if table.capacity() > 8 * table.len().max(8) {
+        *table = HashTable::new();
+    }
+    table.clear();
 }
 
 #[inline]
@@ -77,6 +91,8 @@ impl KeyTable {
         Self {
             width,
             fields: Vec::new(),
+            len: 0,
+            texts: TextKeys::default(),
             numbers: HashTable::new(),
             hashing: Hashing::default(),
             bytes: 0,
@@ -85,7 +101,7 @@ impl KeyTable {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.numbers.len()
+        self.len
     }
 
     pub(super) fn held_bytes(&self) -> usize {
@@ -97,12 +113,11 @@ impl KeyTable {
         &self.fields[number * self.width..][..self.width]
     }
 
-    /// Whether a table of single values has this string.
-    #[inline]
-    pub(super) fn contains_text(&self, text: &str) -> bool {
-        let is_text =
-            |number: &usize| value(&self.fields[*number]).and_then(Atomic::as_str) == Some(text);
-        (self.numbers.find(self.hashing.of_text(text), is_text)).is_some()
+    /// The number of a key that is these strings, if they are short and it is there.
+    #[inline(always)]
+    pub(super) fn find_texts(&self, key: &[&str]) -> Option<usize> {
+        (key.len() == self.width && key.iter().all(|text| is_short(text))).then_some(())?;
+        self.texts.find(key.iter().map(|&text| Some(text)))
     }
 
     /// Whether equality is transitive over the keys of both, so that those of `later` can be
@@ -113,6 +128,9 @@ impl KeyTable {
 
     #[inline]
     pub(super) fn find(&self, key: &[Sequence]) -> Option<usize> {
+        if let Some(texts) = as_texts(key) {
+            return self.texts.find(texts);
+        }
         let is_key = |number: &usize| {
             let mut pairs = self.key(*number).iter().zip(key);
             pairs.all(|(known, field)| is_same(known, field))
@@ -137,39 +155,41 @@ impl KeyTable {
         if let Some(number) = self.find(key) {
             return Ok(number);
         }
+        let number = self.len;
         self.bytes += 2 * size_of::<usize>() + key.iter().map(weight::of_sequence).sum::<usize>();
-        self.fields.extend_from_slice(key);
-        Ok(self.enter_next())
+        if let Some(texts) = as_texts(key) {
+            let too_many = || Error::new(ErrorKind::Limit, "too many keys").with_code("XPDY0130");
+            self.bytes += self.texts.insert(texts, number).ok_or_else(too_many)?;
+            self.fields.extend_from_slice(key);
+        } else {
+            self.fields.extend_from_slice(key);
+            self.enter(number);
+        }
+        self.len += 1;
+        Ok(number)
     }
 
-    /// Puts into the hash table the first stored key that is not yet there.
-    fn enter_next(&mut self) -> usize {
-        let next = self.len();
+    /// Puts a stored key into the table of the other keys.
+    fn enter(&mut self, number: usize) {
         let hash =
             |number: &usize| (self.hashing).of(&self.fields[number * self.width..][..self.width]);
-        self.numbers.insert_unique(hash(&next), next, hash);
-        next
+        self.numbers.insert_unique(hash(&number), number, hash);
     }
 
     #[cold]
     fn hash_numbers_as_floats(&mut self) {
         self.hashing.has_floats = true;
-        let len = self.len();
-        self.numbers.clear();
-        for _ in 0..len {
-            self.enter_next();
-        }
+        let mut numbers = Vec::from_iter(self.numbers.drain());
+        numbers.sort_unstable();
+        numbers.into_iter().for_each(|number| self.enter(number));
     }
 
     /// Empties the table, giving the fields of all keys in order.
     pub(super) fn drain(&mut self) -> impl Iterator<Item = Sequence> {
-        // Clearing takes time in proportion to the capacity, which one large use must not fix.
-        if self.numbers.capacity() > 8 * self.len().max(8) {
-            self.numbers = HashTable::new();
-        }
-        self.numbers.clear();
+        clear(&mut self.numbers);
+        self.texts.clear();
         self.hashing.has_floats = false;
-        (self.bytes, self.precisions) = (0, 0);
+        (self.len, self.bytes, self.precisions) = (0, 0, 0);
         self.fields.drain(..)
     }
 }

@@ -10,6 +10,7 @@ mod simple;
 mod sort;
 #[cfg(test)]
 mod tests;
+mod text_keys;
 mod weight;
 
 pub use group::{Distinct, Group};

@@ -11,7 +11,10 @@ use crate::{Error, Result};
 
 /// The values of a piece of the input. Rounding and promotion depend on all before them, so
 /// another thread only lists them.
-type Log = Option<Vec<Atomic>>;
+type Log = Option<Box<Listed>>;
+
+#[derive(Clone, Default)]
+struct Listed(Vec<Atomic>);
 
 /// `fn:sum`
 #[derive(Clone, Default)]
@@ -208,7 +211,7 @@ macro_rules! register {
                 let Some(log) = &mut self.log else {
                     return self.add(value);
                 };
-                log.push(match value {
+                log.0.push(match value {
                     Atomic::Untyped(text) => parse_double(text)?.into(),
                     _ => value.clone(),
                 });
@@ -216,13 +219,13 @@ macro_rules! register {
             }
 
             fn replay(&mut self, later: &Self) -> Result<()> {
-                later.log.iter().flatten().try_for_each(|value| self.add(value))
+                later.log.iter().flat_map(|log| &log.0).try_for_each(|value| self.add(value))
             }
         }
 
         impl Carry for $fold {
             fn follow(&mut self, _: &Self) -> bool {
-                self.log = Some(Vec::new());
+                self.log = Some(Box::default());
                 true
             }
 
@@ -260,7 +263,7 @@ macro_rules! register {
 
             #[inline]
             fn held_bytes(&self) -> usize {
-                self.kept().and_then(Atomic::as_str).map_or(0, str::len) + self.log.as_deref().map_or(0, size_of_val)
+                self.kept().and_then(Atomic::as_str).map_or(0, str::len) + self.log.as_ref().map_or(0, |log| size_of_val(&*log.0))
             }
         }
     )*};

@@ -13,7 +13,9 @@ const LONGEST_DEFAULT: usize = 1024;
 /// A declaration that has a default, or a type other than CDATA.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(in crate::scan) struct Effect {
-    name: SmolStr,
+    pub name: SmolStr,
+    /// The [key](names::key) of its local name.
+    pub key: u64,
     pub is_typed: bool,
     pub flags: u8,
     /// The bit for its place among the [`Supplied`] attributes, if it is one.
@@ -38,14 +40,7 @@ pub(in crate::scan) struct Supplied {
 pub(in crate::scan) struct Effects {
     effects: Vec<Effect>,
     supplied: Vec<Supplied>,
-    /// A bit for each of their names.
-    names: u64,
     is_incomplete: bool,
-}
-
-#[inline(always)]
-fn name_bit(length: usize, last: u8) -> u64 {
-    1 << ((usize::from(last) + 7 * length) % 64)
 }
 
 impl Effects {
@@ -55,11 +50,11 @@ impl Effects {
 
     fn try_add(&mut self, name: &SmolStr, declaration: &AttributeDeclaration) -> Option<()> {
         (self.effects.len() < MOST_EFFECTS).then_some(())?;
+        let (prefix, local) = names::split_qualified(name).ok()?;
         let (flags, mut bit) = (declaration.kind.identity_flag(), 0);
         if let Some(value) = declaration.default_value() {
             let bytes = name.len() + value.len();
             (bytes <= LONGEST_DEFAULT).then_some(())?;
-            let (prefix, local) = names::split_qualified(name).ok()?;
             let mut markup = format!(" {name}=\"");
             reference::escape_attribute(value, &mut markup);
             markup.push('"');
@@ -78,9 +73,9 @@ impl Effects {
                 markup,
             });
         }
-        self.names |= name_bit(name.len(), name.bytes().last()?);
         self.effects.push(Effect {
             name: name.clone(),
+            key: names::key(local.as_bytes()),
             is_typed: declaration.kind != AttributeType::Text,
             flags,
             bit,
@@ -94,20 +89,10 @@ impl Effects {
         self.effects.is_empty() && !self.is_incomplete
     }
 
-    /// A quick test of a qualified name's length and last byte, which few pass that have no effect.
+    /// The effects, and the defaults in the order declared, unless the list was too large or odd to
+    /// work out.
     #[inline(always)]
-    pub fn may_be_on(&self, length: usize, last: u8) -> bool {
-        self.names & name_bit(length, last) != 0
-    }
-
-    /// The effect on the attribute with this qualified name.
-    pub fn on(&self, name: &[u8]) -> Option<&Effect> {
-        (self.effects.iter()).find(|effect| effect.name.as_bytes() == name)
-    }
-
-    /// The defaults in the order declared, unless the list was too large or odd to work out.
-    #[inline(always)]
-    pub fn supplied(&self) -> Option<&[Supplied]> {
-        (!self.is_incomplete).then_some(&self.supplied)
+    pub fn worked_out(&self) -> Option<(&[Effect], &[Supplied])> {
+        (!self.is_incomplete).then_some((&self.effects, &self.supplied))
     }
 }

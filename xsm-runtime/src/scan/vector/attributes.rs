@@ -6,10 +6,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
 use super::Reader;
-use super::classes::{Classes, Head, LANES, starts_name};
+use super::classes::{Classes, Head, LANES, starts_name, word};
 use super::plain::{Plain, SHORTEST_ATTRIBUTE};
 use super::scopes::SHORT_PREFIX;
-use crate::scan::names::leading_space;
+use crate::scan::names::{key_of_ends, leading_space};
 use crate::scan::token::{AttributeSpan, NO_NAMESPACE, Token, flag};
 use crate::xml;
 
@@ -22,13 +22,13 @@ pub(super) mod unsettled {
 
     /// It is a namespace declaration.
     pub const DECLARATION: u8 = flag::DECLARES;
-    /// Its value refers to an entity.
-    pub const ENTITY: u8 = flag::STARTS;
+    /// Its value has an entity, or spaces that its type may collapse.
+    pub const DEFINED: u8 = flag::STARTS;
     /// Another attribute may have its local name.
     pub const TWIN: u8 = flag::ENDS;
     /// Its prefix was not in scope before the tag.
     pub const UNBOUND: u8 = flag::PREFIXED;
-    pub const ANY: u8 = DECLARATION | ENTITY | TWIN | UNBOUND;
+    pub const ANY: u8 = DECLARATION | DEFINED | TWIN | UNBOUND;
 }
 
 /// A qualified name that has been read.
@@ -187,12 +187,12 @@ impl<'a> Reader<'a> {
             }
         }
         let local = &self.padded[name.local..name.end];
-        let leading = self.padded[name.local..].first_chunk()?;
-        let last = *local.last_chunk().unwrap_or(&[b' ', leading[0]]);
+        let first_bytes = word(self.padded[name.local..].first_chunk()?, local.len());
+        let last = *local.last_chunk().unwrap_or(&[b' ', first_bytes as u8]);
         if self
             .memory
             .stamps
-            .may_repeat(tag, leading, local.len(), last)
+            .may_repeat(tag, key_of_ends(first_bytes, last))
         {
             let has_local = |other: &AttributeSpan| {
                 let name = &self.padded[other.local as usize..other.name_end as usize];
@@ -230,7 +230,7 @@ impl<'a> Reader<'a> {
         }
         let flags = match escapes {
             0 => 0,
-            _ if self.next_entity(start, end) < end => flag::ESCAPED | unsettled::ENTITY,
+            _ if self.next_entity(start, end) < end => flag::ESCAPED | unsettled::DEFINED,
             _ => flag::ESCAPED,
         };
         (self.padded[end] == quote).then_some((end, flags))

@@ -3,19 +3,39 @@
 //! The tag stays in the window. A value that changes, and an attribute that is supplied, go into
 //! the rewritten markup, with a [`Patch`] that puts them in their place if the tag is copied.
 
+use std::ops::Range;
+
 use super::Reader;
 use super::attributes::unsettled;
-use crate::scan::dtd::{AttributeList, AttributeType, Dtd, Effect, Supplied};
+use super::classes::word;
+use crate::scan::dtd::{AttributeType, Dtd, Effect, Supplied};
 use crate::scan::reference;
 use crate::scan::token::{AttributeSpan, NO_NAMESPACE, Patch, REWRITTEN, Token, flag};
 
 /// What a DTD has done to a tag.
 #[derive(Default)]
-pub(super) struct Changes {
+pub(super) struct Changes<'a> {
     /// The bytes that count against the limit on expansion.
     pub added: usize,
     /// The flags of the attributes that were supplied.
     pub flags: u8,
+    /// The element's effects and how many defaults it has, if supplying them all was the only change.
+    all_supplied: Option<(&'a [Effect], usize)>,
+}
+
+/// The defaults that the last tag got, which got all that its element has and needed nothing else.
+#[derive(Clone)]
+pub(super) struct Repeat<'a> {
+    name: (u64, usize),
+    effects: &'a [Effect],
+    spans: Range<usize>,
+    markup: (u32, u32),
+    added: usize,
+}
+
+#[inline(always)]
+fn is_named(window: &[u8], span: &AttributeSpan, effect: &Effect) -> bool {
+    window[span.name_start() as usize..span.name_end as usize] == *effect.name.as_bytes()
 }
 
 impl<'a> Reader<'a> {
@@ -36,70 +56,116 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Applies the DTD to the Open with this number.
+    /// Applies the DTD to the Open with this number. `flags` are those of all its attributes.
     #[inline(always)]
-    pub(super) fn apply_dtd(&mut self, dtd: &'a Dtd, open: &Token, number: u32) -> Option<Changes> {
-        let list = self.attribute_list(dtd, open);
+    pub(super) fn apply_dtd(
+        &mut self,
+        dtd: &'a Dtd,
+        open: &Token,
+        number: u32,
+        mut flags: u8,
+    ) -> Option<Changes<'a>> {
+        let name = &self.text[open.start as usize + 1..][..open.name_length.into()];
+        let list = dtd.effective_attributes(name);
+        let (effects, defaults) =
+            list.map_or(Some((&[][..], &[][..])), |it| it.effects.worked_out())?;
         let (mut changes, mut written_defaults) = (Changes::default(), 0);
-        let mut at = open.attributes as usize;
-        while let Some((found, effect)) = self.next_affected(list, at) {
-            let span = &mut self.recorder.tape.attributes[found];
-            let mut is_untidy = false;
-            if let Some(effect) = effect {
-                written_defaults |= effect.bit;
-                span.flags |= effect.flags;
-                let value = &self.padded[span.value as usize..span.value_end as usize];
-                is_untidy =
-                    effect.is_typed && (span.flags & flag::ESCAPED != 0 || value.contains(&b' '));
+        for effect in effects {
+            if self.memory.stamps.may_have(open.start, effect.key)
+                && let Some(its_flags) = self.apply_effect(effect, open)
+            {
+                (written_defaults, flags) = (written_defaults | effect.bit, flags | its_flags);
             }
-            if is_untidy || span.flags & unsettled::ENTITY != 0 {
-                changes.added += self.rewrite_value(dtd, found, is_untidy, number)?;
-                (changes.added <= Self::MOST_ADDED).then_some(())?;
-            }
-            at = found + 1;
         }
-        if let Some(list) = list {
-            self.supply(
-                list.effects.supplied()?,
-                written_defaults,
-                open,
-                number,
-                &mut changes,
-            );
+        if flags & unsettled::DEFINED != 0 {
+            changes.added = self.rewrite_values(dtd, effects, open, number)?;
         }
+        self.supply(defaults, written_defaults, open, number, &mut changes);
+        let is_alone = written_defaults == 0 && (flags | changes.flags) & unsettled::ANY == 0;
+        changes.all_supplied =
+            (is_alone && !defaults.is_empty()).then_some((effects, defaults.len()));
         Some(changes)
     }
 
-    /// The first attribute from `from` on that has an effect in the list, or an entity.
+    /// The first bytes and the length of an Open's name.
     #[inline(always)]
-    fn next_affected(
-        &self,
-        list: Option<&'a AttributeList>,
-        from: usize,
-    ) -> Option<(usize, Option<&'a Effect>)> {
-        for (at, span) in (from..).zip(&self.recorder.tape.attributes[from..]) {
-            let (start, end) = (span.name_start() as usize, span.name_end as usize);
-            let effect = match list {
-                Some(list) if list.effects.may_be_on(end - start, self.padded[end - 1]) => {
-                    list.effects.on(&self.padded[start..end])
-                }
-                _ => None,
-            };
-            if effect.is_some() || span.flags & unsettled::ENTITY != 0 {
-                return Some((at, effect));
-            }
-        }
-        None
+    fn short_name(&self, open: &Token) -> Option<(u64, usize)> {
+        let (start, length) = (open.start as usize + 1, usize::from(open.name_length));
+        (length <= 8).then_some((word(self.padded[start..].first_chunk()?, length), length))
     }
 
-    /// The element's attribute list, if that can change it. Records in a row tend to share one.
+    /// Gives a tag of plain attributes the defaults that the last one got, if they are its own.
+    /// Records in a row tend to be alike.
     #[inline(always)]
-    fn attribute_list(&mut self, dtd: &'a Dtd, open: &Token) -> Option<&'a AttributeList> {
-        let name = &self.text[open.start as usize + 1..][..open.name_length.into()];
-        if self.last_list.0 != name {
-            self.last_list = (name, dtd.effective_attributes(name));
+    pub(super) fn repeat_defaults(&mut self, open: &Token, number: u32) -> Option<()> {
+        let repeat = self.repeat.as_ref()?;
+        let count = self.recorder.tape.attributes.len() - open.attributes as usize;
+        let is_written = |effect: &Effect| self.memory.stamps.may_have(open.start, effect.key);
+        (self.short_name(open)? == repeat.name
+            && !repeat.effects.iter().any(is_written)
+            && count + repeat.spans.len() <= self.most_attributes
+            && self.rules.try_expand(repeat.added, open.start as usize))
+        .then_some(())?;
+        let spans = &mut self.recorder.tape.attributes;
+        repeat.spans.clone().for_each(|at| spans.push(spans[at]));
+        self.insert_at_end(open, number, repeat.markup);
+        Some(())
+    }
+
+    /// Notes the defaults of a tag that has been settled, if the next may repeat them.
+    #[inline(always)]
+    pub(super) fn remember_defaults(&mut self, open: &Token, changes: &Changes<'a>) {
+        if let Some((effects, count)) = changes.all_supplied
+            && let Some(name) = self.short_name(open)
+            && let Some(patch) = self.recorder.tape.patches.last()
+        {
+            let end = self.recorder.tape.attributes.len();
+            self.repeat = Some(Repeat {
+                name,
+                effects,
+                spans: end - count..end,
+                markup: patch.markup,
+                added: changes.added,
+            });
         }
-        self.last_list.1
+    }
+
+    /// Flags the attribute that has this effect, and gives its flags, if the tag has it.
+    #[inline(never)]
+    fn apply_effect(&mut self, effect: &Effect, open: &Token) -> Option<u8> {
+        let spans = &mut self.recorder.tape.attributes[open.attributes as usize..];
+        let span = spans
+            .iter_mut()
+            .find(|span| is_named(self.padded, span, effect))?;
+        span.flags |= effect.flags;
+        let value = &self.padded[span.value as usize..span.value_end as usize];
+        if effect.is_typed && (span.flags & flag::ESCAPED != 0 || value.contains(&b' ')) {
+            span.flags |= unsettled::DEFINED;
+        }
+        Some(span.flags)
+    }
+
+    /// Rewrites the values that are flagged for it, and gives the bytes of their entities.
+    #[inline(never)]
+    fn rewrite_values(
+        &mut self,
+        dtd: &Dtd,
+        effects: &[Effect],
+        open: &Token,
+        number: u32,
+    ) -> Option<usize> {
+        let mut added = 0;
+        for at in open.attributes as usize..self.recorder.tape.attributes.len() {
+            let span = &mut self.recorder.tape.attributes[at];
+            if span.flags & unsettled::DEFINED != 0 {
+                span.flags &= !unsettled::DEFINED;
+                let is_typed =
+                    (effects.iter()).any(|it| it.is_typed && is_named(self.padded, span, it));
+                added += self.rewrite_value(dtd, at, is_typed, number)?;
+                (added <= Self::MOST_ADDED).then_some(())?;
+            }
+        }
+        Some(added)
     }
 
     /// Resolves the entities of a value, and collapses its spaces if it is typed. Gives the bytes of
@@ -127,7 +193,7 @@ impl<'a> Reader<'a> {
         }
         let tape = &mut self.recorder.tape;
         tape.rewritten.push_str(&self.text[copied..end]);
-        span.flags &= !(flag::ESCAPED | unsettled::ENTITY);
+        span.flags &= !flag::ESCAPED;
         let (expanded, mut is_changed) = (&tape.rewritten[from + 1..], added > 0);
         let is_special = |any, byte| any | (byte == b'&') | (byte == b'"') | (byte < b' ');
         if is_typed || expanded.bytes().fold(false, is_special) {
@@ -192,16 +258,19 @@ impl<'a> Reader<'a> {
         }
         let until = tape.rewritten.len() as u32 | REWRITTEN;
         if until > from {
-            let end = open.end as usize;
-            let closing = end - if self.padded[end - 2] == b'/' { 2 } else { 1 };
-            tape.patches.push(Patch {
-                token: number,
-                replaced: (
-                    self.padded[..closing].trim_ascii_end().len() as u32,
-                    closing as u32,
-                ),
-                markup: (from, until),
-            });
+            self.insert_at_end(open, number, (from, until));
         }
+    }
+
+    /// Has rewritten markup follow the last attribute of a tag.
+    #[inline(always)]
+    fn insert_at_end(&mut self, open: &Token, token: u32, markup: (u32, u32)) {
+        let tag = &self.padded[..open.end as usize - ">".len()];
+        let inside = tag.strip_suffix(b"/").unwrap_or(tag);
+        self.recorder.tape.patches.push(Patch {
+            token,
+            replaced: (inside.trim_ascii_end().len() as u32, inside.len() as u32),
+            markup,
+        });
     }
 }

@@ -295,7 +295,7 @@ impl<'a, S: Simd> Kernel<'a, S> {
         };
         if is_unread {
             reader.start_tag(self.classes.simd, open, self.count as u32)?;
-        } else {
+        } else if reader.repeat_defaults(open, self.count as u32).is_none() {
             reader.settle(open, self.count as u32, 0)?;
         }
         let (end, declares) = (open.end, open.flags & flag::DECLARES != 0);

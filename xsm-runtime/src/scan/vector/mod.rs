@@ -26,10 +26,11 @@ mod tag;
 use fearless_simd::{Level, dispatch};
 
 use self::attributes::MOST_ATTRIBUTES;
+use self::defined::Repeat;
 use self::index::Index;
 use self::plain::Stamps;
 use self::scopes::Prefixes;
-use super::dtd::{AttributeList, Dtd};
+use super::dtd::Dtd;
 use super::options::Limit;
 use super::recorder::Recorder;
 use super::rules::Rules;
@@ -77,8 +78,7 @@ struct Reader<'a> {
     dtd: Option<&'a Dtd>,
     /// The DTD, if it can change a tag.
     affecting_dtd: Option<&'a Dtd>,
-    /// The last element whose attribute list was looked up, and that list.
-    last_list: (&'a str, Option<&'a AttributeList>),
+    repeat: Option<Repeat<'a>>,
 }
 
 impl Vector {
@@ -137,7 +137,7 @@ impl Vector {
             most_attributes: options.get_limit(Limit::Attributes).min(MOST_ATTRIBUTES) as usize,
             dtd: dtd.as_deref(),
             affecting_dtd: dtd.as_deref().filter(|dtd| dtd.affects_tags()),
-            last_list: ("", None),
+            repeat: None,
             recorder,
             rules,
         };

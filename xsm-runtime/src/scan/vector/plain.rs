@@ -5,6 +5,7 @@ use std::hint::cold_path;
 use super::Memory;
 use super::classes::{Head, hash, starts_name, word};
 use super::index::Bits;
+use crate::scan::names::key_of_ends;
 use crate::scan::token::{AttributeSpan, NO_NAMESPACE};
 
 /// As in ` a=""`.
@@ -23,12 +24,16 @@ impl Default for Stamps {
 }
 
 impl Stamps {
-    /// Notes a local name, and says whether the tag may have it already. It is given by its first
-    /// bytes and its last two, with a space before it if it has only one.
+    /// Notes a local name by its [key](crate::scan::names::key), and says whether the tag may have it already.
     #[inline(always)]
-    pub fn may_repeat(&mut self, tag: u32, first: &[u8; 8], length: usize, last: [u8; 2]) -> bool {
-        let key = word(first, length).wrapping_add(u16::from_le_bytes(last).into());
+    pub fn may_repeat(&mut self, tag: u32, key: u64) -> bool {
         std::mem::replace(&mut self.0[hash(key, STAMP_BITS)], tag as u16) == tag as u16
+    }
+
+    /// Whether the tag that has just been read may have an attribute with this key.
+    #[inline(always)]
+    pub fn may_have(&self, tag: u32, key: u64) -> bool {
+        self.0[hash(key, STAMP_BITS)] == tag as u16
     }
 }
 
@@ -67,6 +72,7 @@ impl<'a> Plain<'a> {
         mut at: usize,
         count: &mut u32,
     ) -> usize {
+        let mut slot = self.spans.wrapping_add(*count as usize);
         loop {
             // SAFETY: `at` moves only past a closing quote, so it stays within the text.
             let head = unsafe { self.head(at) };
@@ -109,7 +115,10 @@ impl<'a> Plain<'a> {
             if WIDER && length == 1 {
                 last[0] = b' ';
             }
-            if memory.stamps.may_repeat(tag, first, length, last) {
+            if memory
+                .stamps
+                .may_repeat(tag, key_of_ends(word(first, length), last))
+            {
                 return at;
             }
             let span = AttributeSpan {
@@ -122,8 +131,8 @@ impl<'a> Plain<'a> {
                 flags: 0,
             };
             // SAFETY: it is one of the attributes that there is room for.
-            unsafe { self.spans.add(*count as usize).write(span) };
-            (*count, at) = (*count + 1, at + closing + 1);
+            unsafe { slot.write(span) };
+            (slot, *count, at) = (slot.wrapping_add(1), *count + 1, at + closing + 1);
         }
     }
 }

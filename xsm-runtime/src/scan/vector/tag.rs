@@ -3,6 +3,7 @@
 
 use super::Reader;
 use super::attributes::unsettled;
+use super::defined::Changes;
 use crate::scan::names::leading_space;
 use crate::scan::recorder::Span;
 use crate::scan::reference;
@@ -38,10 +39,10 @@ impl Reader<'_> {
         mut flags: u8,
         patches: usize,
     ) -> Option<()> {
-        let mut added = 0;
+        let mut changes = Changes::default();
         if let Some(dtd) = self.dtd {
-            let changes = self.apply_dtd(dtd, open, number)?;
-            (added, flags) = (changes.added, flags | changes.flags);
+            changes = self.apply_dtd(dtd, open, number, flags)?;
+            flags |= changes.flags;
             let tape = &self.recorder.tape;
             // The general tier knows which changes a standalone document may not have.
             let is_strict = self.rules.validates_doctype && self.recorder.state.is_standalone;
@@ -50,13 +51,16 @@ impl Reader<'_> {
             {
                 return None;
             }
-        } else if flags & unsettled::ENTITY != 0 {
+        } else if flags & unsettled::DEFINED != 0 {
             return None;
         }
-        if flags & unsettled::ANY & !unsettled::ENTITY != 0 {
+        if flags & unsettled::ANY & !unsettled::DEFINED != 0 {
             self.resolve(open, number, flags)?;
         }
-        (added == 0 || self.rules.try_expand(added, open.start as usize)).then_some(())
+        (changes.added == 0 || self.rules.try_expand(changes.added, open.start as usize))
+            .then_some(())?;
+        self.remember_defaults(open, &changes);
+        Some(())
     }
 
     /// Brings the tag's declarations into scope, and gives its names their bindings.
