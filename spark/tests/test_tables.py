@@ -107,6 +107,20 @@ def test_a_bad_record_fails_or_is_rejected(job: Job) -> None:
     assert reject[:3] == (str(path), 21, "<a><v>many</v></a>")
 
 
+def test_a_decimal_has_the_digits_of_its_rules(job: Job) -> None:
+    rules = f"{AUTOMATIC}\ncolumns = [{{ path = './v', type = 'decimal(6,2)' }}]"
+    path = job.write("in.xml", "<r><a><v>19.5</v></a></r>")
+    assert [str(it) for it in values(job.load(path, "a", rules))] == ["19.50"]
+    with pytest.raises(Exception, match="Spark's limit of 38"):
+        job.load(path, "a", rules.replace("6,2", "39,2"))
+
+
+def test_a_strict_job_fails_on_a_value_that_no_column_takes(job: Job) -> None:
+    path = job.write("in.xml", f"<r>{records(20)}<a><refund>5</refund></a></r>")
+    with pytest.raises(Exception, match=r"(?s)no column takes /r/a/refund.*in\.xml:21:"):
+        job.load(path, splitSize=300, sampleSize=100, strict=True).collect()
+
+
 def test_a_mistake_in_the_rules_names_their_file(job: Job) -> None:
     with pytest.raises(Exception, match=r"rules\.toml:5"):
         job.load(job.write("in.xml", "<r/>"), "a", RULES.replace("integer", "whole"))

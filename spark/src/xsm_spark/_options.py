@@ -16,6 +16,7 @@ SWITCHES = {
     "lenient": "--lenient",
     "loadDtd": "--load-dtd",
     "rejects": "--rejects",
+    "strict": "--strict",
     "validate": "--validate",
 }
 VALUES = {"encoding": "--encoding", "maxMemory": "--max-memory", "schema": "--schema"}

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TypedDict
+from typing import IO, NotRequired, TypedDict
 
 import pyarrow as pa
 from pyspark import SparkFiles
@@ -28,6 +28,7 @@ class Column(TypedDict):
 
     name: str
     type: str
+    digits: NotRequired[tuple[int, int]]
     list: bool
 
 

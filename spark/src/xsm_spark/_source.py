@@ -27,6 +27,7 @@ TYPES: dict[str, types.DataType] = {
 # A sample is shared among no more files than leaves each this much.
 LEAST_SHARE = 256 << 10
 MOST_PARTITIONS = 1 << 21
+MOST_DIGITS = 38
 
 
 @dataclass
@@ -78,7 +79,7 @@ class XsmSource(DataSource):
     def schema(self) -> types.StructType:
         schema = types.StructType()
         for column in self.planned.columns:
-            kind = TYPES[column["type"]]
+            kind = spark_type(column)
             schema.add(column["name"], types.ArrayType(kind) if column["list"] else kind)
         return schema
 
@@ -90,6 +91,18 @@ class XsmSource(DataSource):
                 "leave out schema(), and use select() or change the rules"
             )
         return self.planned
+
+
+def spark_type(column: Column) -> types.DataType:
+    if "digits" not in column:
+        return TYPES[column["type"]]
+    precision, scale = column["digits"]
+    if precision > MOST_DIGITS:
+        raise XsmError(
+            f"the column {column['name']} has {precision} digits, past Spark's limit of "
+            f"{MOST_DIGITS} for a decimal; give it fewer, or the type text"
+        )
+    return types.DecimalType(precision, scale)
 
 
 def plan(options: Options) -> XsmReader:

@@ -1,5 +1,7 @@
 //! Tests of `xsm shred` by rules, run as a user runs it.
 
+mod folders;
+mod losses;
 mod messages;
 mod native;
 mod parts;

@@ -240,3 +240,32 @@ fn advice_fits_messages() {
         "{said}"
     );
 }
+
+#[test]
+fn a_file_with_no_messages_is_told_of() {
+    let place = Place::folder("csv");
+    place.write("rules.toml", "[[table]]\nname = 't'\npath = '/m'");
+    place.write("full", "body\n<m a='1'/>");
+    for (name, text) in [
+        ("empty", ""),
+        ("blank", "\u{feff}\r\n"),
+        ("header", "body\n"),
+    ] {
+        place.write(name, text);
+        for how in ["rules.toml", "--auto", "--paths"] {
+            for others in [&[][..], &["full"]] {
+                let mut command = place.xsm(&["shred", how, name]);
+                command
+                    .args(others)
+                    .args(["--messages", "body", "--replace", "-o", "out.db"]);
+                let done = command.output().unwrap();
+                let said = String::from_utf8(done.stderr).unwrap();
+                assert!(
+                    said.contains(&format!("warning: {name} has no messages")),
+                    "{said}"
+                );
+                assert!(done.status.success() && !said.contains("full"), "{said}");
+            }
+        }
+    }
+}

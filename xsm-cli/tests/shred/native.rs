@@ -2,6 +2,7 @@
 
 use std::process::Command;
 
+use crate::losses::listed;
 use crate::{CLASS_RULES, CLASSES, Place};
 
 const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/build-cache");
@@ -9,10 +10,17 @@ const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/build-cache");
 #[test]
 fn a_native_loader_writes_what_the_command_does() {
     let place = Place::folder("csv");
-    let rules = format!("# \"# }} */\n{CLASS_RULES}").replace("class_price", "\\\"#price");
-    place
-        .load(&rules, CLASSES.replace(">41<", ">?<"), &["--rejects"])
+    let rules = format!("# \"# }} */\nignore = ['old']\n{CLASS_RULES}")
+        .replace("class_price", "\\\"#price")
+        .replace("count(Features/Feature)", "count(Features/Feature) + more");
+    let input = CLASSES.replace(
+        "<name>Kettle",
+        "<old>1</old><more>2</more><new>3</new><name>Kettle",
+    );
+    let warnings = place
+        .load(&rules, input.replace(">41<", ">?<"), &["--rejects"])
         .unwrap();
+    assert_eq!(listed(&warnings), ["/root/class/new/text()"]);
     let mut build = place.xsm(&[
         "build",
         "rules.toml",
@@ -39,7 +47,9 @@ fn a_native_loader_writes_what_the_command_does() {
             .args(["input", "--rejects", "-o"]);
         loader.args(arguments).output().unwrap()
     };
-    assert!(run(&["native", "--format", "csv"]).status.success());
+    let done = run(&["native", "--format", "csv"]);
+    assert!(done.status.success());
+    assert_eq!(String::from_utf8(done.stderr).unwrap(), warnings);
     for table in ["class_table", "feature_table", "rejects"] {
         let read = |folder| place.read(&format!("{folder}/{table}.csv"));
         assert_eq!(read("native"), read("out"));

@@ -229,15 +229,17 @@ fn text_without_a_column_is_warned_of_by_the_sample_and_by_its_range() {
     let rules = "[[table]]\nname = 't'\npath = '/r/a'";
     let job = Job::new(rules, "<r><a/><a><c><d>lost</d></c></a></r>", &[]);
     let about = job.describe("t");
-    assert!(about["warnings"].to_string().contains("no column for <c>"));
+    assert!(about["warnings"].to_string().contains("/r/a/c/d/text()"));
     let columns = about["columns"].to_string();
     let warnings = |range| {
         let mut command = job.place.xsm(&["shred", "rules.toml", "input"]);
         command.args(["--table", "t", "--columns", &columns, "--range", range]);
         String::from_utf8(command.output().unwrap().stderr).unwrap()
     };
-    assert!(warnings("5-20").contains("no column for <c>"));
+    assert!(warnings("5-20").contains("/r/a/c/d/text()"));
     assert_eq!(warnings("33-36"), "");
+    let strict = job.call("t", &["--columns", &columns, "--range", "5-20", "--strict"]);
+    assert!(strict.unwrap_err().contains("input:1:17"));
 }
 
 #[test]

@@ -109,7 +109,7 @@ fn automatic_columns_keep_mixed_text_and_tell_of_what_they_leave() {
         "<r><a><t>On <i>k</i>-trees</t><deep><x>1</x></deep></a><a>so <b>x</b><b>y</b></a></r>";
     let (table, warnings) = csv(&table_of(""), input, &[]);
     assert_eq!(table, "il_id,t,b,a\n1,On k-trees,,\n2,,x,so xy\n");
-    assert!(warnings.contains("<deep>"), "{warnings}");
+    assert!(warnings.contains("/r/a/deep/x/"), "{warnings}");
     let twice = "<r><a><b>x</b><b>y</b></a></r>";
     fails(
         &table_of(""),
@@ -210,6 +210,8 @@ fn a_mistake_in_the_rules_has_its_line() {
     for (rules, line, words) in [
         (String::new(), 1, "no [[table]]"),
         ("version = 2\nnew = 1".to_owned(), 1, "version 1"),
+        ("version = '1'".to_owned(), 1, "write version = 1"),
+        ("version = 0".to_owned(), 1, "write version = 1"),
         (table_of("colums = []"), 4, "colums"),
         (table_of("parent = 'absent'"), 4, "absent"),
         (table("name = 'T'\npath = 'b'"), 5, "already"),
@@ -224,6 +226,14 @@ fn a_mistake_in_the_rules_has_its_line() {
             "circle",
         ),
         (column("path = 'b', type = 'money'"), 6, "money"),
+        (
+            column("path = 'b', type = 'decimal(2,3)'"),
+            6,
+            "decimal(18,2)",
+        ),
+        (column("path = 'b', type = 'decimal(77,0)'"), 6, "76"),
+        (column("path = 'b', type = 'text(5)'"), 6, "decimal(18,2)"),
+        (column("path = 'b', digits = [5, 2]"), 6, "digits"),
         (column("path = 'b[1]'"), 6, "expr"),
         (column("path = 'p:b'"), 6, "[namespaces]"),
         (column("path = '/r'"), 6, "its record"),
@@ -264,14 +274,14 @@ fn values_beside_the_records_of_a_child_table_are_told_of() {
         (format!("<note/>{many}"), false),
     ] {
         let (_, warnings) = csv(&rules, &format!("<r><a><Fs>{content}</Fs></a></r>"), &[]);
-        assert_eq!(warnings.contains("<Fs>"), is_lost, "{warnings}");
+        assert_eq!(warnings.contains("/Fs/note/"), is_lost, "{warnings}");
     }
 }
 
 #[test]
 fn attributes_of_children_are_told_of() {
     let (_, warnings) = csv(&table_of(""), "<r><a><p cur='EUR'>3</p></a></r>", &[]);
-    assert!(warnings.contains("./p/@cur"), "{warnings}");
+    assert!(warnings.contains("/r/a/p/@cur"), "{warnings}");
     let nil = "<r xmlns:i='http://www.w3.org/2001/XMLSchema-instance'><a><p i:nil='1'/></a></r>";
     assert_eq!(csv(&table_of(""), nil, &[]).1, "");
 }

@@ -55,6 +55,9 @@ pub struct LoadArguments {
     /// Put a bad message or record into the table `rejects`, and go on
     #[arg(long, help_heading = "Output")]
     rejects: bool,
+    /// Make a value that no column takes an error, and not a warning
+    #[arg(long, help_heading = "Output")]
+    strict: bool,
     /// Keep as text any CSV cell that a spreadsheet would run as a formula
     #[arg(long, help_heading = "Output")]
     spreadsheet: bool,
@@ -147,6 +150,7 @@ impl LoadArguments {
         Settings {
             input,
             rejects: self.rejects,
+            strict: self.strict,
             variables: self.variables.clone(),
         }
     }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use super::shape::{DOCUMENT, Name, NodeId, Shape};
-use crate::model::Type;
+use crate::model::{Digits, Type};
 use crate::shred::XSI;
 
 /// Past these, an element's content goes to a table of all its elements. PostgreSQL cannot store a
@@ -45,6 +45,9 @@ pub struct Column<'a> {
     pub steps: Vec<&'a Name>,
     pub take: Take<'a>,
     pub kind: Type,
+    /// A column stays the same one if these change.
+    #[serde(skip)]
+    pub digits: Option<Digits>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -169,6 +172,7 @@ impl<'a> Draft<'a> {
                     steps: steps.to_vec(),
                     take,
                     kind: evidence.kind(),
+                    digits: evidence.digits(),
                 }),
         );
     }

@@ -3,12 +3,14 @@
 use serde::{Deserialize, Serialize};
 use xsm_compiler::schema::Values;
 
-use crate::model::Type;
+use crate::model::{Digits, Type};
 
 /// No longer text has a type.
 pub const LONGEST_TYPED: usize = 48;
 /// The digits of the decimals that every reader of Arrow and Parquet takes.
 const MOST_DIGITS: u8 = 38;
+/// Room for the fractions of later input, and before the point for any number of 64 bits.
+const GENEROUS_SCALE: u8 = 18;
 
 /// What all the values so far have in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -80,6 +82,17 @@ impl Evidence {
             Self::Declared(kind) => kind,
             Self::None | Self::Numbers(_) | Self::Text => Type::Text,
         }
+    }
+
+    /// Of a decimal. They are the same for all but extreme values, so that files of different
+    /// loads have one type.
+    pub fn digits(self) -> Option<Digits> {
+        let scale = match self {
+            _ if self.kind() != Type::Decimal => return None,
+            Self::Numbers(it) => GENEROUS_SCALE.clamp(it.most_scale, MOST_DIGITS - it.whole),
+            _ => GENEROUS_SCALE,
+        };
+        Digits::try_from((MOST_DIGITS, scale)).ok()
     }
 }
 

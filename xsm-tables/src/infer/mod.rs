@@ -161,10 +161,15 @@ impl Sample {
     /// Begins a load by those rules, and keeps in the output what [`Self::continuing`] needs.
     pub fn start(self, mut output: Box<dyn Output>, settings: &Settings) -> Result<Load> {
         let earlier = self.taken.clone();
-        let (rules, memory) = self.conclude()?;
+        let (mut rules, memory) = self.conclude()?;
         if rules.tables.is_empty() {
             // An empty queue is no error, and its bad messages are still set aside.
             return Shared::default().load(output, settings);
+        }
+        // Elsewhere a plain decimal keeps each value as it is spelled.
+        if !output.scales_decimals() {
+            let columns = rules.tables.iter_mut().flat_map(|it| &mut it.columns);
+            columns.flatten().for_each(|column| column.digits = None);
         }
         output.keep_note(serde_json::to_string(&memory).map_err(std::io::Error::from)?)?;
         let mut load = Loader::compile(&rules)?.start(output, settings)?;

@@ -134,7 +134,7 @@ impl<'a> Speller<'a> {
         let mut columns = Vec::from_iter(named.map(|((column, suggestion), wanted)| {
             let name = names.name(key(column), short(&suggestion));
             let mut rule = ColumnRule::path(self.column_path(column));
-            rule.kind = column.kind;
+            (rule.kind, rule.digits) = (column.kind, column.digits);
             let is_default = wanted.words.last() == Some(&&*name);
             rule.name = (!is_default).then_some(name);
             rule

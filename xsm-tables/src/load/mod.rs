@@ -13,10 +13,9 @@ use xsm_runtime::scan::{Options, Scanner};
 pub use self::messages::Field;
 use self::messages::Messages;
 pub use self::sheet::{Mark, Names, Sheet, write_source};
-pub use self::sink::Sink;
-use self::sink::Source;
 #[cfg(feature = "arrow")]
 pub use self::sink::{REJECTS, Relocate};
+pub use self::sink::{Sink, Source};
 use crate::model::Output;
 use crate::{Error, ErrorKind, Result};
 
@@ -62,6 +61,8 @@ pub struct Settings {
     pub input: Options,
     /// Whether a bad message or record goes to the table `rejects`, and the load goes on.
     pub rejects: bool,
+    /// Whether a value that no column takes makes its record bad. Otherwise there is a warning.
+    pub strict: bool,
     /// The name and value of each variable that the rules declare.
     pub variables: Vec<(String, String)>,
 }
@@ -217,6 +218,10 @@ impl Load {
                     self.sink.reject(Place::new(line, 1), &payload, error)?;
                 }
             }
+        }
+        if self.sink.source.line.is_none() {
+            let name = &self.sink.source.name;
+            self.sink.warnings.push(format!("{name} has no messages"));
         }
         if let Some((line, error)) = without_schema.filter(|_| !has_loaded) {
             return Err(error.inside("the message", Place::new(line, 1)));

@@ -2,11 +2,14 @@
 
 mod batch;
 mod cells;
+mod digits;
 mod output;
 mod table;
 mod value;
 
 pub(crate) use batch::FULL_BYTES;
+pub use digits::Digits;
+pub(crate) use digits::EXPECTED_DIGITS;
 pub use output::{Mode, Output};
 pub use table::Type;
 

@@ -57,6 +57,12 @@ pub trait Output: Send {
         FULL_BYTES
     }
 
+    /// Whether all the decimals of a column get one scale here, even if the rules fix none.
+    #[doc(hidden)]
+    fn scales_decimals(&self) -> bool {
+        false
+    }
+
     /// Writes a batch of a declared table, and clears it. Columns that were added to the batch are
     /// added to the table, even if it has no rows. A row may come before the row that it refers to.
     #[doc(hidden)]

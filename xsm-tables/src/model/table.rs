@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Digits;
+
 /// The type of a column's values.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -55,6 +57,9 @@ pub struct Column {
     /// The type of its values, or of the items of its lists.
     #[serde(rename = "type")]
     pub kind: Type,
+    /// The precision and scale of its decimals, if they are fixed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digits: Option<Digits>,
     /// Whether each cell is a list.
     pub list: bool,
     /// Whether it is a key.
@@ -70,6 +75,7 @@ impl Column {
         Self {
             name: name.into(),
             kind,
+            digits: None,
             list: false,
             role: Role::Data,
             source: String::new(),

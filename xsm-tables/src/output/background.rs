@@ -24,6 +24,7 @@ pub struct Background {
     output: Shared,
     stored: Vec<Table>,
     batch_bytes: usize,
+    scales_decimals: bool,
     /// The sizes of the batches on their way.
     pending: VecDeque<usize>,
     spare: VecDeque<Batch>,
@@ -41,6 +42,7 @@ impl Drop for Worker {
 impl Background {
     pub fn start(output: Box<dyn Output>) -> Result<Self> {
         let (stored, batch_bytes) = (output.stored().to_vec(), output.batch_bytes());
+        let scales_decimals = output.scales_decimals();
         let output = Arc::new(Mutex::new(output));
         let (batches, inbox) = channel::<Batch>();
         let (outbox, written) = channel();
@@ -61,6 +63,7 @@ impl Background {
             output,
             stored,
             batch_bytes,
+            scales_decimals,
             pending: VecDeque::new(),
             spare: VecDeque::new(),
         })
@@ -91,6 +94,10 @@ impl Output for Background {
 
     fn batch_bytes(&self) -> usize {
         self.batch_bytes
+    }
+
+    fn scales_decimals(&self) -> bool {
+        self.scales_decimals
     }
 
     fn note(&mut self) -> Result<Option<String>> {

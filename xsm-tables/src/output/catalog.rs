@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::refusal;
 use crate::Result;
-use crate::model::{Cells, Table, Type, Value};
+use crate::model::{Cells, Digits, Table, Type, Value};
 
 const VERSION: u64 = 1;
 
@@ -44,15 +44,19 @@ pub struct Extent {
 }
 
 impl Extent {
-    /// Grows to hold these cells.
-    pub fn cover(&mut self, cells: &Cells) -> Result<()> {
+    /// Grows to hold these cells, which must fit the digits of their column.
+    pub fn cover(&mut self, cells: &Cells, digits: Option<Digits>) -> Result<()> {
         self.zoned |= cells.zones.iter().any(Option::is_some);
         if cells.kind != Type::Decimal {
             return Ok(());
         }
         for at in 0..cells.present.len() {
             if let Value::Decimal(text) = cells.get(at) {
-                let (_, whole, fraction) = decimal_parts(text)?;
+                let (_, whole, mut fraction) = decimal_parts(text)?;
+                if let Some(digits) = digits {
+                    digits.check(text)?;
+                    fraction = fraction.trim_end_matches('0');
+                }
                 self.whole = self.whole.max(whole.len() as u32);
                 self.scale = self.scale.max(fraction.len() as u32);
             }

@@ -60,6 +60,18 @@ impl Slot {
                     column.name
                 )));
             }
+            if let Some(digits) = column.digits {
+                let Extent { whole, scale, .. } = self.entry.extents[position];
+                if !digits.holds(whole as usize, scale as usize) {
+                    return Err(refusal(format!(
+                        "column {:?} of table {name:?} holds decimals with {whole} digits before \
+                         the point and {scale} after it, and this load has decimal{digits}; \
+                         give the type more digits in the rules, or use --replace",
+                        column.name
+                    )));
+                }
+                columns[position].digits = Some(digits);
+            }
             let (earlier, source) = (&columns[position].source, &column.source);
             if earlier != source && !earlier.is_empty() && !source.is_empty() {
                 notify(&format!(
@@ -79,6 +91,11 @@ pub trait Store: Send {
     /// A database takes small batches as cheaply, and then starts sooner and ends sooner.
     fn batch_bytes(&self) -> usize {
         FULL_BYTES
+    }
+
+    /// As [`Output::scales_decimals`].
+    fn scales_decimals(&self) -> bool {
+        false
     }
 
     fn catalog(&mut self) -> Result<Option<String>>;
@@ -220,7 +237,10 @@ impl Load {
             return Err(refusal(format!("a batch lacks columns of table {name:?}")));
         }
         for (cells, &position) in batch.columns().iter().zip(&slot.positions) {
-            slot.entry.extents[position].cover(cells)?;
+            let Table { name, columns } = &slot.entry.table;
+            let column = &columns[position];
+            (slot.entry.extents[position].cover(cells, column.digits))
+                .map_err(|it| it.about(&format!("column {:?} of table {name:?}", column.name)))?;
         }
         if let Some(key) = batch.table().primary_key()
             && let Some(largest) = batch.columns()[key].numbers.iter().max()
@@ -254,6 +274,10 @@ impl Load {
 impl Output for Load {
     fn batch_bytes(&self) -> usize {
         self.store.batch_bytes()
+    }
+
+    fn scales_decimals(&self) -> bool {
+        self.store.scales_decimals()
     }
 
     fn stored(&self) -> &[Table] {

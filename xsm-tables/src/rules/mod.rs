@@ -21,6 +21,8 @@
 //! # Ok::<(), xsm_tables::Error>(())
 //! ```
 
+mod column;
+pub(crate) mod cover;
 pub(crate) mod path;
 pub(crate) mod plan;
 
@@ -31,7 +33,7 @@ use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 use xsm_runtime::drive::command::usage_error;
 
-use crate::model::Type;
+use crate::model::{Digits, Type};
 use crate::{Error, Result};
 
 /// The format that this release writes, and the only one so far.
@@ -53,6 +55,9 @@ pub struct Rules {
     /// The variables that expressions use, whose values each load gives.
     #[serde(default)]
     pub variables: Vec<String>,
+    /// The paths of values that are meant to go to no column.
+    #[serde(default)]
+    pub ignore: Vec<String>,
     /// The namespace of each prefix. That of `""` is for element names without one.
     #[serde(default)]
     pub namespaces: BTreeMap<String, String>,
@@ -89,11 +94,14 @@ pub struct TableRule {
     pub path: String,
     /// Its columns besides keys and attributes. With `None`, they are found in the data.
     pub columns: Option<Vec<ColumnRule>>,
+    /// As [`Rules::ignore`], from its records.
+    #[serde(default)]
+    pub ignore: Vec<String>,
 }
 
 /// A column, which has either a path or an expression.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(from = "column::Written")]
 #[non_exhaustive]
 pub struct ColumnRule {
     /// Its name, if not the last name in its path.
@@ -103,8 +111,9 @@ pub struct ColumnRule {
     /// XQuery, whose context is the record.
     pub expr: Option<String>,
     /// The type of its values.
-    #[serde(default, rename = "type")]
     pub kind: Type,
+    /// The precision and scale, if the type is decimal. With `None`, they follow the data.
+    pub digits: Option<Digits>,
     /// What a second value in one record means. With `None`, it is an error.
     pub repeat: Option<Repeat>,
 }
@@ -128,6 +137,7 @@ impl TableRule {
             parent: None,
             path: path.into(),
             columns: None,
+            ignore: Vec::new(),
         }
     }
 }
@@ -149,6 +159,11 @@ impl ColumnRule {
             ..Self::default()
         }
     }
+
+    /// The digits that count, since a program may have changed the type alone.
+    pub(crate) fn fixed_digits(&self) -> Option<Digits> {
+        self.digits.filter(|_| self.kind == Type::Decimal)
+    }
 }
 
 /// A step towards a value in the TOML.
@@ -169,16 +184,29 @@ impl Rules {
             fault_at(name, text, offset, error.message())
         };
         let table = DeTable::parse(text).map_err(unreadable)?;
-        if let Some(version) = table.get_ref().get("version")
-            && text[version.span()].parse() != Ok(VERSION)
-        {
-            let message = format!("this xsm reads rules of version {VERSION}; use a later xsm");
-            return Err(fault_at(name, text, version.span().start, &message));
+        if let Some(version) = table.get_ref().get("version") {
+            let message = match text[version.span()].parse() {
+                Ok(VERSION) => None,
+                Ok(later) if later > VERSION => Some(format!(
+                    "this xsm reads rules of version {VERSION}; use a later xsm"
+                )),
+                _ => Some(format!(
+                    "the version is a number without quotes; write version = {VERSION}"
+                )),
+            };
+            if let Some(message) = message {
+                return Err(fault_at(name, text, version.span().start, &message));
+            }
         }
         Ok(Self {
             origin: Some((name.to_owned(), text.to_owned())),
             ..toml::from_str(text).map_err(unreadable)?
         })
+    }
+
+    /// That of an element's name without a prefix, or `None` for any.
+    pub(crate) fn default_namespace(&self) -> Option<&str> {
+        (!self.any_namespace).then(|| self.namespaces.get("").map_or("", String::as_str))
     }
 
     /// A mistake at the value that `parts` lead to, or as near to it as the file has one.
@@ -215,6 +243,13 @@ fn quoted(text: &str) -> toml::Value {
     text.into()
 }
 
+fn write_list(f: &mut fmt::Formatter<'_>, key: &str, items: &[String]) -> fmt::Result {
+    match items {
+        [] => Ok(()),
+        _ => writeln!(f, "{key} = {}", toml::Value::from(items.to_vec())),
+    }
+}
+
 impl fmt::Display for Rules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "version = {VERSION}")?;
@@ -224,10 +259,8 @@ impl fmt::Display for Rules {
         if self.any_namespace {
             writeln!(f, "any_namespace = true")?;
         }
-        if !self.variables.is_empty() {
-            let names = toml::Value::from(self.variables.clone());
-            writeln!(f, "variables = {names}")?;
-        }
+        write_list(f, "variables", &self.variables)?;
+        write_list(f, "ignore", &self.ignore)?;
         if !self.namespaces.is_empty() {
             let entries = toml::to_string(&self.namespaces).map_err(|_| fmt::Error)?;
             write!(f, "\n[namespaces]\n{entries}")?;
@@ -243,6 +276,7 @@ impl fmt::Display for TableRule {
             writeln!(f, "parent = {}", quoted(parent))?;
         }
         writeln!(f, "path = {}", quoted(&self.path))?;
+        write_list(f, "ignore", &self.ignore)?;
         match self.columns.as_deref() {
             None => Ok(()),
             Some([]) => writeln!(f, "columns = []"),
@@ -257,7 +291,10 @@ impl fmt::Display for TableRule {
 
 impl fmt::Display for ColumnRule {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = (self.kind != Type::Text).then(|| self.kind.to_string());
+        let digits = self
+            .fixed_digits()
+            .map_or(String::new(), |it| it.to_string());
+        let kind = (self.kind != Type::Text).then(|| format!("{}{digits}", self.kind));
         let repeat = self.repeat.map(|repeat| match repeat {
             Repeat::First => "first",
             Repeat::List => "list",

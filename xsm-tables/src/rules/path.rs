@@ -1,6 +1,6 @@
 //! The paths of tables and columns.
 
-use xsm_runtime::value::{NodeKind, NodeTest, QName};
+use xsm_runtime::value::{NodeKind, NodeTest, QName, is_ncname};
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::Rules;
@@ -62,7 +62,8 @@ impl Path {
                 let (namespace, local) = resolve(name, rules)?;
                 path.take = Take::Attribute(namespace.unwrap_or("").to_owned(), local.to_owned());
             } else {
-                path.steps.push(element_test(step, rules)?);
+                path.steps
+                    .push(name_test(step, rules.default_namespace(), rules)?);
             }
         }
         if path.steps.is_empty() && text.contains("//") {
@@ -92,15 +93,18 @@ impl Path {
     }
 }
 
-fn element_test(step: &str, rules: &Rules) -> Result<NodeTest, String> {
-    let kind = Some(NodeKind::Element);
-    if step == "*" {
-        return Ok(NodeTest::new(kind, None, None));
-    }
-    let (namespace, local) = resolve(step, rules)?;
-    let default = rules.namespaces.get("").map_or("", String::as_str);
-    let namespace = namespace.or((!rules.any_namespace).then_some(default));
-    Ok(NodeTest::new(kind, namespace, Some(local)))
+/// A name, either part of which may be `*`. `default` is its namespace if it has no prefix.
+pub fn name_test(step: &str, default: Option<&str>, rules: &Rules) -> Result<NodeTest, String> {
+    let (namespace, local) = match step.split_once(':') {
+        _ if step == "*" => (None, None),
+        Some(("*", local)) if is_ncname(local) => (None, Some(local)),
+        Some((prefix, "*")) if is_ncname(prefix) => (Some(declared(prefix, rules)?), None),
+        _ => {
+            let (namespace, local) = resolve(step, rules)?;
+            (namespace.or(default), Some(local))
+        }
+    };
+    Ok(NodeTest::new(Some(NodeKind::Element), namespace, local))
 }
 
 /// The namespace of a name's prefix, if it has one, and its local name.
@@ -111,10 +115,14 @@ fn resolve<'a>(name: &'a str, rules: &'a Rules) -> Result<(Option<&'a str>, &'a 
              for anything more, give a column an `expr`"
         ));
     };
+    let namespace = (!prefix.is_empty()).then(|| declared(prefix, rules));
+    Ok((namespace.transpose()?, local))
+}
+
+fn declared<'a>(prefix: &str, rules: &'a Rules) -> Result<&'a str, String> {
     match (prefix, rules.namespaces.get(prefix)) {
-        ("", _) => Ok((None, local)),
-        ("xml", _) => Ok((Some(XML_NAMESPACE), local)),
-        (_, Some(namespace)) => Ok((Some(namespace), local)),
+        ("xml", _) => Ok(XML_NAMESPACE),
+        (_, Some(namespace)) => Ok(namespace),
         _ => Err(format!("the prefix {prefix:?} is not under [namespaces]")),
     }
 }

@@ -6,6 +6,7 @@
 use xsm_runtime::value::{Axis, NodeTest, is_ncname};
 
 use super::Part::{self, Item, Key};
+use super::cover::{Cover, Takes};
 use super::path::{Path, Start, Take};
 use super::{ColumnRule, Keys, Repeat, Rules, TableRule};
 use crate::Result;
@@ -21,6 +22,8 @@ pub struct Plan {
     pub tables: Vec<TablePlan>,
     /// The first ones are those of the tables, so a record starts before anything else at its tag.
     pub routes: Vec<(Route, Action)>,
+    /// All that the rules account for, apart from what expressions read.
+    pub covers: Vec<Cover>,
 }
 
 pub struct TablePlan {
@@ -86,6 +89,7 @@ impl Plan {
         let mut plan = Self {
             tables: Vec::new(),
             routes: Vec::new(),
+            covers: ignored(rules, None, &rules.ignore)?,
         };
         for (index, rule) in rules.tables.iter().enumerate() {
             plan.tables.push(table(rules, index, rule)?);
@@ -99,8 +103,26 @@ impl Plan {
                 Some(columns) => plan.add_columns(rules, index, columns)?,
                 None => plan.add_route(index, &Path::children(), Action::Child(index)),
             }
+            plan.cover_table(index);
+            plan.covers
+                .extend(ignored(rules, Some(index), &rule.ignore)?);
         }
         Ok(plan)
+    }
+
+    fn cover_table(&mut self, index: usize) {
+        let table = &self.tables[index];
+        let starts = (table.is_top.then_some(None).into_iter()).chain(table.parent.map(Some));
+        (self.covers)
+            .extend(starts.map(|from| Cover::new(from, &table.path, Takes::Record(index))));
+        if table.is_automatic {
+            let children = Cover::new(Some(index), &Path::children(), Takes::MixedText);
+            let own = Cover {
+                steps: Vec::new(),
+                ..children.clone()
+            };
+            self.covers.extend([own, children]);
+        }
     }
 
     fn route_of(&self, rules: &Rules, index: usize) -> Result<Route> {
@@ -172,6 +194,7 @@ impl Plan {
                 (None, Some(_)) => None,
                 _ => return Err(fault("expr", "a column needs either a `path` or an `expr`")),
             };
+            (self.covers).extend(path.as_ref().map(|path| Cover::column(table, path)));
             let plan = &mut self.tables[table];
             let default = path.as_ref().and_then(|path| match path.last_name() {
                 None if path.steps.is_empty() => Some(plan.own_name()),
@@ -181,11 +204,12 @@ impl Plan {
             let name = name.ok_or_else(|| fault("name", "this column needs a `name`"))?;
             let column = plan.table.columns.len();
             plan.repeats.push(rule.repeat);
-            plan.table.columns.push(
-                Column::new(name, rule.kind)
-                    .with_list(rule.repeat == Some(Repeat::List))
-                    .with_source(source(rule, path.as_ref())),
-            );
+            plan.table.columns.push(Column {
+                digits: rule.fixed_digits(),
+                list: rule.repeat == Some(Repeat::List),
+                source: source(rule, path.as_ref()),
+                ..Column::new(name, rule.kind)
+            });
             match path {
                 None => plan.computed.push(column),
                 Some(path) if path.steps.is_empty() => plan.own.push((column, path.take)),
@@ -209,6 +233,19 @@ impl TablePlan {
     pub fn own_name(&self) -> &str {
         self.path.last_name().unwrap_or("text")
     }
+}
+
+fn ignored(rules: &Rules, table: Option<usize>, paths: &[String]) -> Result<Vec<Cover>> {
+    let covers = paths.iter().enumerate().map(|(index, path)| {
+        Cover::ignored(path, table, rules).map_err(|message| {
+            let within = table.into_iter().flat_map(|it| [Key("table"), Item(it)]);
+            rules.fault(
+                &Vec::from_iter(within.chain([Key("ignore"), Item(index)])),
+                message,
+            )
+        })
+    });
+    covers.collect()
 }
 
 fn check_declarations(rules: &Rules) -> Result<()> {

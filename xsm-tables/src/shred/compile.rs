@@ -4,9 +4,10 @@ use std::fmt::Write;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use xsm_compiler::{CompileOptions, Compiled, QueryError};
+use xsm_compiler::{CompileOptions, Compiled, QueryError, core, syntax};
 use xsm_runtime::value::Axis;
 
+use super::reads::reads;
 use super::table::XSI;
 use super::{Expressions, Loader, Machines};
 use crate::Result;
@@ -17,8 +18,15 @@ use crate::rules::plan::{Plan, Route};
 
 const ERRORS: &str = "$Q{http://www.w3.org/2005/xqt-errors}";
 
-/// The machine for the paths, and for each table that of its expressions and whether it is local.
-struct Parts(Compiled, Vec<Option<(Compiled, bool)>>);
+/// The machine for the paths, and for each table that of its expressions.
+struct Parts(Compiled, Vec<Option<Query>>);
+
+/// What [`Expressions`] is made from.
+struct Query {
+    machine: Compiled,
+    is_local: bool,
+    reads: String,
+}
 
 impl Loader {
     /// Compiles rules, to be run at once.
@@ -27,9 +35,14 @@ impl Loader {
     /// A mistake in the rules, with its line.
     pub fn compile(rules: &Rules) -> Result<Self> {
         let Parts(paths, queries) = compile(rules)?;
-        let expressions = |(query, is_local): (Compiled, bool)| Expressions {
-            start: Box::new(move |context, rows| Box::new(query.row_interpreter(context, rows))),
+        let expressions = |Query {
+                               machine,
+                               is_local,
+                               reads,
+                           }| Expressions {
+            start: Box::new(move |context, rows| Box::new(machine.row_interpreter(context, rows))),
             is_local,
+            reads,
         };
         let machines = Machines {
             paths: Box::new(move |context| Box::new(paths.interpreter(context))),
@@ -53,7 +66,12 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
     let (mut items, mut features) = (paths.emit(&runtime), Vec::new());
     let mut expressions = Vec::new();
     for (table, query) in queries.iter().enumerate() {
-        let Some((query, is_local)) = query else {
+        let Some(Query {
+            machine: query,
+            is_local,
+            reads,
+        }) = query
+        else {
             expressions.push(quote!(None));
             continue;
         };
@@ -64,6 +82,7 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
             Some(::xsm_tables::command::Expressions {
                 start: Box::new(#module::start),
                 is_local: #is_local,
+                reads: #reads.to_owned(),
             })
         });
     }
@@ -91,16 +110,17 @@ fn compile(rules: &Rules) -> Result<Parts> {
 
 /// One query for the expressions of a table. Each catches its own error, so that it fails only
 /// its record.
-fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<(Compiled, bool)>> {
+fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<Query>> {
     let options = CompileOptions {
         any_namespace: rules.any_namespace,
         returns_rows: true,
         ..CompileOptions::default()
     };
     let (prolog, mut fields, mut is_local) = (prolog(rules), Vec::new(), true);
+    let mut covers = Vec::new();
     for (index, column) in rules.tables[table].columns.iter().flatten().enumerate() {
         let Some(expr) = &column.expr else { continue };
-        is_local &= xsm_compiler::check_expression(&prolog, expr, &options).map_err(|error| {
+        let fault = |error| {
             let place = [
                 Key("table"),
                 Item(table),
@@ -109,7 +129,10 @@ fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<(Compiled,
                 Key("expr"),
             ];
             rules.fault(&place, described(&error))
-        })?;
+        };
+        is_local &= xsm_compiler::check_expression(&prolog, expr, &options).map_err(fault)?;
+        let alone = format!("{prolog}{} ! ({expr})", path(route));
+        covers.extend(reads(&lowered(&alone, rules).map_err(fault)?));
         fields.push(format!(
             "'{}': try {{ '', {} }} \
              catch * {{ local-name-from-QName({ERRORS}code), {ERRORS}description }}",
@@ -126,12 +149,24 @@ fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<(Compiled,
         fields.join(",\n")
     );
     match xsm_compiler::compile(&text, &options) {
-        Ok(query) => Ok(Some((query, is_local))),
+        Ok(machine) => Ok(Some(Query {
+            machine,
+            is_local,
+            reads: serde_json::to_string(&covers).map_err(std::io::Error::from)?,
+        })),
         Err(error) => Err(rules.fault(
             &[Key("table"), Item(table), Key("columns")],
             described(&error),
         )),
     }
+}
+
+fn lowered(text: &str, rules: &Rules) -> Result<core::Query, QueryError> {
+    let options = core::LowerOptions {
+        any_namespace: rules.any_namespace,
+        ..core::LowerOptions::default()
+    };
+    core::lower(&syntax::parse(text)?, &options)
 }
 
 /// The atomic values of an expression, as a column of this type takes them.
@@ -176,10 +211,12 @@ fn prolog(rules: &Rules) -> String {
 fn path(route: &Route) -> String {
     let steps = route.iter().map(|(axis, test)| {
         let axis = if *axis == Axis::Child { "/" } else { "//" };
-        match (&test.namespace, &test.local) {
-            (_, None) => format!("{axis}*"),
+        match (&test.namespace, test.local.as_deref()) {
+            (None, None) => format!("{axis}*"),
             (None, Some(local)) => format!("{axis}*:{local}"),
-            (Some(namespace), Some(local)) => format!("{axis}Q{{{}}}{local}", escaped(namespace)),
+            (Some(namespace), local) => {
+                format!("{axis}Q{{{}}}{}", escaped(namespace), local.unwrap_or("*"))
+            }
         }
     });
     steps.collect()

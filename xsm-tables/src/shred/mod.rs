@@ -3,10 +3,13 @@
 //! All the paths of the rules are composed into one machine, which reports where each matches. The
 //! expressions of a table are one query, and so one more machine. Both read the same tapes.
 
+mod audit;
 #[cfg(feature = "compile")]
 mod compile;
 mod computed;
 pub(crate) mod convert;
+#[cfg(feature = "compile")]
+mod reads;
 mod record;
 mod run;
 mod table;
@@ -19,6 +22,7 @@ use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
 use xsm_runtime::host::RowOutput;
 
+use self::audit::Coverage;
 #[cfg(feature = "compile")]
 pub use self::compile::{Emitted, emit};
 pub(crate) use self::record::is_blank;
@@ -30,6 +34,7 @@ use crate::Result;
 use crate::load::{Load, Settings};
 use crate::model::Output;
 use crate::rules::Rules;
+use crate::rules::cover::Cover;
 use crate::rules::plan::{Action, Plan, TablePlan};
 
 type Start = dyn Fn(Context) -> Box<dyn Machine> + Send + Sync;
@@ -47,6 +52,8 @@ pub struct Expressions {
     pub start: Box<StartRows>,
     /// Whether it needs nothing from outside each record.
     pub is_local: bool,
+    /// The values that it reads, as JSON, since a native loader has no compiler to find them.
+    pub reads: String,
 }
 
 pub(crate) struct Program {
@@ -54,6 +61,7 @@ pub(crate) struct Program {
     /// By the number of a path.
     actions: Arc<[Action]>,
     variables: Vec<String>,
+    coverage: Arc<Coverage>,
     pub machines: Machines,
 }
 
@@ -65,11 +73,21 @@ impl Loader {
     /// Joins rules to the code that was emitted for them.
     #[doc(hidden)]
     pub fn with_machines(rules: &Rules, machines: Machines) -> Result<Self> {
-        let Plan { tables, routes } = Plan::new(rules)?;
+        let Plan {
+            tables,
+            routes,
+            mut covers,
+        } = Plan::new(rules)?;
+        for expressions in machines.expressions.iter().flatten() {
+            let reads: Vec<Cover> =
+                serde_json::from_str(&expressions.reads).map_err(std::io::Error::from)?;
+            covers.extend(reads);
+        }
         Ok(Self(Arc::new(Program {
             tables: tables.into_iter().map(Arc::new).collect(),
             actions: routes.into_iter().map(|(_, action)| action).collect(),
             variables: rules.variables.clone(),
+            coverage: Arc::new(Coverage::new(rules, covers)),
             machines,
         })))
     }

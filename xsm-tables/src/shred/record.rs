@@ -5,9 +5,8 @@ use std::ops::Range;
 use xsm_runtime::scan::{Kind, Tape};
 
 use super::convert::convert;
-use super::table::data_attributes;
 use crate::Result;
-use crate::model::{Batch, Type, Value};
+use crate::model::{Batch, Column, Type, Value};
 
 /// The most text that is held for elements which will probably make no column.
 pub const MOST_TENTATIVE_BYTES: usize = 16 << 20;
@@ -38,8 +37,6 @@ pub struct Capture {
     /// Whether it has text of its own that is not blank.
     pub has_text: bool,
     pub has_elements: bool,
-    /// Whether it holds text or an attribute outside the records in it.
-    pub has_loose_data: bool,
     /// How many cells the record had when it started.
     pub cells_before: usize,
 }
@@ -57,8 +54,6 @@ pub struct Record {
     /// An automatic column that came twice, and its second value.
     pub repeated: Option<(usize, String)>,
     pub is_mixed: bool,
-    /// How many records of any table are open inside it.
-    pub nested: u32,
     cells: Vec<(usize, Cell)>,
     text: String,
     digits: String,
@@ -72,7 +67,7 @@ impl Record {
     #[inline]
     pub fn reset(&mut self, key: i64, parent: Option<i64>, depth: u32) {
         (self.key, self.parent, self.depth) = (key, parent, depth);
-        (self.repeated, self.is_mixed, self.nested) = (None, false, 0);
+        (self.repeated, self.is_mixed) = (None, false);
         self.generation += 1;
         self.cells.clear();
         self.text.clear();
@@ -88,24 +83,39 @@ impl Record {
     }
 
     #[inline]
-    pub fn add(&mut self, column: usize, kind: Type, text: Option<&str>) -> Result<()> {
+    pub fn add_text(&mut self, column: usize, text: Option<&str>) {
+        let cell = text.map_or(Cell::Other(Value::Null), |text| {
+            self.text.push_str(text);
+            Cell::Text(self.text.len() - text.len()..self.text.len())
+        });
+        self.cells.push((column, cell));
+    }
+
+    /// Adds a value of the type that the rules give its column.
+    #[inline]
+    pub fn add(&mut self, column: usize, declared: &Column, text: Option<&str>) -> Result<()> {
+        let Some(text) = text.filter(|_| declared.kind != Type::Text) else {
+            self.add_text(column, text);
+            return Ok(());
+        };
         let mut keep = |text: &str| {
             self.text.push_str(text);
             self.text.len() - text.len()..self.text.len()
         };
-        let cell = match text {
-            None => Cell::Other(Value::Null),
-            Some(text) if kind == Type::Text => Cell::Text(keep(text)),
-            Some(text) => match convert(kind, text, &mut self.digits)? {
-                Value::Text(text) => Cell::Text(keep(text)),
-                Value::Decimal(text) => Cell::Decimal(keep(text)),
-                Value::Null => Cell::Other(Value::Null),
-                Value::Integer(it) => Cell::Other(Value::Integer(it)),
-                Value::Double(it) => Cell::Other(Value::Double(it)),
-                Value::Boolean(it) => Cell::Other(Value::Boolean(it)),
-                Value::Date(it) => Cell::Other(Value::Date(it)),
-                Value::Timestamp(it) => Cell::Other(Value::Timestamp(it)),
-            },
+        let cell = match convert(declared.kind, text, &mut self.digits)? {
+            Value::Text(text) => Cell::Text(keep(text)),
+            Value::Decimal(text) => {
+                declared
+                    .digits
+                    .map_or(Ok(()), |digits| digits.check(text))?;
+                Cell::Decimal(keep(text))
+            }
+            Value::Null => Cell::Other(Value::Null),
+            Value::Integer(it) => Cell::Other(Value::Integer(it)),
+            Value::Double(it) => Cell::Other(Value::Double(it)),
+            Value::Boolean(it) => Cell::Other(Value::Boolean(it)),
+            Value::Date(it) => Cell::Other(Value::Date(it)),
+            Value::Timestamp(it) => Cell::Other(Value::Timestamp(it)),
         };
         self.cells.push((column, cell));
         Ok(())
@@ -153,14 +163,6 @@ impl Record {
                 _ => continue,
             }
             let (text, depth) = (&self.gathered[start..], tape.depth(at));
-            if self.nested == 0
-                && let Some(child) = self.captures.last_mut()
-                && matches!(child.purpose, Purpose::Child(..))
-                && !child.has_loose_data
-            {
-                child.has_loose_data = !is_blank(text)
-                    || kind == Kind::Open && data_attributes(tape, at).next().is_some();
-            }
             for parent in (self.captures.iter_mut().rev()).take_while(|it| it.depth + 1 == depth) {
                 parent.has_elements |= kind == Kind::Open;
                 parent.has_text |= !is_blank(text);

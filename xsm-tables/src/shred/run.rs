@@ -11,6 +11,7 @@ use xsm_runtime::validate::Violation;
 use xsm_runtime::value::{Atomic, NodeTest};
 use xsm_runtime::write::{Match, Serialization, Writer};
 
+use super::audit::Audit;
 use super::computed::Computed;
 use super::table::TableState;
 use super::walk::{Walk, Window};
@@ -43,6 +44,8 @@ pub struct Run {
     barren: (u64, String),
     /// Whether some source has been read to its end.
     has_ended: bool,
+    /// Whether warnings say where. A part of a file does not know its lines.
+    tells_places: bool,
     peak_held_bytes: u64,
 }
 
@@ -76,13 +79,18 @@ impl Run {
         let mut run = Self {
             paths: (program.machines.paths)(context.clone()),
             writer: Writer::new(&Serialization::default()),
-            walk: Walk::new(program.actions.clone(), tables.collect::<Result<_>>()?),
+            walk: Walk::new(
+                program.actions.clone(),
+                tables.collect::<Result<_>>()?,
+                Audit::new(program.coverage.clone(), settings.strict),
+            ),
             delayed: VecDeque::new(),
             delayed_bytes: 0,
             watches: watches.collect(),
             records_before: 0,
             barren: Default::default(),
             has_ended: false,
+            tells_places: true,
             peak_held_bytes: 0,
             context,
             program,
@@ -118,6 +126,11 @@ impl Run {
     #[cfg(feature = "arrow")]
     pub fn allow_empty_tables(&mut self) {
         self.watches.clear();
+    }
+
+    #[cfg(feature = "arrow")]
+    pub fn omit_places(&mut self) {
+        self.tells_places = false;
     }
 
     /// Reads the scanner's tape. `least_key` gives the least key for a record at a token, if keys
@@ -253,7 +266,7 @@ impl Shredder for Run {
     fn begin(&mut self, scanner: Scanner, sink: &mut Sink) -> Result<Scanner> {
         self.walk.begin();
         self.records_before = self.walk.records;
-        self.walk.tables.iter_mut().for_each(TableState::mark);
+        self.walk.mark();
         let mut machines = self.walk.computed.iter().flatten();
         let keeps_ancestors = machines.any(|it| it.machine.keeps_ancestors());
         Ok(scanner
@@ -281,7 +294,7 @@ impl Shredder for Run {
     }
 
     fn abandon(&mut self) {
-        self.walk.tables.iter_mut().for_each(TableState::rewind);
+        self.walk.rewind();
         self.delayed.clear();
         self.delayed_bytes = 0;
         self.paths = (self.program.machines.paths)(self.context.clone());
@@ -301,26 +314,10 @@ impl Shredder for Run {
             );
             sink.warnings.push(warning);
         }
+        (sink.warnings).extend(self.walk.audit.losses.warning(self.tells_places));
         let tables = self.walk.tables.iter_mut().map(|table| {
-            let name = table.plan.table.name.clone();
-            if !table.unloaded.is_empty() {
-                let names = Vec::from_iter(std::mem::take(&mut table.unloaded)).join(", ");
-                sink.warnings.push(format!(
-                    "table {name:?} has no column for {names}, whose values lie in further \
-                     elements; give those a column or a table in the rules"
-                ));
-            }
-            if !table.unloaded_attributes.is_empty() {
-                let paths = table.unloaded_attributes.drain(..);
-                let paths = paths.map(|(child, attribute)| format!("./{child}/@{attribute}"));
-                sink.warnings.push(format!(
-                    "table {name:?} has no column for {}; list the attributes of children \
-                     under `columns` in the rules",
-                    Vec::from_iter(paths).join(", ")
-                ));
-            }
             sink.output.write(&mut table.sheet.batch)?;
-            Ok((name, table.rows))
+            Ok((table.plan.table.name.clone(), table.rows))
         });
         tables.collect()
     }

@@ -1,14 +1,13 @@
 //! The open records of one table, and how elements become their values.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use xsm_runtime::scan::{Kind, Tape};
 
 use super::record::{Capture, MOST_TENTATIVE_BYTES, Purpose, Record, is_blank};
 use crate::load::{Field, Mark, Sheet};
-use crate::model::{Table, Type};
+use crate::model::Table;
 use crate::rules::Repeat;
 use crate::rules::path::Take;
 use crate::rules::plan::TablePlan;
@@ -17,8 +16,6 @@ use crate::{Error, ErrorKind, Result};
 pub const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 /// Nested records wait for those around them, to be written in the order of their keys, up to this.
 const MOST_WAITING_BYTES: usize = 1 << 20;
-/// Names that a warning lists.
-const MOST_NAMES: usize = 8;
 
 pub struct TableState {
     pub plan: Arc<TablePlan>,
@@ -30,10 +27,6 @@ pub struct TableState {
     open: usize,
     waiting: Vec<Record>,
     waiting_bytes: usize,
-    /// Children whose text no automatic column has taken.
-    pub unloaded: BTreeSet<String>,
-    /// The same for attributes of children, by the local names of both.
-    pub unloaded_attributes: Vec<(String, String)>,
     mark: (Mark, i64, u64),
 }
 
@@ -48,8 +41,6 @@ impl TableState {
             open: 0,
             waiting: Vec::new(),
             waiting_bytes: 0,
-            unloaded: BTreeSet::new(),
-            unloaded_attributes: Vec::new(),
             mark: Default::default(),
         }
     }
@@ -63,19 +54,6 @@ impl TableState {
     #[inline]
     fn record(&mut self) -> &mut Record {
         &mut self.records[self.open - 1]
-    }
-
-    /// Hears that a record of any table starts at `at`, or ends there.
-    #[inline]
-    pub fn pass_nested(&mut self, tape: &Tape, at: usize, depth: u32, starts: bool) {
-        if let Some(record) = self.records[..self.open].last_mut()
-            && record.depth < depth
-        {
-            record.gather(tape, at);
-            record.nested = record
-                .nested
-                .saturating_add_signed(if starts { 1 } else { -1 });
-        }
     }
 
     #[inline]
@@ -96,18 +74,14 @@ impl TableState {
     pub fn take_tag(&mut self, tape: &Tape, at: usize, fields: &[Field]) -> Result<()> {
         let record = &mut self.records[self.open - 1];
         for field in fields.iter().filter(|_| self.plan.is_top) {
-            record.add(
-                self.sheet.field_column(field)?,
-                Type::Text,
-                field.value.as_deref(),
-            )?;
+            record.add_text(self.sheet.field_column(field)?, field.value.as_deref());
         }
         for attribute in tape.attributes(at) {
             let (namespace, local) = (attribute.namespace, attribute.local);
             if (namespace, local) != (XSI, "nil") {
                 let column = self.sheet.column("@", namespace, local, local)?;
                 if column >= self.plan.repeats.len() {
-                    record.add(column, Type::Text, Some(&attribute.value))?;
+                    record.add_text(column, Some(&attribute.value));
                 }
             }
         }
@@ -143,14 +117,6 @@ impl TableState {
     #[inline]
     pub fn take_child(&mut self, tape: &Tape, at: usize) -> Result<bool> {
         let (namespace, local) = (tape.namespace(at), tape.split_name(at).1);
-        for attribute in data_attributes(tape, at) {
-            let noted = &mut self.unloaded_attributes;
-            if noted.len() < MOST_NAMES
-                && !noted.iter().any(|it| it.0 == local && it.1 == attribute)
-            {
-                noted.push((local.to_owned(), attribute.to_owned()));
-            }
-        }
         let Some(text) = leaf_text(tape, at) else {
             self.capture(tape, at, Purpose::Child(namespace.into(), local.into()));
             return Ok(true);
@@ -184,7 +150,6 @@ impl TableState {
             is_nil: is_nil(tape, at),
             has_text: false,
             has_elements: false,
-            has_loose_data: false,
             cells_before: record.cell_count(),
         });
     }
@@ -212,12 +177,7 @@ impl TableState {
         match (&capture.purpose, text) {
             (Purpose::OwnText(column, own), _) => self.set_captured(capture, *column, value(own)),
             (Purpose::Record, _) if !capture.has_text => Ok(()),
-            (Purpose::Child(_, local), _) if capture.has_elements && !capture.has_text => {
-                if capture.has_loose_data && self.unloaded.len() < MOST_NAMES {
-                    self.unloaded.insert(format!("<{local}>"));
-                }
-                Ok(())
-            }
+            (Purpose::Child(..), _) if capture.has_elements && !capture.has_text => Ok(()),
             (Purpose::Content(column), Some(text)) => {
                 self.set_captured(capture, *column, value(text))
             }
@@ -260,8 +220,7 @@ impl TableState {
 
     #[inline]
     fn add(&mut self, column: usize, text: Option<&str>) -> Result<()> {
-        let kind = self.plan.table.columns[column].kind;
-        let added = self.record().add(column, kind, text);
+        let added = self.records[self.open - 1].add(column, &self.plan.table.columns[column], text);
         added.map_err(|error| self.in_column(column, error))
     }
 
@@ -270,9 +229,10 @@ impl TableState {
         let column = self.sheet.column("./", namespace, local, local)?;
         let record = self.record();
         if record.claim(column) {
-            return record.add(column, Type::Text, text);
+            record.add_text(column, text);
+        } else {
+            (record.repeated).get_or_insert_with(|| (column, text.unwrap_or_default().to_owned()));
         }
-        (record.repeated).get_or_insert_with(|| (column, text.unwrap_or_default().to_owned()));
         Ok(())
     }
 
@@ -281,7 +241,8 @@ impl TableState {
         let column = self.sheet.column(".", "", "", self.plan.own_name())?;
         let record = self.record();
         record.is_mixed = true;
-        record.add(column, Type::Text, Some(text))
+        record.add_text(column, Some(text));
+        Ok(())
     }
 
     #[cold]
@@ -392,13 +353,6 @@ fn may_have_text(tape: &Tape, open: usize) -> bool {
         at += 1;
     }
     close >= tape.pause()
-}
-
-/// The local names of an element's attributes, apart from `xsi:nil`.
-#[inline]
-pub fn data_attributes(tape: &Tape, open: usize) -> impl Iterator<Item = &str> {
-    let attributes = tape.attributes(open);
-    attributes.filter_map(|it| ((it.namespace, it.local) != (XSI, "nil")).then_some(it.local))
 }
 
 pub fn is_nil(tape: &Tape, open: usize) -> bool {

@@ -7,6 +7,7 @@ use xsm_runtime::scan::Tape;
 use xsm_runtime::validate::Violation;
 use xsm_runtime::write::Match;
 
+use super::audit::Audit;
 use super::computed::{Computed, Results, values};
 use super::table::TableState;
 use crate::load::Sink;
@@ -62,6 +63,7 @@ struct Unit {
 pub struct Walk {
     actions: Arc<[Action]>,
     pub tables: Vec<TableState>,
+    pub audit: Audit,
     pub computed: Vec<Option<Computed>>,
     /// For each table, how often its path has matched since its expressions were started.
     pub matched: Vec<u64>,
@@ -77,9 +79,10 @@ pub struct Walk {
 }
 
 impl Walk {
-    pub fn new(actions: Arc<[Action]>, tables: Vec<TableState>) -> Self {
+    pub fn new(actions: Arc<[Action]>, tables: Vec<TableState>, audit: Audit) -> Self {
         Self {
             actions,
+            audit,
             computed: Vec::new(),
             matched: Vec::new(),
             tables,
@@ -96,8 +99,20 @@ impl Walk {
     /// Forgets the last source, however it ended.
     pub fn begin(&mut self) {
         self.stack.clear();
+        self.audit.begin();
         (self.unit, self.last_record) = (None, None);
         (self.next_match, self.next_violation, self.passed) = (0, 0, 0);
+    }
+
+    /// Notes a place to come back to. No record may be open.
+    pub fn mark(&mut self) {
+        self.tables.iter_mut().for_each(TableState::mark);
+        self.audit.losses.mark();
+    }
+
+    pub fn rewind(&mut self) {
+        self.tables.iter_mut().for_each(TableState::rewind);
+        self.audit.losses.rewind();
     }
 
     pub fn held_bytes(&self) -> usize {
@@ -137,6 +152,7 @@ impl Walk {
             self.next_match += 1;
         }
         self.check(window, usize::MAX)?;
+        self.audit_until(tape, tape.pause(), sink)?;
         self.end_window(tape);
         Ok(true)
     }
@@ -151,6 +167,13 @@ impl Walk {
             self.fail(violation.error.clone())?;
         }
         Ok(())
+    }
+
+    /// Looks for lost values before a token. It need be called only where the blame changes hands.
+    fn audit_until(&mut self, tape: &Tape, until: usize, sink: &Sink) -> Result<()> {
+        self.audit.read(tape, until, &sink.source);
+        let fault = self.audit.losses.fault.take();
+        fault.map_or(Ok(()), |error| self.fail(error))
     }
 
     /// Blames the record that can be set aside, or else ends the source.
@@ -234,7 +257,8 @@ impl Walk {
             return Ok(());
         };
         if self.unit.is_none() && sink.rejects_records() {
-            self.tables.iter_mut().for_each(TableState::mark);
+            self.audit_until(tape, at, sink)?;
+            self.mark();
             self.unit = Some(Unit {
                 base: self.stack.len(),
                 from: at,
@@ -244,7 +268,6 @@ impl Walk {
         self.records += 1;
         self.last_record = Some(tape.ordinal(at));
         self.await_close(Awaited::Record(number), table, tape, at);
-        self.pass_nested(tape, at, tape.depth(at), true);
         let state = &mut self.tables[table];
         if let Some(&least) = window.keys.get(self.next_match) {
             state.next_key = state.next_key.max(least);
@@ -260,13 +283,6 @@ impl Walk {
             }
         }
         Ok(())
-    }
-
-    #[inline]
-    fn pass_nested(&mut self, tape: &Tape, at: usize, depth: u32, starts: bool) {
-        for table in self.tables.iter_mut().filter(|it| it.plan.is_automatic) {
-            table.pass_nested(tape, at, depth, starts);
-        }
     }
 
     /// Closes the top of the stack, unless it must wait for its expressions.
@@ -290,9 +306,7 @@ impl Walk {
             Awaited::Record(_) => {
                 let computed = results.map_or(Ok(()), |results| set_computed(state, results));
                 let checked = computed.and_then(|()| state.check_record());
-                let ended = checked.and(state.end_record(open.close));
-                self.pass_nested(tape, open.close, open.depth, false);
-                ended
+                checked.and(state.end_record(open.close))
             }
         };
         let place = || tape.place(open.start.unwrap_or(open.close));
@@ -310,11 +324,12 @@ impl Walk {
     }
 
     fn end_unit(&mut self, tape: &Tape, close: usize, sink: &mut Sink) -> Result<()> {
+        self.audit_until(tape, close + 1, sink)?;
         let mut unit = self.unit.take().unwrap_or_default();
         let Some(fault) = unit.fault else {
             return self.write_full(sink);
         };
-        self.tables.iter_mut().for_each(TableState::rewind);
+        self.rewind();
         tape.raw(unit.from..close + 1, |part| unit.markup.extend(part));
         let place = unit.place.unwrap_or_else(|| tape.place(unit.from));
         sink.reject(place, &String::from_utf8_lossy(&unit.markup), fault)
@@ -325,6 +340,7 @@ impl Walk {
     }
 
     fn end_window(&mut self, tape: &Tape) {
+        self.audit.end_window(tape);
         self.tables
             .iter_mut()
             .for_each(|table| table.end_window(tape));

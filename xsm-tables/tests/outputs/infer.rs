@@ -40,7 +40,8 @@ fn declared(schema: &str) -> Rules {
 
 impl Place {
     fn auto(&self, xml: &str) -> Summary {
-        let settings = Settings::default();
+        let mut settings = Settings::default();
+        settings.strict = true;
         let mut output = self.target.open(Mode::Append).unwrap();
         let mut sample = Sample::continuing(&mut *output, &settings).unwrap();
         sample.read("in", xml.as_bytes()).unwrap();
@@ -72,6 +73,24 @@ fn a_table_for_each_repeating_element() {
         "line<order ./lines/line: . ./@n#integer",
     ];
     assert_eq!(inferred(xml), expected);
+}
+
+#[test]
+fn decimals_get_a_generous_scale() {
+    let (whole, fraction) = ("9".repeat(30), "1".repeat(25));
+    let xml = format!("<r a='19.5' b='{whole}.5' c='0.{fraction}'/>");
+    let mut sample = Sample::new(&Settings::default()).unwrap();
+    sample.read("sample", xml.as_bytes()).unwrap();
+    let mut rules = sample.rules().unwrap();
+    let text = rules.to_string();
+    let types = Vec::from_iter(text.split('"').filter(|it| it.starts_with("decimal")));
+    assert_eq!(types, ["decimal(38,18)", "decimal(38,8)", "decimal(38,25)"]);
+    assert_eq!(
+        Rules::parse(&text, "inferred").unwrap().tables,
+        rules.tables
+    );
+    rules.tables[0].columns.as_mut().unwrap()[0].kind = Type::Double;
+    assert!(rules.to_string().contains("type = \"double\""));
 }
 
 #[test]

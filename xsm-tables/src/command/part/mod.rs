@@ -20,9 +20,10 @@
 //! # Loading
 //!
 //! `--table NAME --columns JSON [--file-number N] [--range START-END]` writes an Arrow IPC stream
-//! with just those columns on standard output. Decimals are `decimal128(38, 18)`, and timestamps
-//! are in UTC. A value in any other column fails the call. The stream is good only if the exit
-//! status is 0. Without `--range` it is of the whole file, which may be packed.
+//! with just those columns on standard output. Decimals are `decimal128(38, 18)`, unless the column
+//! has `"digits": [PRECISION, SCALE]`, and timestamps are in UTC. A value in any other column fails
+//! the call. The stream is good only if the exit status is 0.
+//! Without `--range` it is of the whole file, which may be packed.
 //!
 //! The ranges of a job must tile the file from 0 to its size. A range runs from the first guessed
 //! record start at or after START to the first at or after END, and may be empty. Each call reads
@@ -126,6 +127,7 @@ pub fn run(
             u64::MAX
         },
     };
+    task.run.omit_places();
     if part.range.is_some() {
         task.run.allow_empty_tables();
     }

@@ -34,7 +34,13 @@ pub fn fault(cause: impl Into<ArrowError>) -> Error {
 pub fn schema(table: &Table, extents: &[Extent]) -> Result<SchemaRef> {
     let mut fields = Vec::new();
     for (column, extent) in table.columns.iter().zip(extents) {
-        let digits = extent.whole.saturating_add(extent.scale);
+        let (digits, scale) = match column.digits {
+            Some(fixed) => (fixed.precision.into(), fixed.scale.into()),
+            None => match extent.whole.saturating_add(extent.scale) {
+                needed if needed <= NARROW_DIGITS.into() => (NARROW_DIGITS.into(), extent.scale),
+                needed => (needed.max(WIDE_DIGITS.into()), extent.scale),
+            },
+        };
         let mut kind = match column.kind {
             Type::Text => DataType::Utf8,
             Type::Integer => DataType::Int64,
@@ -45,10 +51,10 @@ pub fn schema(table: &Table, extents: &[Extent]) -> Result<SchemaRef> {
                 DataType::Timestamp(TimeUnit::Microsecond, extent.zoned.then(|| "UTC".into()))
             }
             Type::Decimal if digits <= NARROW_DIGITS.into() => {
-                DataType::Decimal128(NARROW_DIGITS, extent.scale as i8)
+                DataType::Decimal128(digits as u8, scale as i8)
             }
             Type::Decimal if digits <= WIDE_DIGITS.into() => {
-                DataType::Decimal256(WIDE_DIGITS, extent.scale as i8)
+                DataType::Decimal256(digits as u8, scale as i8)
             }
             Type::Decimal => {
                 let message = format!(
@@ -159,7 +165,8 @@ fn decimals(kind: &DataType, values: Vec<i256>, nulls: Option<NullBuffer>) -> Ar
     Arc::new(Decimal128Array::new(narrow, nulls).with_data_type(kind.clone()))
 }
 
-/// Brings rows to a later schema of their table, which has more columns or larger extents.
+/// Brings rows to a later schema of their table, which has more columns or other decimals.
+/// The extents have shown that each value fits.
 pub fn widened(rows: &RecordBatch, schema: &SchemaRef) -> Result<RecordBatch> {
     let arrays =
         schema
@@ -191,7 +198,7 @@ fn widened_array(array: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
         (
             Decimal128(_, earlier) | Decimal256(_, earlier),
             Decimal128(_, scale) | Decimal256(_, scale),
-        ) if earlier <= scale => {
+        ) => {
             let factor = i256::from_i128(10).wrapping_pow(scale.abs_diff(*earlier).into());
             let values = match array.as_primitive_opt::<Decimal128Type>() {
                 Some(narrow) => narrow
@@ -201,7 +208,13 @@ fn widened_array(array: &ArrayRef, kind: &DataType) -> Result<ArrayRef> {
                     .collect(),
                 None => array.as_primitive::<Decimal256Type>().values().to_vec(),
             };
-            let values = values.into_iter().map(|value| value.wrapping_mul(factor));
+            let values = values.into_iter().map(|value| {
+                if earlier <= scale {
+                    value.wrapping_mul(factor)
+                } else {
+                    value.wrapping_div(factor)
+                }
+            });
             decimals(kind, values.collect(), nulls)
         }
         // Making the batch reports that the types differ.

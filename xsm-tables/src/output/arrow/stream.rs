@@ -13,9 +13,9 @@ use crate::output::refusal;
 
 /// An output that writes one table as an Arrow IPC stream, and drops the rows of all others.
 ///
-/// The schema is fixed before any row: decimals have 38 digits, 18 of them after the point, and
-/// timestamps are in UTC. A value that does not fit it is an error. The stream gets its end marker
-/// only at the commit.
+/// The schema is fixed before any row: plain decimals have 38 digits, 18 of them after the point,
+/// and timestamps are in UTC. A value that does not fit it is an error. The stream gets its end
+/// marker only at the commit.
 ///
 /// ```
 /// use xsm_tables::model::{Batch, Column, Output, Table, Value};

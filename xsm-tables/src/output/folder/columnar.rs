@@ -5,8 +5,8 @@
 //! goes that way, so that only one table's encoders are in memory at a time.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Seek};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, BufWriter};
+use std::path::{Path, PathBuf};
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
@@ -15,6 +15,7 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_ipc::writer::{FileWriter, StreamWriter};
 use arrow_schema::{ArrowError, SchemaRef};
 
+use super::draft::{Draft, Drafts};
 use super::{TableFile, missing_column};
 use crate::Result;
 use crate::model::Batch;
@@ -26,25 +27,25 @@ type Batches = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>>>;
 
 pub struct Columnar {
     format: Format,
-    folder: PathBuf,
-    earlier: Option<File>,
-    direct: Option<FileWriter<BufWriter<File>>>,
-    spool: Option<File>,
+    drafts: Drafts,
+    earlier: Option<PathBuf>,
+    direct: Option<FileWriter<BufWriter<Draft>>>,
+    spool: Option<Draft>,
 }
 
 impl Columnar {
-    pub fn new(format: Format, folder: PathBuf, earlier: Option<File>) -> Self {
+    pub fn new(format: Format, drafts: Drafts, earlier: Option<&Path>) -> Self {
         Self {
             format,
-            folder,
-            earlier,
+            drafts,
+            earlier: earlier.map(Path::to_owned),
             direct: None,
             spool: None,
         }
     }
 
-    fn start_arrow(&self, schema: &SchemaRef) -> Result<FileWriter<BufWriter<File>>> {
-        FileWriter::try_new_buffered(tempfile::tempfile_in(&self.folder)?, schema).map_err(fault)
+    fn start_arrow(&self, schema: &SchemaRef) -> Result<FileWriter<BufWriter<Draft>>> {
+        FileWriter::try_new_buffered(self.drafts.start()?, schema).map_err(fault)
     }
 }
 
@@ -63,31 +64,31 @@ impl TableFile for Columnar {
             (Some(direct), None) if *direct.schema() == schema => {
                 return direct.write(&rows).map_err(fault);
             }
-            (_, none) => none.insert(tempfile::tempfile_in(&self.folder)?),
+            (_, none) => none.insert(self.drafts.start()?),
         };
         let mut stream = StreamWriter::try_new_buffered(spool, &schema).map_err(fault)?;
         (stream.write(&rows).and_then(|()| stream.finish())).map_err(fault)?;
         stream.flush().map_err(fault)
     }
 
-    fn finish(mut self: Box<Self>, slot: &Slot) -> Result<File> {
+    fn finish(mut self: Box<Self>, slot: &Slot) -> Result<Draft> {
         let schema = schema(&slot.entry.table, &slot.entry.extents)?;
-        let mut start = self.earlier.take();
+        let mut start = self.earlier.take().map(File::open).transpose()?;
         if let Some(direct) = self.direct.take() {
             let is_whole = self.spool.is_none() && *direct.schema() == schema;
             let file = finish_arrow(direct)?;
             if is_whole {
                 return Ok(file);
             }
-            start = Some(file);
+            start = Some(file.reader()?);
         }
         let start = start.map(|file| batches(self.format, file)).transpose()?;
-        let spooled = self.spool.take().map(spooled).transpose()?;
+        let spooled = self.spool.as_ref().map(spooled).transpose()?;
         let all = (start.into_iter().chain(spooled).flatten())
             .map(|rows| widened(&rows.map_err(fault)?, &schema));
         #[cfg(feature = "parquet")]
         if self.format == Format::Parquet {
-            return write_parquet(tempfile::tempfile_in(&self.folder)?, &schema, all);
+            return write_parquet(self.drafts.start()?, &schema, all);
         }
         let mut writer = self.start_arrow(&schema)?;
         for rows in all {
@@ -97,7 +98,7 @@ impl TableFile for Columnar {
     }
 }
 
-fn finish_arrow(writer: FileWriter<BufWriter<File>>) -> Result<File> {
+fn finish_arrow(writer: FileWriter<BufWriter<Draft>>) -> Result<Draft> {
     let buffered = writer.into_inner().map_err(fault)?;
     Ok(buffered
         .into_inner()
@@ -106,10 +107,10 @@ fn finish_arrow(writer: FileWriter<BufWriter<File>>) -> Result<File> {
 
 #[cfg(feature = "parquet")]
 fn write_parquet(
-    file: File,
+    file: Draft,
     schema: &SchemaRef,
     batches: impl Iterator<Item = Result<RecordBatch>>,
-) -> Result<File> {
+) -> Result<Draft> {
     use parquet::basic::{Compression, ZstdLevel};
     /// The memory at which a row group ends.
     const ROW_GROUP_BYTES: usize = 24 << 20;
@@ -163,9 +164,8 @@ fn batches(format: Format, file: File) -> Result<Batches> {
     }
 }
 
-fn spooled(mut file: File) -> Result<Batches> {
-    file.rewind()?;
-    let mut file = BufReader::new(file);
+fn spooled(spool: &Draft) -> Result<Batches> {
+    let mut file = BufReader::new(spool.reader()?);
     let mut next = move || {
         if file.fill_buf()?.is_empty() {
             return Ok(None);

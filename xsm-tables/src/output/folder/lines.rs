@@ -4,13 +4,14 @@
 //! commit, in one pass over the bytes.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, Write};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use xsm_runtime::write::is_formula;
 
+use super::draft::{Draft, Drafts};
 use super::{BUFFER_BYTES, TableFile, missing_column};
 use crate::Result;
 use crate::model::{Batch, Cells, Column, Value};
@@ -94,8 +95,8 @@ struct Run {
 pub struct Lines {
     is_csv: bool,
     formulas: Formulas,
-    folder: PathBuf,
-    file: File,
+    drafts: Drafts,
+    file: Draft,
     /// The first starts with the header, in CSV.
     runs: Vec<Run>,
     buffer: Vec<u8>,
@@ -104,22 +105,22 @@ pub struct Lines {
 impl Lines {
     pub fn new(
         format: Format,
-        folder: PathBuf,
-        earlier: Option<File>,
+        drafts: Drafts,
+        earlier: Option<&Path>,
         slot: &Slot,
         formulas: &Formulas,
     ) -> Result<Self> {
         let mut lines = Self {
             is_csv: format == Format::Csv,
             formulas: formulas.clone(),
-            file: tempfile::tempfile_in(&folder)?,
-            folder,
+            file: drafts.start()?,
+            drafts,
             runs: Vec::new(),
             buffer: Vec::new(),
         };
-        if let Some(mut earlier) = earlier {
+        if let Some(earlier) = earlier {
             lines.runs.push(Run {
-                bytes: io::copy(&mut earlier, &mut lines.file)?,
+                bytes: lines.file.copy_from(&mut File::open(earlier)?)?,
                 columns: slot.earlier_columns,
             });
         }
@@ -187,13 +188,12 @@ impl Lines {
         }
     }
 
-    fn padded(&self, columns: &[Column]) -> Result<File> {
+    fn padded(&self, columns: &[Column]) -> Result<Draft> {
         let (null, end) = self.null_and_end();
-        let file = tempfile::tempfile_in(&self.folder)?;
+        let file = self.drafts.start()?;
         let mut out = BufWriter::with_capacity(BUFFER_BYTES, file);
         out.write_all(&self.header(columns))?;
-        let mut from = BufReader::with_capacity(BUFFER_BYTES, &self.file);
-        from.rewind()?;
+        let mut from = BufReader::with_capacity(BUFFER_BYTES, self.file.reader()?);
         let mut row = Vec::new();
         for (index, run) in self.runs.iter().enumerate() {
             let mut rows = from.by_ref().take(run.bytes);
@@ -245,7 +245,7 @@ impl TableFile for Lines {
         Ok(self.flush(columns.len())?)
     }
 
-    fn finish(self: Box<Self>, slot: &Slot) -> Result<File> {
+    fn finish(self: Box<Self>, slot: &Slot) -> Result<Draft> {
         let columns = &slot.entry.table.columns;
         match self.runs[..] {
             [ref only] if only.columns == columns.len() => Ok(self.file),

@@ -1,20 +1,19 @@
 //! A folder with a file for each table.
-//!
-//! Files are written without names, so the system reclaims them however the process ends. A commit
-//! names them in `.xsm/new`, writes there a plan of what goes where, and carries it out. If it is
-//! killed in those few renames, the next load finishes them.
 
 #[cfg(feature = "arrow")]
 mod columnar;
+mod commit;
+mod draft;
 mod lines;
 
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-use xsm_runtime::drive::command::{failed, name_file};
+use xsm_runtime::drive::command::failed;
 
+use self::commit::{Plan, Stage};
+use self::draft::{Draft, Drafts};
 use super::load::{ReadRow, Slot, Store};
 use super::lock::Lock;
 use super::{Format, Notify, refusal, shortened};
@@ -23,8 +22,6 @@ use crate::{Error, Result};
 
 /// The folder for what is not a table.
 const OWN: &str = ".xsm";
-const NEW: &str = "new";
-const PLAN: &str = "plan.json";
 /// Bytes in a file's name before its extension, within what file systems allow.
 const LONGEST_STEM: usize = 240;
 const BUFFER_BYTES: usize = 64 << 10;
@@ -34,15 +31,7 @@ trait TableFile: Send {
     fn write(&mut self, slot: &Slot, batch: &mut Batch) -> Result<()>;
 
     /// Gives the whole file, with the earlier rows and with every column in every row.
-    fn finish(self: Box<Self>, slot: &Slot) -> Result<File>;
-}
-
-/// What a commit does, by the names of files in the folder.
-#[derive(Default, Serialize, Deserialize)]
-struct Plan {
-    remove: Vec<String>,
-    place: Vec<String>,
-    catalog: String,
+    fn finish(self: Box<Self>, slot: &Slot) -> Result<Draft>;
 }
 
 pub struct Folder {
@@ -50,9 +39,10 @@ pub struct Folder {
     format: Format,
     formulas: lines::Formulas,
     files: Vec<Box<dyn TableFile>>,
-    finished: Vec<File>,
+    finished: Vec<Draft>,
     plan: Plan,
     // Dropped in this order.
+    stage: Stage,
     _lock: Lock,
     _made: Made,
 }
@@ -76,8 +66,8 @@ impl Folder {
                 .map(Path::to_owned)
                 .collect(),
         );
-        let lock = Lock::acquire(own.join("lock"), || fs::create_dir_all(&own), notify)
-            .and_then(|lock| carry_out_plan(path).map(|()| lock))
+        let (stage, lock) = Lock::acquire(own.join("lock"), || fs::create_dir_all(&own), notify)
+            .and_then(|lock| Ok((Stage::open(path, notify)?, lock)))
             .map_err(|cause| failed("write", &path.display().to_string(), &cause))?;
         Ok(Self {
             path: path.to_owned(),
@@ -89,6 +79,7 @@ impl Folder {
                 catalog: format!("{}.json", format.extension()),
                 ..Plan::default()
             },
+            stage,
             _lock: lock,
             _made: made,
         })
@@ -126,7 +117,7 @@ impl Folder {
 
     fn start_file(&self, slot: &Slot) -> Result<Box<dyn TableFile>> {
         let path = self.file_of(slot);
-        let earlier = slot.continues.then(|| File::open(&path)).transpose()?;
+        let earlier = slot.continues.then_some(&*path);
         if let Some(file) = &earlier
             && file.metadata()?.len() != slot.entry.bytes
         {
@@ -136,15 +127,15 @@ impl Folder {
                 path.display()
             )));
         }
-        let own = self.path.join(OWN);
+        let drafts = Drafts::new(self.stage.new.clone(), slot.index);
         Ok(match self.format {
             #[cfg(feature = "arrow")]
             Format::Arrow | Format::Parquet => {
-                Box::new(columnar::Columnar::new(self.format, own, earlier))
+                Box::new(columnar::Columnar::new(self.format, drafts, earlier))
             }
             _ => Box::new(lines::Lines::new(
                 self.format,
-                own,
+                drafts,
                 earlier,
                 slot,
                 &self.formulas,
@@ -152,25 +143,24 @@ impl Folder {
         })
     }
 
-    fn write_plan(&mut self, catalog: &str) -> io::Result<()> {
-        let new = self.path.join(OWN).join(NEW);
-        fs::create_dir(&new)?;
-        for (name, file) in self.plan.place.iter().zip(&mut self.finished) {
-            name_file(&new.join(name), file)?;
-            match fs::metadata(self.path.join(name)) {
-                Ok(earlier) if earlier.is_dir() => {
-                    return Err(io::Error::other(format!("{name} is a folder")));
-                }
-                Ok(earlier) => fs::set_permissions(new.join(name), earlier.permissions())?,
-                Err(_) => {}
+    fn place_files(&mut self, catalog: &str) -> io::Result<()> {
+        let new = &self.stage.new;
+        for (name, file) in self.plan.place.iter().zip(self.finished.drain(..)) {
+            file.name(&new.join(name))?;
+            if let Ok(earlier) = fs::metadata(self.path.join(name)) {
+                fs::set_permissions(new.join(name), earlier.permissions())?;
             }
         }
         fs::write(new.join(&self.plan.catalog), catalog)?;
-        publish(&self.plan, &new)
+        self.stage.commit(&self.plan)
     }
 }
 
 impl Store for Folder {
+    fn scales_decimals(&self) -> bool {
+        matches!(self.format, Format::Arrow | Format::Parquet)
+    }
+
     fn catalog(&mut self) -> Result<Option<String>> {
         let path = self.path.join(OWN).join(&self.plan.catalog);
         Ok(unless_missing(fs::read_to_string(&path))
@@ -214,61 +204,16 @@ impl Store for Folder {
     fn finish(&mut self, slots: &mut [Slot]) -> Result<()> {
         for (file, slot) in std::mem::take(&mut self.files).into_iter().zip(slots) {
             let file = (file.finish(slot)).map_err(|error| self.explain("write", slot, error))?;
-            slot.entry.bytes = file.metadata()?.len();
+            slot.entry.bytes = file.reader()?.metadata()?.len();
             self.finished.push(file);
         }
         Ok(())
     }
 
     fn commit(mut self: Box<Self>, catalog: &str) -> Result<()> {
-        let Plan { remove, place, .. } = &mut self.plan;
-        remove.retain(|name| !place.contains(name));
-        let planned = self.write_plan(catalog);
-        // Without a plan, this clears away the new files.
-        let done = carry_out_plan(&self.path);
-        Ok((planned.and(done))
+        Ok((self.place_files(catalog))
             .map_err(|cause| failed("write", &self.path.display().to_string(), &cause))?)
     }
-}
-
-/// Each step can be repeated, so it does not matter how far an earlier attempt came.
-fn carry_out_plan(folder: &Path) -> io::Result<()> {
-    let own = folder.join(OWN);
-    let new = own.join(NEW);
-    if let Some(plan) = unless_missing(fs::read(new.join(PLAN)))? {
-        let mut plan: Plan = serde_json::from_slice(&plan)?;
-        let mut names = plan
-            .remove
-            .iter()
-            .chain(&plan.place)
-            .chain(std::iter::once(&plan.catalog));
-        if !names.all(|name| Path::new(name).file_name() == Some(name.as_ref())) {
-            return Err(io::Error::other(format!("{OWN}/{NEW}/{PLAN} is damaged")));
-        }
-        // An open file keeps its blocks, whose release would make each rename slow.
-        let _earlier = Vec::from_iter(plan.place.iter().map(|name| {
-            let path = folder.join(name);
-            (cfg!(unix) && path.is_file()).then(|| File::open(path))
-        }));
-        if !plan.remove.is_empty() {
-            // Where letter case is ignored, removing again could take a file that was placed.
-            for name in std::mem::take(&mut plan.remove) {
-                unless_missing(fs::remove_file(folder.join(name)))?;
-            }
-            publish(&plan, &new)?;
-        }
-        for name in &plan.place {
-            unless_missing(fs::rename(new.join(name), folder.join(name)))?;
-        }
-        unless_missing(fs::rename(new.join(&plan.catalog), own.join(&plan.catalog)))?;
-    }
-    unless_missing(fs::remove_dir_all(new)).map(drop)
-}
-
-fn publish(plan: &Plan, new: &Path) -> io::Result<()> {
-    let draft = new.join("plan.draft");
-    fs::write(&draft, serde_json::to_vec(plan)?)?;
-    fs::rename(draft, new.join(PLAN))
 }
 
 fn unless_missing<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
