@@ -85,7 +85,15 @@ def main() -> int:
             if "XSM_TEST_POSTGRES" in os.environ:
                 targets.append(Postgres())
             for target in targets:
-                load = [arguments.xsm, "shred", "--auto", "--quiet", "--load-dtd", sample]
+                load = [
+                    arguments.xsm,
+                    "shred",
+                    "--auto",
+                    "--strict",
+                    "--quiet",
+                    "--load-dtd",
+                    sample,
+                ]
                 subprocess.run([*load, *target.options], check=True)
                 found = faults(expected, target)
                 print(

@@ -13,14 +13,16 @@ import math
 import os
 import subprocess
 import sys
-import tempfile
 import unittest
 import zipfile
 from decimal import Decimal
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from targets import KINDS, Database, Folder, Postgres, Target, new_target
+import pyarrow.parquet  # type: ignore[import-untyped]
+from case import Case
+from connections import Connections, Publications
+from targets import KINDS, Database, Folder, Postgres, new_target
 
 ORDERS = """
 [[table]]
@@ -71,31 +73,13 @@ def shop(count: int) -> str:
     return f"<shop>{''.join(map(order, range(count)))}</shop>"
 
 
-class Case(unittest.TestCase):
-    xsm: Path
+def prices(kind: str) -> str:
+    columns = f'[{{ path = "./price", type = "{kind}" }}]'
+    return f'[[table]]\nname = "t"\npath = "/r/t"\ncolumns = {columns}'
 
-    def setUp(self) -> None:
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
-    def file(self, name: str, text: str) -> str:
-        (self.folder / name).write_text(text, encoding="utf-8")
-        return str(self.folder / name)
-
-    def rules(self, text: str) -> str:
-        return self.file("rules.toml", text)
-
-    def shred(self, *arguments: str, xml: str = "", status: int = 0) -> str:
-        """Gives what it said on standard error."""
-        command = [str(self.xsm), "shred", *arguments]
-        done = subprocess.run(command, input=xml.encode(), capture_output=True, check=False)
-        self.assertEqual(done.returncode, status, done.stderr.decode())
-        return done.stderr.decode()
-
-    def assert_rows(self, target: Target, table: str, columns: str, *expected: str) -> None:
-        """Rows are in any order. Each is its cells with `|` between, and NULL as nothing."""
-        rows = ([row[name] for name in columns.split()] for row in target.rows(table))
-        spelled = ("|".join("" if cell is None else str(cell) for cell in row) for row in rows)
-        self.assertEqual(sorted(spelled), sorted(expected))
+def priced(price: str) -> str:
+    return f"<r><t><price>{price}</price></t></r>"
 
 
 class EveryOutput(Case):
@@ -168,6 +152,21 @@ class EveryOutput(Case):
         self.load("--auto", xml="<r><p><zip>12</zip></p><p><zip>34</zip></p></r>")
         self.load("--auto", "--append", xml="<r><p><zip>007</zip><new>x</new></p></r>")
         self.assert_rows(self.target, "p", "il_id zip zip_2 new", "1|12||", "2|34||", "3||007|x")
+
+    def test_a_fixed_decimal_is_never_rounded(self) -> None:
+        self.load(self.rules(prices("decimal")), xml=priced("1.5"))
+        fixed = [self.rules(prices("decimal(6,2)")), "--append"]
+        self.load(*fixed, xml=priced("-1234.560"))
+        for price in ["19.995", "12345"]:
+            self.assertIn(
+                "does not fit decimal(6,2)", self.load(*fixed, xml=priced(price), status=1)
+            )
+        for kind, word in [("decimal", "does not fit"), ("decimal(6,1)", "more digits")]:
+            narrow = [self.rules(prices(kind)), "--append"]
+            self.assertIn(word, self.load(*narrow, xml=priced("0.125"), status=1))
+        self.load(self.rules(prices("decimal(50,3)")), "--append", xml=priced("0.125"))
+        held = [Decimal(row["price"]) for row in self.target.rows("t")]
+        self.assertEqual(held, [Decimal("1.5"), Decimal("-1234.56"), Decimal("0.125")])
 
     def test_a_column_first_seen_in_the_last_record(self) -> None:
         xml = shop(12_000).replace("</shop>", "<order><late>x</late></order></shop>")
@@ -261,6 +260,31 @@ class Pyarrow(Case):
             column = target.arrow("t")["decimal"]
             self.assertEqual(str(column.type), "decimal256(76, 9)")
             self.assertEqual(column.to_pylist(), list(map(Decimal, decimals)))
+
+    def test_the_folders_of_two_nights_read_as_one(self) -> None:
+        infer = [str(self.xsm), "infer", self.file("sample.xml", priced("19.5"))]
+        inferred = self.file("inferred.toml", subprocess.check_output(infer, text=True))
+        for how, kind in [
+            (self.rules(prices("decimal(18,2)")), "decimal128(18, 2)"),
+            (inferred, "decimal128(38, 18)"),
+            ("--auto", "decimal128(38, 18)"),
+        ]:
+            nights = [new_target("parquet", self.folder) for _ in range(2)]
+            for night, price in zip(nights, ["19.5", "19.99"], strict=True):
+                self.shred(how, *night.options, xml=priced(price))
+            files = [f"{night.options[1]}/t.parquet" for night in nights]
+            column = pyarrow.parquet.read_table(files)["price"]
+            self.assertEqual(str(column.type), kind)
+            self.assertEqual(column.to_pylist(), [Decimal("19.5"), Decimal("19.99")])
+
+    def test_auto_makes_room_for_any_later_decimal(self) -> None:
+        for decimals in [["1.5", "0." + "1" * 25], ["-1.5", "9" * 30 + ".5"]]:
+            target = new_target("parquet", self.folder)
+            for price in decimals:
+                self.shred("--auto", "--append", *target.options, xml=priced(price))
+            self.assertEqual(
+                [row["price"] for row in target.rows("t")], list(map(Decimal, decimals))
+            )
 
 
 class Inputs(Case):
@@ -362,6 +386,13 @@ class PostgresAlone(Case):
             self.assertIn(f"{declared}, which would change", said)
             self.assert_rows(target, "t", "il_id", "1", "2")
 
+    def test_a_fixed_decimal_is_a_numeric_of_those_digits(self) -> None:
+        self.shred(self.rules(prices("decimal(18,2)")), *self.target.options, xml=priced("19.5"))
+        self.assert_rows(self.target, "t", "price", "19.50")
+        wider = [self.rules(prices("decimal(18,4)")), "--append", *self.target.options]
+        said = self.shred(*wider, xml=priced("0.125"), status=1)
+        self.assertIn("numeric(18,2), which would change", said)
+
     def test_a_row_that_is_too_wide_is_refused(self) -> None:
         rules = self.rules('[[table]]\nname = "t"\npath = "/r"')
         cells = "".join(f"<c{at}>{'x' * 20}</c{at}>" for at in range(500))
@@ -423,7 +454,7 @@ def main() -> int:
     cases = [type(kind, (EveryOutput,), {"kind": kind}) for kind in KINDS]
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{arguments.k}*"]
-    cases += [Inputs, Pyarrow, PostgresAlone]
+    cases += [Inputs, Pyarrow, PostgresAlone, Connections, Publications]
     suite = unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
     return int(not unittest.TextTestRunner().run(suite).wasSuccessful())
 

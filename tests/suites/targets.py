@@ -75,11 +75,15 @@ class Sqlite(Database):
 
 
 class Postgres(Database):
-    """A new schema on the server that .ci/with-postgres has started."""
+    """A new schema on the server that .ci/with-postgres has started, perhaps in a new database."""
 
-    def __init__(self) -> None:
-        schema = f"test_{uuid.uuid4().hex}"
-        self.url = f"{os.environ['XSM_TEST_POSTGRES']}?options=-csearch_path%3D{schema}"
+    def __init__(self, *, is_apart: bool = False) -> None:
+        schema = self.schema = f"test_{uuid.uuid4().hex}"
+        self.url = os.environ["XSM_TEST_POSTGRES"]
+        if is_apart:
+            self.execute(f"CREATE DATABASE {schema}")
+            self.url = f"{self.url.rpartition('/')[0]}/{schema}"
+        self.url += f"?options=-csearch_path%3D{schema}"
         self.options = ["-o", self.url]
         self.execute(f"CREATE SCHEMA {schema}")
 

@@ -3,6 +3,9 @@
 //! Rows are copied into bare tables of the load's own. The commit gives each its name and keys, or
 //! moves its rows into the table that it continues. So a child may come before its parent, a column
 //! may come late, and readers are held up only at the end.
+//!
+//! Logical replication would send rows under the name of their draft. So where anything is published,
+//! all drafts are temporary tables, which it does not see.
 
 mod connect;
 mod copy;
@@ -27,6 +30,7 @@ const LOCK_CLASS: i32 = 0x0078_736d;
 pub struct Postgres {
     client: Client,
     schema: String,
+    has_publications: bool,
     removed: Vec<String>,
     /// For each slot, how many columns its draft has.
     widths: Vec<usize>,
@@ -34,7 +38,7 @@ pub struct Postgres {
 
 impl Postgres {
     pub fn open(url: &str, notify: &Notify) -> Result<Self> {
-        let mut client = connect::connect(url)?;
+        let mut client = connect::connect(url, notify)?;
         // At a stricter level, what the lock's last holder wrote would not be seen.
         let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL TIME ZONE 'UTC'";
         client.batch_execute(begin).map_err(fault)?;
@@ -56,7 +60,9 @@ impl Postgres {
             (client.execute("SELECT pg_advisory_xact_lock($1, $2)", &[&LOCK_CLASS, &key]))
                 .map_err(fault)?;
         }
+        let published = client.query_one("SELECT EXISTS (SELECT FROM pg_publication)", &[]);
         Ok(Self {
+            has_publications: published.map_err(fault)?.get(0),
             client,
             schema,
             removed: Vec::new(),
@@ -72,9 +78,13 @@ impl Postgres {
         format!("{}.{}", quoted(&self.schema), quoted(&table_name(table)))
     }
 
+    fn is_temporary(&self, slot: &Slot) -> bool {
+        slot.continues || self.has_publications
+    }
+
     fn draft(&self, slot: &Slot) -> String {
         let name = format!("_xsm_draft_{}", slot.index);
-        if slot.continues {
+        if self.is_temporary(slot) {
             format!("pg_temp.{name}")
         } else {
             self.qualified(&name)
@@ -113,6 +123,12 @@ impl Postgres {
                 let (name, kind) = (quoted_column(column), sql_type(column, false));
                 self.execute(&format!("ALTER TABLE {draft} ALTER {name} TYPE {kind}"))?;
             }
+        }
+        if self.is_temporary(slot) {
+            let table = self.qualified(&slot.entry.table.name);
+            return self.execute(&format!(
+                "CREATE TABLE {table} (LIKE {draft}); INSERT INTO {table} SELECT * FROM {draft}"
+            ));
         }
         let name = quoted(&table_name(&slot.entry.table.name));
         self.execute(&format!("ALTER TABLE {draft} RENAME TO {name}"))
@@ -200,7 +216,11 @@ impl Store for Postgres {
 
     fn begin(&mut self, slot: &Slot) -> Result<Option<i64>> {
         let columns = joined(slot.columns().map(draft_column));
-        let lifetime = if slot.continues { "ON COMMIT DROP" } else { "" };
+        let lifetime = if self.is_temporary(slot) {
+            "ON COMMIT DROP"
+        } else {
+            ""
+        };
         self.execute(&format!(
             "CREATE TABLE {} ({columns}) {lifetime}",
             self.draft(slot)
@@ -245,7 +265,12 @@ impl Store for Postgres {
 
     fn finish(&mut self, slots: &mut [Slot]) -> Result<()> {
         if !self.removed.is_empty() {
-            self.execute(&format!("DROP TABLE {}", self.removed.join(", ")))?;
+            let tables = self.removed.join(", ");
+            // Subscribers hear of this, and not of a table that is dropped.
+            if self.has_publications {
+                self.execute(&format!("TRUNCATE {tables}"))?;
+            }
+            self.execute(&format!("DROP TABLE {tables}"))?;
         }
         let (mut added, mut moves) = (Vec::new(), Vec::new());
         for slot in &*slots {
@@ -279,12 +304,29 @@ impl Store for Postgres {
         if !self.exists(CATALOG_TABLE)? {
             self.execute(&format!("CREATE TABLE {table} (catalog text NOT NULL)"))?;
         }
+        // A published table needs an identity to lose a row, and only its owner can give it one.
+        let select = "SELECT relreplident = 'd' AND pg_has_role(relowner, 'USAGE')
+            FROM pg_class WHERE oid = $1::text::regclass";
+        if self
+            .client
+            .query_one(select, &[&table])
+            .map_err(fault)?
+            .get(0)
+        {
+            self.execute(&format!("ALTER TABLE {table} REPLICA IDENTITY FULL"))?;
+        }
         self.execute(&format!("DELETE FROM {table}"))?;
         (self
             .client
             .execute(&format!("INSERT INTO {table} VALUES ($1)"), &[&catalog]))
         .map_err(fault)?;
-        self.execute("COMMIT")
+        self.client
+            .batch_execute("COMMIT")
+            .map_err(|error| match error.as_db_error() {
+                Some(_) => fault(error),
+                None => fault(error)
+                    .about("the server did not answer the commit, so see whether it has the rows"),
+            })
     }
 }
 
@@ -337,7 +379,8 @@ fn sql_type(column: &Column, is_zoned: bool) -> String {
         Type::Timestamp if is_zoned => "timestamp with time zone",
         Type::Timestamp => "timestamp without time zone",
     };
-    format!("{kind}{}", if column.list { "[]" } else { "" })
+    let digits = column.digits.map_or(String::new(), |it| it.to_string());
+    format!("{kind}{digits}{}", if column.list { "[]" } else { "" })
 }
 
 /// No cause is kept as an I/O error: a broken pipe to the server must not pass for a closed output.
@@ -349,6 +392,11 @@ fn fault(error: postgres::Error) -> Error {
     };
     if let Some(detail) = error.as_db_error().and_then(|said| said.detail()) {
         message = format!("{message}: {detail}");
+    }
+    if let Some(hint) = error.as_db_error().and_then(|said| said.hint())
+        && error.code() == Some(&SqlState::OBJECT_NOT_IN_PREREQUISITE_STATE)
+    {
+        message = format!("{message}. {hint}");
     }
     if let Some(&SqlState::PROGRAM_LIMIT_EXCEEDED | &SqlState::TOO_MANY_COLUMNS) = error.code() {
         message.push_str("; use --paths, or load into a folder");
