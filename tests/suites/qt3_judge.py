@@ -25,6 +25,8 @@ ADAPTIVE_TOKEN = re.compile(
     |-?\d+(?:\.\d+)?(?:e-?\d+)?|true\(\)|false\(\)|xs:\w+\(|map\{|[][(),:}]""",
     re.VERBOSE,
 )
+# Past this, compiling what was printed takes longer than running the query again.
+LONGEST_READ_BACK = 100_000
 PERMUTATION = """let $expected := ({}) return
     fn:count($result) eq fn:count($expected) and (every $item in $expected satisfies
     fn:count($result[fn:deep-equal(., $item)])
@@ -148,6 +150,14 @@ def is_error(outcome: Outcome, code: str) -> bool:
     return code == "*" or local in outcome.errors.partition("\n")[0]
 
 
+def with_one_assert(assertions: Element) -> list[Element]:
+    """Joins the conditions of an all-of, since each takes a run of the whole query."""
+    asserts = [part for part in assertions if kind(part) == "assert"]
+    joined = Element("assert")
+    joined.text = " and ".join(f"({part.text})" for part in asserts)
+    return [part for part in assertions if part not in asserts] + ([joined] if asserts else [])
+
+
 class Judge:
     """Judges one case, running each distinct query once."""
 
@@ -178,7 +188,7 @@ class Judge:
 
     def holds_of_printed(self, outcome: Outcome, condition: str) -> bool:
         """Whether a condition on `$result` is true of the value that was printed."""
-        value = as_expression(outcome.text)
+        value = as_expression(outcome.text) if len(outcome.text) < LONGEST_READ_BACK else None
         if value is not None:
             test = f"{self.case.namespaces}let $result := ({value}) return {condition}"
             second = self.run(test, None, "adaptive")
@@ -202,7 +212,7 @@ class Judge:
 
     def passes(self, assertion: Element) -> bool:
         if kind(assertion) == "all-of":
-            return all(map(self.passes, assertion))
+            return all(map(self.passes, with_one_assert(assertion)))
         if kind(assertion) == "any-of":
             return any(map(self.passes, assertion))
         case = self.case
