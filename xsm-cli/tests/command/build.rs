@@ -1,19 +1,10 @@
-//! `xsm build`. The first run compiles the runtime, which takes a minute even without optimization.
+//! `xsm build`. The first run compiles the runtime, which takes minutes.
 
 use std::thread;
 
 use assert_cmd::Command;
 
-use crate::{EACH_LETTER, Folder, mentions};
-
-/// The environment in which builds share a cache, and skip the optimizer.
-pub const QUICKLY: [(&str, &str); 2] = [
-    (
-        "XSM_CACHE_DIR",
-        concat!(env!("CARGO_TARGET_TMPDIR"), "/build-cache"),
-    ),
-    ("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0"),
-];
+use crate::{EACH_LETTER, Folder, cache, mentions};
 
 const IS_NINE_HOURS_AHEAD: &str = "xs:time('09:00:00') = xs:time('00:00:00Z')";
 
@@ -41,7 +32,7 @@ fn builds_at_the_same_time_each_get_their_own_binary() {
             scope.spawn(move || {
                 let folder = Folder::new();
                 let mut build = folder.xsm(&["build", "-e", query, "-o", "program"]);
-                build.envs(QUICKLY).assert().success();
+                build.envs(cache::quickly()).assert().success();
                 let mut program = Command::new(folder.path("program"));
                 program
                     .current_dir(folder.path(""))
@@ -53,6 +44,65 @@ fn builds_at_the_same_time_each_get_their_own_binary() {
             });
         }
     });
+}
+
+const RECORDS: usize = 6_000;
+
+/// Records whose parts have every length around a vector's, over many of the scanner's windows.
+fn uneven_records() -> String {
+    let extras = [
+        "",
+        "&amp;",
+        "é",
+        "<![CDATA[<]]>",
+        "<!--<-->",
+        "\r\n",
+        "<p:e/>",
+    ];
+    String::from_iter((0..RECORDS).map(|n| {
+        let (name, value, text) = (
+            "e".repeat(1 + n % 71),
+            "v".repeat(n % 67),
+            "t".repeat(n % 131),
+        );
+        let extra = extras[n % extras.len()];
+        format!(
+            r#"<a n="{n}"><{name} k="{value}">{text}{extra}{text}</{name}><g>{}</g></a>"#,
+            n % 3
+        )
+    }))
+}
+
+#[test]
+fn an_optimized_binary_gives_what_the_interpreter_does() {
+    let folder = Folder::new();
+    let (open, records) = ("<r xmlns:p='urn:p'>", uneven_records());
+    let inputs = [
+        (format!("{open}{records}</r>"), 0),
+        (format!("{open}{records}<a><g>1</h></a></r>"), 1),
+        (format!("{open}{records}<a n='"), 1),
+    ];
+    let grouped =
+        "for $a in /r/a group by $g := $a/g order by $g return sum($a/@n ! xs:integer(.))";
+    let table = [
+        (grouped, "5997000\n5999000\n6001000\n"),
+        ("/r/a[@n = 3]//text()/string()", "ttt<ttt\n0\n"),
+        ("/r/a[g = 2]", "<g>2</g></a>\n"),
+    ];
+    for (query, ending) in table {
+        let mut build = folder.xsm(&["build", "-e", query, "-o", "program"]);
+        build.envs(cache::optimized()).assert().success();
+        for (input, status) in &inputs {
+            folder.write("in.xml", input);
+            let arguments = ["in.xml", "--threads=1"];
+            let interpreted = folder.run(query, &arguments).code(*status);
+            let interpreted = interpreted.get_output();
+            assert!(*status == 1 || interpreted.stdout.ends_with(ending.as_bytes()));
+            let mut program = Command::new(folder.path("program"));
+            program.current_dir(folder.path("")).args(arguments);
+            assert!(program.output().unwrap() == *interpreted, "{query}");
+        }
+    }
 }
 
 #[test]

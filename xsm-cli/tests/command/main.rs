@@ -1,6 +1,8 @@
 //! Tests of the `xsm` command, run as a user runs it.
 
 mod build;
+#[path = "../support/cache.rs"]
+mod cache;
 mod cases;
 mod documents;
 mod examples;

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::process::Command;
 use std::{env, fs};
 
-use crate::{Folder, XSM, build};
+use crate::{Folder, XSM, cache};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -64,7 +64,7 @@ fn faults_of(page: &Path) -> Vec<String> {
             .args(["-c", &format!("{SQLITE}; exec 2>&1; {command}")])
             .current_dir(&directory)
             .env("PATH", format!("{programs}:{}", env::var("PATH").unwrap()))
-            .envs(build::QUICKLY)
+            .envs(cache::quickly())
             .output()
             .unwrap();
         let printed = String::from_utf8_lossy(&done.stdout);

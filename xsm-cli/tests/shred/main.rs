@@ -1,5 +1,7 @@
 //! Tests of `xsm shred` by rules, run as a user runs it.
 
+#[path = "../support/cache.rs"]
+mod cache;
 mod folders;
 mod losses;
 mod messages;

@@ -3,9 +3,7 @@
 use std::process::Command;
 
 use crate::losses::listed;
-use crate::{CLASS_RULES, CLASSES, Place};
-
-const CACHE: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/build-cache");
+use crate::{CLASS_RULES, CLASSES, Place, cache};
 
 #[test]
 fn a_native_loader_writes_what_the_command_does() {
@@ -30,14 +28,7 @@ fn a_native_loader_writes_what_the_command_does() {
         "-o",
         "loader",
     ]);
-    assert!(
-        build
-            .env("XSM_CACHE_DIR", CACHE)
-            .env("CARGO_PROFILE_RELEASE_OPT_LEVEL", "0")
-            .status()
-            .unwrap()
-            .success()
-    );
+    assert!(build.envs(cache::quickly()).status().unwrap().success());
     std::fs::remove_file(place.path("rules.toml")).unwrap();
 
     let run = |arguments: &[&str]| {
