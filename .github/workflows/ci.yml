@@ -10,6 +10,8 @@ permissions:
 
 jobs:
   checks:
+    # The outside suites are no part of this repository. See CONTRIBUTING.md.
+    name: Checks, without the outside suites
     runs-on: ubuntu-24.04
     timeout-minutes: 45
     steps:

@@ -1,5 +1,7 @@
-"""Tests the runners of the suites, on suites of two cases. It needs `cargo test`'s build."""
+"""Tests the runners of the suites, and the last line of .ci/run. It needs `cargo test`'s build."""
 
+import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -7,7 +9,8 @@ import unittest
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-BUILT = HERE.parent.parent / "target" / "debug"
+ROOT = HERE.parent.parent
+BUILT = ROOT / "target" / "debug"
 COMMANDS = (f"--xsm={BUILT / 'xsm'}", f"--worker={BUILT / 'examples' / 'worker'}")
 NAMESPACE = 'xmlns="http://www.w3.org/2010/09/qt-fots-catalog"'
 ENDLESS = "count((1 to 9000000000000000000)[string(.) = ''])"
@@ -69,6 +72,31 @@ class Runners(unittest.TestCase):
         verdict = self.verdict("qt3", "s/bad", "--timeout=3", "--jobs=1", COMMANDS[1])
         self.assert_refused(verdict, "1 crashed or hung:\n  s/bad\n")
         self.assertIn("1 passed, 1 failed", verdict[1])
+
+
+class Verdict(unittest.TestCase):
+    def last_line(self, *suites: str) -> str:
+        """What .ci/run says when every program that it starts succeeds."""
+        root = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        programs = {
+            "bin": ("cargo", "git", "python3"),
+            ".ci": ("spark", "with-postgres"),
+            "target/python/bin": ("mypy", "pip", "ruff"),
+        }
+        for folder, names in programs.items():
+            (root / folder).mkdir(parents=True)
+            for name in names:
+                (root / folder / name).write_text("#!/bin/sh\necho done\n")
+                (root / folder / name).chmod(0o755)
+        for suite in suites:
+            (root / "suites" / suite).mkdir(parents=True)
+        run = [shutil.copy(ROOT / ".ci/run", root / ".ci"), root / "suites"]
+        environment = {"PATH": f"{root / 'bin'}:{os.environ['PATH']}"}
+        return subprocess.check_output(run, env=environment, text=True).splitlines()[-1]
+
+    def test_a_run_that_skipped_a_suite_has_not_passed(self) -> None:
+        self.assertRegex(self.last_line("bench", "qt3", "xmlconf"), "] passed$")
+        self.assertRegex(self.last_line("qt3"), "] incomplete: .*: bench xmlconf$")
 
 
 if __name__ == "__main__":
