@@ -7,6 +7,7 @@ import json
 import sys
 from dataclasses import dataclass
 from fnmatch import fnmatch
+from functools import lru_cache
 from pathlib import Path
 from xml.etree.ElementTree import ParseError, canonicalize
 
@@ -63,6 +64,8 @@ def parse_json(text: str) -> object:
     return json.loads(text, parse_int=str, parse_float=lambda n: repr(float(n)).removesuffix(".0"))
 
 
+# A check gets the same bytes from each back end, and the canonical form is slow to make.
+@lru_cache(maxsize=2)
 def digest(output: bytes, method: str) -> str:
     """The SHA-256 of a result's canonical form, or "" if it is malformed.
 
