@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use smol_str::SmolStr;
+
 use crate::validate::Grammar;
 use crate::{Error, ErrorKind};
 
@@ -94,7 +96,7 @@ pub struct Options {
     pub(crate) fragment: bool,
     pub(super) lenient: bool,
     pub(super) load_dtd: bool,
-    pub(super) encoding: Option<String>,
+    pub(super) encoding: Option<SmolStr>,
     pub(crate) no_input: bool,
     pub(crate) validate: bool,
     grammar: Option<Grammar>,
@@ -187,7 +189,7 @@ impl Options {
     /// Overrides the encoding that the input declares.
     #[must_use]
     pub fn encoding(mut self, name: impl Into<String>) -> Self {
-        self.encoding = Some(name.into());
+        self.encoding = Some(name.into().into());
         self
     }
 

@@ -2,6 +2,7 @@
 
 mod offsets;
 mod seam;
+mod spare;
 
 pub use offsets::Offsets;
 
@@ -11,6 +12,7 @@ use std::io::{self, Read};
 use fearless_simd::Level;
 
 pub(crate) use self::seam::Scratch;
+use self::spare::Spare;
 use super::decode::Decoder;
 use super::general::General;
 use super::options::Options;
@@ -105,11 +107,18 @@ impl Scanner {
     /// A scanner at the start of an input.
     #[must_use]
     pub fn new(options: &Options) -> Self {
-        let decoder = Decoder::new(options.encoding.clone(), Tier::fastest());
+        let Spare {
+            tape,
+            window,
+            queue,
+            vector,
+        } = Spare::take();
+        let mut decoder = Decoder::new(options.encoding.clone(), Tier::fastest());
+        decoder.queue = queue;
         Self {
-            window: Window::default(),
-            general: General::new(options, decoder),
-            vector: Vector::default(),
+            window: Window::reusing(window),
+            general: General::new(options, decoder, tape),
+            vector,
             is_lent: false,
             is_starved: true,
             failure: None,

@@ -94,7 +94,7 @@ impl Default for Namespaces {
             nearest: HashMap::default(),
         };
         namespaces.declare("", "");
-        namespaces.declare("xml", XML_NAMESPACE);
+        namespaces.declare("xml", SmolStr::new_static(XML_NAMESPACE));
         namespaces
     }
 }
@@ -105,13 +105,14 @@ impl Namespaces {
         self.marks.push(self.stack.len());
     }
 
-    pub fn declare(&mut self, prefix: &str, namespace: &str) {
+    pub fn declare(&mut self, prefix: &str, namespace: impl Into<SmolStr>) {
+        let namespace = namespace.into();
         let prefix = SmolStr::new(prefix);
         let shadowed = self.nearest.insert(prefix.clone(), self.stack.len());
         self.stack.push(Declaration {
             prefix,
-            namespace: namespace.into(),
-            fingerprint: foldhash::fast::FixedState::default().hash_one(namespace),
+            fingerprint: foldhash::fast::FixedState::default().hash_one(&namespace),
+            namespace,
             shadowed,
         });
     }

@@ -109,22 +109,33 @@ fn escape_blocks<S: Simd, const N: usize>(
     replace: &impl Fn(&mut Vec<u8>, &[u8]) -> usize,
 ) {
     while !text.is_empty() {
-        let mut block = [b'a'; BLOCK];
-        match text.first_chunk() {
-            Some(whole) => block = *whole,
-            None => block[..text.len()].copy_from_slice(text),
+        // A block, and as much again, so that a whole block can be copied from anywhere in it.
+        let mut padded = [b'a'; 2 * BLOCK];
+        let bytes = match text.first_chunk() {
+            Some(bytes) => bytes,
+            None => {
+                padded[..text.len()].copy_from_slice(text);
+                &padded
+            }
+        };
+        let (mut found, mut done) = (specials.within(simd, bytes.first_chunk().unwrap()), 0);
+        let end = text.len().min(BLOCK);
+        loop {
+            let at = end.min(found.trailing_zeros() as usize);
+            let length = out.len() + (at - done);
+            out.extend_from_slice(&bytes[done..done + BLOCK]);
+            out.truncate(length);
+            done = if at < end {
+                at + replace(out, &text[at..])
+            } else {
+                end
+            };
+            if done >= end {
+                break;
+            }
+            found &= u64::MAX << done;
         }
-        let found = specials.within(simd, &block);
-        let plain = text
-            .len()
-            .min((found | 1 << BLOCK).trailing_zeros() as usize);
-        let length = out.len() + plain;
-        out.extend_from_slice(&block);
-        out.truncate(length);
-        text = &text[plain..];
-        if found != 0 {
-            text = &text[replace(out, text)..];
-        }
+        text = &text[done..];
     }
 }
 
@@ -148,10 +159,13 @@ const IN_ATTRIBUTE: Specials<10> = Specials::of(*b"&<>\r\x7F\xC2\xE2\"\n\t");
 
 #[inline(always)]
 fn replace_markup(out: &mut Vec<u8>, rest: &[u8]) -> usize {
+    // Which of the two comes cannot be predicted.
+    if rest[0] | 2 == b'>' {
+        out.extend_from_slice([b"&lt;", b"&gt;"][usize::from(rest[0] == b'>')]);
+        return 1;
+    }
     match *rest {
         [b'&', ..] => out.extend_from_slice(b"&amp;"),
-        [b'<', ..] => out.extend_from_slice(b"&lt;"),
-        [b'>', ..] => out.extend_from_slice(b"&gt;"),
         [b'"', ..] => out.extend_from_slice(b"&quot;"),
         [control @ ..=0x7F, ..] => reference(out, control.into()),
         [0xC2, control @ ..=0x9F, ..] => {

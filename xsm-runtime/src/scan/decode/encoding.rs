@@ -1,6 +1,7 @@
 //! Character encodings, each turned strictly into UTF-8.
 
 use fearless_simd::Level;
+use smol_str::StrExt;
 
 use super::transcode::{self, CodePage, Transcoded};
 use crate::scan::names::malformed;
@@ -34,7 +35,7 @@ pub(super) enum Encoding {
 
 impl Encoding {
     pub fn from_label(label: &str) -> Result<Self> {
-        Ok(match label.to_ascii_lowercase().as_str() {
+        Ok(match label.to_ascii_lowercase_smolstr().as_str() {
             "utf-8" | "utf8" => Self::Utf8,
             "us-ascii" | "ascii" | "ansi_x3.4-1968" => Self::single_byte("US-ASCII", |_| None),
             "utf-16" | "utf16" | "utf-16le" | "ucs-2" | "iso-10646-ucs-2" | "unicode"

@@ -10,6 +10,8 @@ mod transcode;
 
 use std::io;
 
+use smol_str::SmolStr;
+
 use self::clean::Progress;
 use self::encoding::Encoding;
 use super::names::malformed;
@@ -44,8 +46,8 @@ pub(super) struct Decoder {
     pub tier: Tier,
     encoding: Encoding,
     evidence: Evidence,
-    chosen: Option<String>,
-    queue: Vec<u8>,
+    chosen: Option<SmolStr>,
+    pub queue: Vec<u8>,
     /// How much of the queue has been decoded.
     taken: usize,
     /// The last XML declaration, if documents may repeat it.
@@ -59,7 +61,7 @@ pub(super) struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(chosen: Option<String>, tier: Tier) -> Self {
+    pub fn new(chosen: Option<SmolStr>, tier: Tier) -> Self {
         Self {
             tier,
             encoding: Encoding::Utf8,

@@ -24,6 +24,7 @@ use super::options::{Limit, Options};
 use super::recorder::{Recorder, Span};
 use super::rules::{Fault, Rules};
 use super::state::Phase;
+use super::tape::Tape;
 use super::token::Kind;
 use super::window::Window;
 use crate::validate::Aside;
@@ -83,8 +84,9 @@ pub(super) struct General {
 }
 
 impl General {
-    pub fn new(options: &Options, decoder: Decoder) -> Self {
+    pub fn new(options: &Options, decoder: Decoder, empty: Tape) -> Self {
         let mut recorder = Recorder::default();
+        recorder.tape = empty;
         recorder.tape.address.clone_from(&options.address);
         Self {
             recorder,
@@ -104,7 +106,7 @@ impl General {
 
     /// A copy, made between two tokens of content, or between two documents.
     pub fn fork(&self) -> Option<Self> {
-        let mut fork = Self::new(&self.rules.options, self.decoder.fork()?);
+        let mut fork = Self::new(&self.rules.options, self.decoder.fork()?, Tape::default());
         fork.recorder.state = self.recorder.state.clone();
         fork.recorder.keeps_ancestors = self.recorder.keeps_ancestors;
         fork.rules.is_version_1_1 = self.rules.is_version_1_1;

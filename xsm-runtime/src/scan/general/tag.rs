@@ -322,7 +322,7 @@ impl General {
                     if declared == 0 {
                         self.recorder.state.namespaces.enter();
                     }
-                    self.recorder.state.namespaces.declare(prefix, &namespace);
+                    self.recorder.state.namespaces.declare(prefix, &*namespace);
                     declared += 1;
                     continue;
                 }

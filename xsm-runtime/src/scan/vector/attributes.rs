@@ -68,7 +68,7 @@ impl<'a> Reader<'a> {
             (at, flags) = self.element_name(classes, open)?;
         }
         let is_empty = loop {
-            at = self.plain_attributes(open.start, at);
+            at = self.plain_attributes(open.start, at, &mut flags);
             let count = self.recorder.tape.attributes.len() - first;
             let head = self.head(at);
             match head {
@@ -137,14 +137,14 @@ impl<'a> Reader<'a> {
     }
 
     #[inline(always)]
-    fn plain_attributes(&mut self, tag: u32, at: usize) -> usize {
+    fn plain_attributes(&mut self, tag: u32, at: usize, flags: &mut u8) -> usize {
         self.reserve_attributes(at);
         let mut count = self.recorder.tape.attributes.len() as u32;
         // SAFETY: `at` is within the text, there is room, and it writes each span that it counts.
         unsafe {
             let end = self
                 .plain()
-                .attributes::<true>(self.memory, tag, at, &mut count);
+                .attributes::<true>(self.memory, tag, at, &mut count, flags);
             self.recorder.tape.attributes.set_len(count as usize);
             end
         }

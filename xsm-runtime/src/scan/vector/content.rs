@@ -70,15 +70,17 @@ impl Reader<'_> {
         let (text, from) = (self.text, self.recorder.tape.rewritten.len());
         // Text before `copied` has gone into the rewritten markup.
         let (mut copied, mut end, mut flags) = (start, start, 0);
-        loop {
+        while end < tag {
             let odd = self.index.odd.next(end, tag).min(tag);
-            if self.index.rare.next(end, odd) < odd {
+            if odd > end && self.index.rare.next(end, odd) < odd {
                 flags = flag::ESCAPED;
             }
             end = odd;
             if end == tag || text.as_bytes()[end] != b'&' {
                 break;
-            } else if let Some((_, length)) = reference::read_builtin(&text[end..]) {
+            } else if self.padded[end + 1] == b'#'
+                && let Some((_, length)) = reference::read_builtin(&text[end..])
+            {
                 (end, flags) = (end + length, flag::ESCAPED);
             } else if !self.recorder.is_full()
                 && let Some(dtd) = self.dtd
@@ -86,7 +88,10 @@ impl Reader<'_> {
                 && self.rules.try_expand(value.len(), end)
             {
                 let rewritten = &mut self.recorder.tape.rewritten;
-                rewritten.extend([&text[copied..end], value]);
+                if copied < end {
+                    rewritten.push_str(&text[copied..end]);
+                }
+                rewritten.push_str(value);
                 (copied, end) = (end + length, end + length);
             } else {
                 break;
@@ -102,7 +107,9 @@ impl Reader<'_> {
         let span = if copied == start {
             Span::in_window(start, tail.len())
         } else {
-            self.recorder.tape.rewritten.push_str(tail);
+            if !tail.is_empty() {
+                self.recorder.tape.rewritten.push_str(tail);
+            }
             self.recorder.rewritten_since(from, start)
         };
         let end = (copied + tail.len()) as u32;

@@ -10,7 +10,7 @@ use super::attributes::unsettled;
 use super::classes::word;
 use crate::scan::dtd::{AttributeType, Dtd, Effect, Supplied};
 use crate::scan::reference;
-use crate::scan::token::{AttributeSpan, NO_NAMESPACE, Patch, REWRITTEN, Token, flag};
+use crate::scan::token::{AttributeSpan, NO_NAMESPACE, Patch, REWRITTEN, Token, XML_BINDING, flag};
 
 /// What a DTD has done to a tag.
 #[derive(Default)]
@@ -239,18 +239,21 @@ impl<'a> Reader<'a> {
             }
             let start = tape.rewritten.len() as u32 | REWRITTEN;
             tape.rewritten.push_str(&default.markup);
-            let flags = match default.prefix_length {
-                _ if default.declares => default.flags | unsettled::DECLARATION,
-                0 => default.flags,
-                _ => default.flags | unsettled::UNBOUND | unsettled::TWIN,
+            // No other prefix can mean what `xml` does.
+            let (binding, flags) = match default.prefix_length {
+                _ if default.declares => (NO_NAMESPACE, unsettled::DECLARATION),
+                0 => (NO_NAMESPACE, 0),
+                _ if default.markup.starts_with(" xml:") => (XML_BINDING, 0),
+                _ => (NO_NAMESPACE, unsettled::UNBOUND | unsettled::TWIN),
             };
+            let flags = flags | default.flags;
             let name_end = start + 1 + u32::from(default.name_length);
             tape.attributes.push(AttributeSpan {
                 local: start + 1 + u32::from(default.prefix_length),
                 name_end,
                 value: name_end + 2,
                 value_end: start + default.markup.len() as u32 - 1,
-                binding: NO_NAMESPACE,
+                binding,
                 prefix_length: default.prefix_length,
                 flags,
             });

@@ -213,7 +213,8 @@ impl<'a, S: Simd> Kernel<'a, S> {
             }
             let mut count = self.attributes;
             let at =
-                (self.plain).attributes::<false>(memory, tag, end as usize - 1, &mut count) as u32;
+                (self.plain).attributes::<false>(memory, tag, end as usize - 1, &mut count, &mut 0)
+                    as u32;
             let is_within_limit = count - self.attributes <= self.most_attributes;
             let (end, is_empty) = match self.head(at) {
                 [b'>', ..] if is_within_limit => (at + 1, false),

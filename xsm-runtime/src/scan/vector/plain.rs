@@ -3,6 +3,7 @@
 use std::hint::cold_path;
 
 use super::Memory;
+use super::attributes::unsettled;
 use super::classes::{Head, hash, starts_name, word};
 use super::index::Bits;
 use crate::scan::names::key_of_ends;
@@ -59,7 +60,7 @@ impl<'a> Plain<'a> {
 
     /// Reads each short ` name="value"` that is its own value and is not in doubt, into the spans
     /// from `count` on. Gives the offset after the last. With `WIDER`, it also reads those that have a
-    /// prefix or start a line.
+    /// prefix, start a line or declare a namespace, and adds their flags to `flags`.
     ///
     /// # Safety
     /// `at` is in the indexed text or is its end, and the spans have room for as many more
@@ -71,21 +72,25 @@ impl<'a> Plain<'a> {
         tag: u32,
         mut at: usize,
         count: &mut u32,
+        flags: &mut u8,
     ) -> usize {
         let mut slot = self.spans.wrapping_add(*count as usize);
         loop {
             // SAFETY: `at` moves only past a closing quote, so it stays within the text.
             let head = unsafe { self.head(at) };
             let is_spaced = head[0] == b' ' || (WIDER && head[0] < b' ');
-            if !is_spaced || !starts_name(head[1]) || head[1..5] == *b"xmln" {
+            if !is_spaced || !starts_name(head[1]) || (!WIDER && head[1..5] == *b"xmln") {
                 return at;
             }
             // SAFETY: white space is not the padding, so the next byte is at most the end.
             let (ends, ahead) = unsafe { (!self.names.after(at + 1), self.stops.after(at + 1)) };
             let (mut local, mut binding) = (0, NO_NAMESPACE);
             let mut end = ends.trailing_zeros() as usize;
+            let declares = WIDER && end == 5 && head[1..6] == *b"xmlns";
             if head[1 + end] != b'=' {
-                let known = memory.prefixes.cached(&head[1..], end);
+                let known = declares
+                    .then_some(NO_NAMESPACE)
+                    .or_else(|| memory.prefixes.cached(&head[1..], end));
                 let Some(known) =
                     known.filter(|_| WIDER && head[1 + end] == b':' && starts_name(head[2 + end]))
                 else {
@@ -128,8 +133,9 @@ impl<'a> Plain<'a> {
                 value_end: (at + closing) as u32,
                 binding,
                 prefix_length: local as u16,
-                flags: 0,
+                flags: if declares { unsettled::DECLARATION } else { 0 },
             };
+            *flags |= span.flags;
             // SAFETY: it is one of the attributes that there is room for.
             unsafe { slot.write(span) };
             (slot, *count, at) = (slot.wrapping_add(1), *count + 1, at + closing + 1);
