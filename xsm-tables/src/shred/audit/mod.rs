@@ -135,11 +135,9 @@ impl Audit {
         for attribute in tape.attributes(at) {
             let (node, era) = (&mut self.paths.nodes[id], self.losses.era);
             let (namespace, local) = (attribute.namespace, attribute.local);
-            if !node
-                .attributes
-                .iter()
-                .any(|it| it.accepts(namespace, local))
-                && !(namespace == XSI && HINTS.contains(&local))
+            let is_taken = (node.attributes.iter()).any(|it| it.accepts(namespace, local))
+                || namespace == XSI && HINTS.contains(&local);
+            if !is_taken
                 && !self.losses.is_full()
                 && node.noted.add_attribute(era, namespace, local)
             {
