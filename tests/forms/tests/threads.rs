@@ -162,3 +162,91 @@ fn a_clash_between_two_pieces_has_its_place() {
         assert!(outcome.end.is_err() && pieces > 10, "{text}");
     }
 }
+
+/// Reads an input split and not, and gives the outcome, which must have come from many pieces.
+#[track_caller]
+fn in_pieces(text: &str, xml: &[u8], options: Options) -> Outcome {
+    let (start, form) = (interpreted(text), Serialization::default());
+    let (expected, _) = run(&start, xml, &options, &form);
+    let (found, pieces) = run(&start, xml, &options.threads(3).piece_bytes(400), &form);
+    assert_eq!(found, expected, "{text}");
+    assert!(
+        pieces as usize > xml.len() / 400 / 3,
+        "only {pieces} pieces: {text}"
+    );
+    found
+}
+
+#[test]
+fn a_code_page_is_cut_at_names_outside_ascii() {
+    let records =
+        (0..900).flat_map(|n| [b"<\xE9>\xE0", n.to_string().as_bytes(), b"</\xE9>"].concat());
+    let head = b"<?xml version='1.0' encoding='latin1'?><r>";
+    let xml = [&head[..], &Vec::from_iter(records), b"</r>"].concat();
+    assert!(
+        in_pieces("/r/é/string()", &xml, Options::new())
+            .output
+            .ends_with("à899\n")
+    );
+}
+
+#[test]
+fn repairs_are_counted_and_placed_over_all_pieces() {
+    let record = |n| match n % 300 {
+        250 => "<a>R & D</a>\n",
+        280 => "<a>\u{1}</a>",
+        _ => "<a>plain</a>\n",
+    };
+    let xml = format!("<r>{}", String::from_iter((0..900).map(record)));
+    let outcome = in_pieces("count(/r/a)", xml.as_bytes(), Options::new().lenient(true));
+    let warnings = outcome.end.unwrap().0.concat();
+    assert!(
+        warnings.contains("3 faults, the first at line 251, column 6: bare &"),
+        "{warnings}"
+    );
+    assert!(
+        warnings.contains("3 faults, the first at line 281, column 4: illegal"),
+        "{warnings}"
+    );
+}
+
+#[test]
+fn documents_in_a_row_are_cut_between_them() {
+    for prolog in ["", "<?xml version='1.0'?>\n<!-- a --><!DOCTYPE m>"] {
+        let message = |n| format!("{prolog}<m n='{n}'><a>1</a><a>{n}</a></m>\n");
+        let xml = String::from_iter((0..600).map(message));
+        let options = || Options::new().documents(true);
+        let sums = in_pieces("sum(/m/a)", xml.as_bytes(), options()).output;
+        assert_eq!(sums, String::from_iter((1..=600).map(|n| format!("{n}\n"))));
+        let broken = xml.replace("<a>500<", "<a>five<");
+        assert!(
+            in_pieces("sum(/m/a)", broken.as_bytes(), options())
+                .end
+                .is_err()
+        );
+    }
+}
+
+#[test]
+fn a_later_document_may_change_the_encoding() {
+    let message = |encoding: &str| {
+        let declaration = format!("<?xml version='1.0' encoding='{encoding}'?>");
+        format!("{declaration}<m>é</m>").repeat(300)
+    };
+    let xml = message("UTF-8") + &message("latin1") + &message("UTF-8");
+    let outcome = in_pieces("string(/m)", xml.as_bytes(), Options::new().documents(true));
+    assert_eq!(
+        outcome.output,
+        ["é\n", "Ã©\n", "é\n"].map(|it| it.repeat(300)).concat()
+    );
+}
+
+#[test]
+fn records_that_nest_are_cut_between_the_outermost() {
+    let record = |n| format!("<a n='{n}'><a><a/><a>x</a></a><b><a>y</a><a>z</a></b><a/></a>\n");
+    let xml = format!("<r>{}</r>", String::from_iter((0..600).map(record)));
+    assert_eq!(
+        in_pieces("count(//a)", xml.as_bytes(), Options::new()).output,
+        "4200\n"
+    );
+}

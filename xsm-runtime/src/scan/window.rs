@@ -10,6 +10,10 @@ pub(crate) const WINDOW: usize = 64 * 1024;
 /// Bytes after the text that vector loads may touch.
 pub(super) const PADDING: usize = 128;
 
+/// Bytes that have been read and stay, so that the next ones do not land at the start of the buffer.
+/// That is often just past the start of a page, where AMD's processors copy up to four times slower.
+const KEPT: usize = 64;
+
 #[derive(Debug, Default)]
 pub(super) struct Window {
     /// Decoded text up to `end`, then at least [`PADDING`] more bytes.
@@ -21,8 +25,8 @@ pub(super) struct Window {
     pub lines: usize,
     /// Where `bytes` starts.
     pub position: Position,
-    /// An offset up to which lines have been counted, and where that is.
-    counted: (usize, Position),
+    /// The last two offsets up to which lines have been counted, the later first, and where they are.
+    counted: [(usize, Position); 2],
     /// How many bytes came before `bytes`.
     pub dropped: u64,
     /// How many of those were `<`, if that is being counted.
@@ -41,7 +45,7 @@ impl Window {
     /// Moves past all that another window has dropped. Both must be empty.
     pub fn pass(&mut self, other: &Self) {
         self.position = self.position.then(other.position);
-        self.counted = (0, self.position);
+        self.counted = [(0, self.position); 2];
         self.dropped += other.dropped;
     }
 
@@ -56,35 +60,53 @@ impl Window {
 
     /// Where the next token is. No byte is counted twice.
     pub fn next_position(&mut self) -> Position {
-        let (offset, position) = match self.counted {
-            (offset, _) if offset > self.at => (0, self.position),
-            counted => counted,
-        };
-        let (read, rest) = self.bytes[offset..self.end].split_at(self.at - offset);
+        self.position_of(self.first_kept());
+        self.position_of(self.at)
+    }
+
+    fn first_kept(&self) -> usize {
+        self.text()
+            .floor_char_boundary(self.at.saturating_sub(KEPT))
+    }
+
+    fn position_of(&mut self, wanted: usize) -> Position {
+        let known = self.counted.into_iter().find(|known| known.0 <= wanted);
+        let (offset, position) = known.unwrap_or((0, self.position));
+        let (read, rest) = self.bytes[offset..self.end].split_at(wanted - offset);
         // The total is known, so only the shorter side needs counting.
         let lines = if read.len() <= rest.len() {
             count_lines(read)
         } else {
             self.lines - (position.line - self.position.line) as usize - count_lines(rest)
         };
-        self.counted = (self.at, position.after_lines(read, lines));
-        self.counted.1
+        self.counted = [
+            (wanted, position.after_lines(read, lines)),
+            (offset, position),
+        ];
+        self.counted[0].1
     }
 
     /// Forgets the tokens that have been read.
     pub fn drop_consumed(&mut self) {
-        if self.at > 0 {
-            let position = self.next_position();
+        self.drop_before(self.first_kept());
+    }
+
+    /// Forgets every byte that has been read.
+    pub fn drop_all_consumed(&mut self) {
+        self.drop_before(self.at);
+    }
+
+    fn drop_before(&mut self, first: usize) {
+        if first > 0 {
+            let position = self.position_of(first);
             self.lines -= (position.line - self.position.line) as usize;
-            self.position = position;
-            self.counted.0 = 0;
+            (self.position, self.counted) = (position, [(0, position); 2]);
             if let Some(count) = &mut self.dropped_openers {
-                *count += memchr::memchr_iter(b'<', &self.bytes[..self.at]).count() as u64;
+                *count += memchr::memchr_iter(b'<', &self.bytes[..first]).count() as u64;
             }
-            self.bytes.copy_within(self.at..self.end, 0);
-            self.dropped += self.at as u64;
-            self.end -= self.at;
-            self.at = 0;
+            self.bytes.copy_within(first..self.end, 0);
+            self.dropped += first as u64;
+            (self.at, self.end) = (self.at - first, self.end - first);
         }
     }
 

@@ -289,3 +289,21 @@ fn more_names_and_prefixes_than_are_remembered_read_alike() {
     let input = format!("<r><s xmlns:o='outer'>{records}{more}<o:last/></s></r>");
     assert_eq!(agreed(input.as_bytes(), &Options::new(), &[]).error, None);
 }
+
+#[test]
+fn long_tags_are_read_among_long_texts() {
+    let (long, text) = (
+        "v".repeat(300),
+        "words & more ".replace('&', "&amp;").repeat(700),
+    );
+    let mut input = String::from("<r xmlns:p='p'>");
+    for length in 0..70 {
+        let short = "x".repeat(length);
+        let tag = format!("<a k='{short}>{long}' l='1' p:m='{short}' n='2'/>");
+        input += &format!("{text}{short}{tag}<![CDATA[<{long}]]>");
+    }
+    assert_eq!(
+        agreed(format!("{input}</r>").as_bytes(), &Options::new(), &[]).error,
+        None
+    );
+}

@@ -105,3 +105,24 @@ fn a_remote_address_stands_for_a_local_copy() {
     assert_eq!(markup(&input, &options), "<a>x</a>");
     assert!(listener.accept().is_err());
 }
+
+#[test]
+fn a_tag_is_copied_as_written_but_for_what_the_dtd_changes() {
+    let doctype = "<!DOCTYPE r [<!ENTITY e 'E'><!ATTLIST a d CDATA 'D' xml:lang CDATA 'en' t NMTOKEN #IMPLIED>]>";
+    let supplied = r#"d="D" xml:lang="en""#;
+    for (tag, expected) in [
+        ("<a/>", format!("<a {supplied}/>")),
+        ("<a  k='&#65;' />", format!("<a  k='&#65;' {supplied}/>")),
+        (
+            "<a k='&e;'\nt=' x '/>",
+            format!("<a k=\"E\"\nt=\"x\" {supplied}/>"),
+        ),
+        ("<a d='1'/>", "<a d='1' xml:lang=\"en\"/>".to_owned()),
+        ("<b/>", "<b/>".to_owned()),
+    ] {
+        // What one record got must not leak into the next.
+        let input = format!("{doctype}<r><a/>{tag}{tag}<a/></r>");
+        let expected = format!("<r><a {supplied}/>{expected}{expected}<a {supplied}/></r>");
+        assert_eq!(markup(input, &Options::new()), expected);
+    }
+}

@@ -94,3 +94,66 @@ fn a_later_mark_must_agree_with_its_declaration() {
         &["--encoding UTF-8"],
     );
 }
+
+#[test]
+fn characters_of_every_length_are_decoded_wherever_blocks_cut_them() {
+    for letters in [
+        "é",
+        "Яя ",
+        "日é",
+        "\u{7FF}\u{800}\u{FFFD}",
+        "😀x",
+        "\u{D7FF}\u{E000}",
+    ] {
+        for padding in [0, 1, 37, 63] {
+            let text = format!("<a>{}{}</a>", "x".repeat(padding), letters.repeat(150));
+            for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+                let input: Vec<u8> = text.encode_utf16().flat_map(to_bytes).collect();
+                assert_eq!(markup(input, &Options::new()), text);
+            }
+        }
+    }
+    let units = "<a>"
+        .encode_utf16()
+        .chain([0x44F; 200])
+        .chain([0xDC00; 200]);
+    let input: Vec<u8> = units.flat_map(u16::to_le_bytes).collect();
+    assert_refused(input, &Options::new(), &["UTF-16", "column 204"]);
+}
+
+#[test]
+#[cfg(feature = "encodings")]
+fn every_byte_of_a_code_page_is_what_the_library_says() {
+    for label in [
+        "windows-1251",
+        "windows-1252",
+        "windows-874",
+        "KOI8-R",
+        "ISO-8859-7",
+    ] {
+        let encoding = encoding_rs::Encoding::for_label(label.as_bytes()).unwrap();
+        for byte in 128..=255 {
+            let bytes = [&[b'x'; 70][..], &[byte, b'y'].repeat(50)].concat();
+            let input = declared(label, &bytes);
+            match encoding.decode_without_bom_handling_and_without_replacement(&bytes) {
+                Some(text) => assert_eq!(markup(input, &Options::new()), format!("<a>{text}</a>")),
+                None => assert_refused(input, &Options::new(), &[&format!("0x{byte:02X}")]),
+            }
+        }
+    }
+}
+
+#[test]
+fn line_ends_of_every_kind_are_one_line_feed() {
+    let text = "a\rb\r\nc\n\r\r\n，\u{FFFD}".repeat(40);
+    let expected = "a\nb\nc\n\n\n，\u{FFFD}".repeat(40);
+    assert_eq!(
+        markup(format!("<a>{text}</a>"), &Options::new()),
+        format!("<a>{expected}</a>")
+    );
+    assert_refused(
+        format!("<a>{text}</b>"),
+        &Options::new(),
+        &["line 201, column 3"],
+    );
+}

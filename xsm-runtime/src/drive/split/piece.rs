@@ -99,7 +99,10 @@ impl Piece {
             (!plan.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
             plan.records.seam(plan.source, from, 2 * plan.piece_bytes)
         };
-        let start = seam(mark(self.number))?;
+        let start = match self.number {
+            0 => plan.start,
+            number => seam(mark(number))?,
+        };
         // Reading comes before the second search, which is long where the records have ended.
         let next = mark(self.number + 1).max(start);
         self.read(plan, start..next)?;

@@ -111,7 +111,7 @@ impl Scanner {
     pub(crate) fn pass(&mut self, fork: &mut Self) {
         for scanner in [&mut *self, &mut *fork] {
             scanner.reclaim();
-            scanner.window.drop_consumed();
+            scanner.window.drop_all_consumed();
         }
         (self.general.rules).add_counts(&fork.general.rules, self.window.position);
         self.window.pass(&fork.window);

@@ -6,7 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::u8x64;
 
 use super::Reader;
-use super::classes::{Classes, Head, LANES, starts_name, word};
+use super::classes::{Classes, Head, starts_name, word};
 use super::plain::{Plain, SHORTEST_ATTRIBUTE};
 use super::scopes::SHORT_PREFIX;
 use crate::scan::names::{key_of_ends, leading_space};
@@ -258,13 +258,9 @@ impl<'a> Reader<'a> {
     fn colonless_name_end<S: Simd>(&self, classes: Classes<S>, start: usize) -> Option<usize> {
         let mut end = start;
         loop {
-            let mut length = self.index.names.after(end).trailing_ones() as usize;
-            if !self.padded[end + length].is_ascii() {
-                let letters = self.index.names.after(end) | classes.other_letters(self.head(end));
-                length = letters.trailing_ones() as usize;
-            }
+            let length = classes.name_length(self.head(end));
             end += length;
-            if length >= LANES {
+            if length == 64 {
                 continue;
             } else if self.padded[end].is_ascii() {
                 return (end > start && starts_name(self.padded[start])).then_some(end);

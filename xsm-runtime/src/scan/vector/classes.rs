@@ -41,13 +41,19 @@ impl<S: Simd> Classes<S> {
         (high & low).simd_ne(0).to_bitmask()
     }
 
-    /// A bit for each of the first [`LANES`] bytes that begins an accented letter of Latin-1, or a
-    /// kana. These are not plain, since it takes their second bytes to tell.
+    /// How many bytes of a name it starts with, up to 64. Beyond a plain name it knows the accented
+    /// letters of Latin-1 and the kana, which take a look at their second bytes.
     #[inline(always)]
-    pub fn other_letters(self, head: &Head) -> u64 {
-        let (bytes, next) = (self.load(head), self.load(&head[1..]));
+    pub fn name_length(self, head: &Head) -> usize {
+        let bytes = u8x64::from_slice(self.simd, &head[..64]);
+        let plain = self.plain_name_bytes(bytes);
+        if head[plain.trailing_ones() as usize].is_ascii() {
+            return plain.trailing_ones() as usize;
+        }
+        let next = u8x64::from_slice(self.simd, &head[1..65]);
         let accented = bytes.simd_eq(0xC3) & (next | 0x20).simd_ne(0xB7);
-        (accented | (bytes.simd_eq(0xE3) & next.simd_ne(0x80))).to_bitmask()
+        let kana = bytes.simd_eq(0xE3) & next.simd_ne(0x80);
+        (plain | (accented | kana).to_bitmask()).trailing_ones() as usize
     }
 
     /// How much white space it starts with: at most [`LANES`].

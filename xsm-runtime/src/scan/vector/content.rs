@@ -71,7 +71,7 @@ impl Reader<'_> {
         // Text before `copied` has gone into the rewritten markup.
         let (mut copied, mut end, mut flags) = (start, start, 0);
         while end < tag {
-            let odd = self.index.odd.next(end, tag).min(tag);
+            let odd = self.index.odd.next_far(end, tag).min(tag);
             if odd > end && self.index.rare.next(end, odd) < odd {
                 flags = flag::ESCAPED;
             }

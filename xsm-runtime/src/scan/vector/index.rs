@@ -43,13 +43,6 @@ impl Marks {
         Bits(self.0.as_flattened())
     }
 
-    /// As [`Bits::after`].
-    #[inline(always)]
-    pub fn after(&self, at: usize) -> u64 {
-        let word = &self.0.as_flattened()[at / 8..at / 8 + 8];
-        u64::from_le_bytes(word.try_into().unwrap()) >> (at % 8)
-    }
-
     /// As [`next`](Self::next), where that may be far away.
     #[inline(always)]
     pub fn next_far(&self, from: usize, until: usize) -> usize {
@@ -90,10 +83,10 @@ impl Marks {
         &mut self.0[from / BLOCK..=end / BLOCK]
     }
 
-    /// The same, unmarked.
-    fn cleared(&mut self, from: usize, end: usize) -> &mut [[u8; 8]] {
+    /// Unmarks those blocks.
+    fn clear(&mut self, from: usize, end: usize) {
         self.0.truncate(from / BLOCK);
-        self.words(from, end)
+        self.words(from, end);
     }
 }
 
@@ -101,7 +94,8 @@ impl Marks {
 pub(super) struct Index {
     tags: Vec<u32>,
     tag_count: usize,
-    /// Each byte that can stand in a plain name.
+    /// Each byte that can stand in a plain name. These and the stops may be missing from a block that
+    /// seems to have no part of a tag, which only makes an attribute there seem not to be plain.
     ///
     /// Each name and value starts where the last one ended. Reading these bits takes half as long
     /// as classifying the bytes then.
@@ -112,9 +106,10 @@ pub(super) struct Index {
     pub rare: Marks,
     /// The rare bytes, but for each `&` that begins a common [spelling](spelling).
     pub odd: Marks,
-    /// Whether the last window had so many blocks with a rare byte, and with an `&`, that a branch
-    /// on them cannot be predicted.
-    is_crowded: (bool, bool),
+    /// Whether the last window had few tags.
+    is_sparse: bool,
+    /// The blocks that may have a rare byte. Whatever follows them is stale.
+    suspects: Vec<u32>,
 }
 
 impl Index {
@@ -135,47 +130,59 @@ impl Index {
         }
         let (tags, mut count) = (&mut self.tags[..], 0u32);
         let (names, stops) = (self.names.words(from, end), self.stops.words(from, end));
-        let (rare, odd) = (self.rare.cleared(from, end), self.odd.cleared(from, end));
+        self.suspects
+            .resize(self.suspects.len().max(blocks.len()), 0);
+        let (suspects, mut suspect_count) = (&mut self.suspects[..blocks.len()], 0);
         let classes = Classes { simd };
-        let first = from - from % BLOCK;
-        let always = (u64::from(self.is_crowded.0), u64::from(self.is_crowded.1));
-        let (mut earlier_brackets, mut crowd) = (0u64, (0, 0));
-        for (number, ((block, names), stops)) in blocks.iter().zip(names).zip(stops).enumerate() {
-            let base = first + number * BLOCK;
+        let (mut base, mut after_bracket) = ((from - from % BLOCK) as u32, 0);
+        let (is_dense, mut is_in_tag) = (!self.is_sparse, false);
+        // Where tags are many nothing here branches on a block, since that cannot be predicted.
+        for ((block, names), stops) in blocks.iter().zip(names).zip(stops) {
             let block = u8x64::load_array_ref(simd, block);
-            *names = classes.plain_name_bytes(block).to_le_bytes();
-            *stops = classes
-                .look_up(STOP_BY_LOW_NIBBLE, block & 15)
-                .simd_eq(block)
-                .to_bitmask()
-                .to_le_bytes();
             let opens = block.simd_eq(b'<').to_bitmask();
-            let slots = (&mut tags[count as usize..count as usize + SLOTS])
-                .try_into()
-                .unwrap();
-            flatten(simd, opens, base as u32, slots);
-            count += opens.count_ones();
-
-            let (ampersands, brackets) = (block.simd_eq(b'&'), block.simd_eq(b']'));
-            if (ampersands | brackets).to_bitmask() | earlier_brackets | always.0 != 0 {
-                let (ampersands, brackets) = (ampersands.to_bitmask(), brackets.to_bitmask());
-                let after_two =
-                    (brackets << 1 | earlier_brackets >> 1) & (brackets << 2 | earlier_brackets);
-                let mut oddities = after_two & block.simd_eq(b'>').to_bitmask();
-                rare[number] = (ampersands | oddities).to_le_bytes();
-                if ampersands | always.1 != 0 {
-                    let ahead = window[base..base + spelling::SPAN].try_into().unwrap();
-                    oddities |= ampersands & !spelling::followed_by_one(simd, ahead);
-                    crowd.1 += usize::from(ampersands != 0);
-                }
-                odd[number] = oddities.to_le_bytes();
-                crowd.0 += usize::from(ampersands | brackets != 0);
-                earlier_brackets = brackets >> 62;
+            let closes = block.simd_eq(b'>').to_bitmask();
+            if is_dense || opens != 0 || is_in_tag {
+                *names = classes.plain_name_bytes(block).to_le_bytes();
+                let stop = classes.look_up(STOP_BY_LOW_NIBBLE, block & 15);
+                *stops = stop.simd_eq(block).to_bitmask().to_le_bytes();
+                let slots = &mut tags[count as usize..count as usize + SLOTS];
+                flatten(simd, opens, base, slots.try_into().unwrap());
+                count += opens.count_ones();
+                is_in_tag = opens >= closes;
+            } else {
+                (*names, *stops) = ([0; 8], [0; 8]);
             }
+            let brackets = block.simd_eq(b']').to_bitmask();
+            let may_end_section = (brackets << 1 | after_bracket) & closes;
+            suspects[suspect_count] = base;
+            suspect_count += usize::from(block.simd_eq(b'&').to_bitmask() | may_end_section != 0);
+            (base, after_bracket) = (base + BLOCK as u32, brackets >> 63);
         }
+        self.is_sparse = (count as usize) < blocks.len() / 4 + BLOCK && blocks.len() > BLOCK;
         self.tag_count = count as usize - (BLOCK - end % BLOCK) + 1;
-        self.is_crowded = (crowd.0 > blocks.len() / 8, crowd.1 > blocks.len() / 4);
+        self.rare.clear(from, end);
+        self.odd.clear(from, end);
+        for &base in &suspects[..suspect_count] {
+            let (rare, odd) = rare_bytes(simd, window, base as usize);
+            self.rare.0[base as usize / BLOCK] = rare.to_le_bytes();
+            self.odd.0[base as usize / BLOCK] = odd.to_le_bytes();
+        }
     }
+}
+
+/// The rare bytes of the block at `base`, and the odd ones.
+#[inline(always)]
+fn rare_bytes<S: Simd>(simd: S, window: &[u8], base: usize) -> (u64, u64) {
+    let ahead: &[u8; spelling::SPAN] = window[base..].first_chunk().unwrap();
+    let block = u8x64::from_slice(simd, &ahead[..BLOCK]);
+    let before = window[..base].last_chunk().unwrap_or(&[0; 2]);
+    let [second_last, last] = before.map(|byte| u64::from(byte == b']'));
+    let after_one = block.simd_eq(b']').to_bitmask() << 1 | last;
+    let section_ends =
+        after_one & (after_one << 1 | second_last) & block.simd_eq(b'>').to_bitmask();
+    let ampersands = block.simd_eq(b'&').to_bitmask();
+    let uncommon = ampersands & !spelling::followed_by_one(simd, ahead);
+    (ampersands | section_ends, uncommon | section_ends)
 }
 
 /// Writes the offset of each bit. Writing a fixed number, some of them junk, spares a branch that

@@ -362,7 +362,7 @@ impl<'a, S: Simd> Kernel<'a, S> {
             // CDATA may continue the text, and so may what the padding stands in for.
             if matches!(self.plain.window[tag + 1], b'!' | b'<') {
                 return None;
-            } else if index.odd.next(rare, tag) < tag {
+            } else if index.odd.next_far(rare, tag) < tag {
                 let piece = reader.text_piece(self.at as usize, tag);
                 self.piece(reader, piece)?;
             } else {
