@@ -16,7 +16,9 @@ from harness import TARGET, Command, parser_for, scaled, seconds, xsm_command
 from made_up import SHAPES, Shape, Values, write
 
 KANA = {code: 0x3042 + 2 * (code - ord("а")) for code in range(ord("а"), ord("я") + 1)}
-PROLOG = re.compile(rb"(\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(\[.*?]\s*)?>)*", re.S)
+PROLOG = re.compile(
+    rb"(\xef\xbb\xbf|\s|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^\[>]*(\[.*?]\s*)?>)*", re.DOTALL
+)
 
 
 def changed(name: str, change: Callable[[str], str]) -> Shape:
@@ -29,12 +31,16 @@ def japanese(encoding: str) -> Shape:
     def translate(text: str) -> str:
         return re.sub("[А-Яё]", "品", text.translate(KANA))
 
-    shape = changed("goods", lambda record: re.sub("(?<=[ぁ-ん]) (?=[ぁ-ん])", "，", translate(record)))
+    shape = changed(
+        "goods", lambda record: re.sub("(?<=[ぁ-ん]) (?=[ぁ-ん])", "，", translate(record))
+    )
     return Shape(translate(shape.head), shape.record, translate(shape.tail), encoding)
 
 
 def as_numbers(record: str) -> str:
-    return re.sub(">[^<]*", lambda text: text[0].encode("ascii", "xmlcharrefreplace").decode(), record)
+    return re.sub(
+        ">[^<]*", lambda text: text[0].encode("ascii", "xmlcharrefreplace").decode(), record
+    )
 
 
 def entry(v: Values, n: int) -> str:
@@ -65,7 +71,9 @@ def cell(v: Values, n: int) -> str:
 def row(columns: int, share: float) -> Callable[[Values, int], str]:
     def record(v: Values, n: int) -> str:
         present = (column for column in range(columns) if v.random() < share)
-        return f"<row{''.join(f' col{column}={str(v.randrange(n + 99))!r}' for column in present)}/>\n"
+        return (
+            f"<row{''.join(f' col{column}={str(v.randrange(n + 99))!r}' for column in present)}/>\n"
+        )
 
     return record
 
@@ -127,7 +135,10 @@ def main() -> int:
 
     def measure(name: str, flags: list[str], expected: str) -> bool:
         command = [*program, *flags, source]
-        if subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout != expected:
+        if (
+            subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False).stdout
+            != expected
+        ):
             print(f"{name:<22}{'WRONG':>8}", flush=True)
             return False
         rounds = [(seconds(command), seconds([*program, dblp])) for _ in range(options.runs)]
@@ -140,7 +151,9 @@ def main() -> int:
     all_right = True
     for name, (shape, flags) in CLIFFS.items():
         records = write(shape, options.size, source)
-        all_right &= measure(name, flags, "3\n" * records if "--documents" in flags else f"{records}\n")
+        all_right &= measure(
+            name, flags, "3\n" * records if "--documents" in flags else f"{records}\n"
+        )
     for sample in options.files:
         all_right &= measure(sample.stem, [], f"{grown(sample, options.size, source)}\n")
     return 0 if all_right else 1

@@ -190,15 +190,9 @@ impl Encoding {
 }
 
 fn utf8_prefix(bytes: &[u8]) -> Transcoded {
-    // The faster check does not say where a fault is, and the last character may only be cut.
-    let last = bytes
-        .iter()
-        .rposition(|&byte| byte as i8 >= -0x40)
-        .unwrap_or(0);
-    let valid = simdutf8::basic::from_utf8(&bytes[..last]).map_or(0, str::len);
-    let (read, is_bad) = match simdutf8::compat::from_utf8(&bytes[valid..]) {
+    let (read, is_bad) = match simdutf8::compat::from_utf8(bytes) {
         Ok(_) => (bytes.len(), false),
-        Err(error) => (valid + error.valid_up_to(), error.error_len().is_some()),
+        Err(error) => (error.valid_up_to(), error.error_len().is_some()),
     };
     Transcoded {
         read,

@@ -8,6 +8,7 @@ use memchr::memmem::Finder;
 
 use super::Reader;
 use super::classes::starts_name;
+use super::index::section_ends;
 use crate::scan::recorder::Span;
 use crate::scan::token::{Kind, flag};
 use crate::scan::{declaration, reference};
@@ -126,10 +127,7 @@ impl Reader<'_> {
             (end < self.text.len()).then_some(())?;
             let ahead: &[u8; 66] = self.padded[end..].first_chunk()?;
             let block = u8x64::from_slice(simd, &ahead[..64]);
-            let ends = block.simd_eq(b']')
-                & u8x64::from_slice(simd, &ahead[1..65]).simd_eq(b']')
-                & u8x64::from_slice(simd, &ahead[2..]).simd_eq(b'>');
-            let ends = ends.to_bitmask();
+            let ends = section_ends(simd, ahead);
             let special = block.simd_eq(b'<') | block.simd_eq(b'&') | block.simd_eq(b'>');
             specials |= special.to_bitmask() & ends.wrapping_sub(1) & !ends;
             end += ends.trailing_zeros() as usize;

@@ -102,7 +102,7 @@ pub(super) struct Index {
     pub names: Marks,
     /// Each quote, `&`, `<`, tab and line end.
     pub stops: Marks,
-    /// Each `&`, and the `>` of each `]]>`.
+    /// Each `&`, and the start of each `]]>`.
     pub rare: Marks,
     /// The rare bytes, but for each `&` that begins a common [spelling](spelling).
     pub odd: Marks,
@@ -123,66 +123,86 @@ impl Index {
     #[inline(always)]
     pub fn build<S: Simd>(&mut self, simd: S, window: &[u8], from: usize, end: usize) {
         // The last block reaches the padding, whose first `<` marks the end.
-        let blocks = &window[..end + BLOCK].as_chunks::<BLOCK>().0[from / BLOCK..];
-        let most = blocks.len() * BLOCK + SLOTS;
-        if self.tags.len() < most {
-            self.tags = vec![0; most.next_power_of_two()];
+        let blocks = end / BLOCK - from / BLOCK + 1;
+        if self.tags.len() < blocks * BLOCK + SLOTS {
+            self.tags = vec![0; (blocks * BLOCK + SLOTS).next_power_of_two()];
         }
-        let (tags, mut count) = (&mut self.tags[..], 0u32);
-        let (names, stops) = (self.names.words(from, end), self.stops.words(from, end));
-        self.suspects
-            .resize(self.suspects.len().max(blocks.len()), 0);
-        let (suspects, mut suspect_count) = (&mut self.suspects[..blocks.len()], 0);
-        let classes = Classes { simd };
-        let (mut base, mut after_bracket) = ((from - from % BLOCK) as u32, 0);
-        let (is_dense, mut is_in_tag) = (!self.is_sparse, false);
-        // Where tags are many nothing here branches on a block, since that cannot be predicted.
-        for ((block, names), stops) in blocks.iter().zip(names).zip(stops) {
-            let block = u8x64::load_array_ref(simd, block);
-            let opens = block.simd_eq(b'<').to_bitmask();
-            let closes = block.simd_eq(b'>').to_bitmask();
-            if is_dense || opens != 0 || is_in_tag {
-                *names = classes.plain_name_bytes(block).to_le_bytes();
-                let stop = classes.look_up(STOP_BY_LOW_NIBBLE, block & 15);
-                *stops = stop.simd_eq(block).to_bitmask().to_le_bytes();
-                let slots = &mut tags[count as usize..count as usize + SLOTS];
-                flatten(simd, opens, base, slots.try_into().unwrap());
-                count += opens.count_ones();
-                is_in_tag = opens >= closes;
-            } else {
-                (*names, *stops) = ([0; 8], [0; 8]);
-            }
-            let brackets = block.simd_eq(b']').to_bitmask();
-            let may_end_section = (brackets << 1 | after_bracket) & closes;
-            suspects[suspect_count] = base;
-            suspect_count += usize::from(block.simd_eq(b'&').to_bitmask() | may_end_section != 0);
-            (base, after_bracket) = (base + BLOCK as u32, brackets >> 63);
-        }
-        self.is_sparse = (count as usize) < blocks.len() / 4 + BLOCK && blocks.len() > BLOCK;
-        self.tag_count = count as usize - (BLOCK - end % BLOCK) + 1;
+        self.suspects.resize(self.suspects.len().max(blocks), 0);
+        let (opens, suspects) = if self.is_sparse {
+            self.mark::<S, true>(simd, window, from, end)
+        } else {
+            self.mark::<S, false>(simd, window, from, end)
+        };
+        self.tag_count = opens - (BLOCK - end % BLOCK) + 1;
+        self.is_sparse = self.tag_count < blocks / 4;
         self.rare.clear(from, end);
         self.odd.clear(from, end);
-        for &base in &suspects[..suspect_count] {
-            let (rare, odd) = rare_bytes(simd, window, base as usize);
+        for &base in &self.suspects[..suspects] {
+            let (rare, odd) = rare_bytes(simd, window[base as usize..].first_chunk().unwrap());
             self.rare.0[base as usize / BLOCK] = rare.to_le_bytes();
             self.odd.0[base as usize / BLOCK] = odd.to_le_bytes();
         }
     }
+
+    /// Fills in the tags, names, stops and suspects, and counts the first and the last.
+    ///
+    /// Unless tags are few, nothing branches on what a block has, since that cannot be predicted.
+    #[inline(always)]
+    fn mark<S: Simd, const IS_SPARSE: bool>(
+        &mut self,
+        simd: S,
+        window: &[u8],
+        from: usize,
+        end: usize,
+    ) -> (usize, usize) {
+        let (names, stops) = (self.names.words(from, end), self.stops.words(from, end));
+        let (tags, suspects) = (&mut self.tags[..], &mut self.suspects[..]);
+        let (classes, mut base) = (Classes { simd }, (from - from % BLOCK) as u32);
+        let blocks = window[base as usize..].as_chunks::<BLOCK>().0;
+        let ahead = window[base as usize + 2..].as_chunks::<BLOCK>().0;
+        let (mut tag_count, mut suspect_count, mut is_in_tag) = (0u32, 0, false);
+        for (((block, ahead), names), stops) in blocks.iter().zip(ahead).zip(names).zip(stops) {
+            let block = u8x64::load_array_ref(simd, block);
+            let opens = block.simd_eq(b'<').to_bitmask();
+            if !IS_SPARSE || opens != 0 || is_in_tag {
+                *names = classes.plain_name_bytes(block).to_le_bytes();
+                let stop = classes.look_up(STOP_BY_LOW_NIBBLE, block & 15);
+                *stops = stop.simd_eq(block).to_bitmask().to_le_bytes();
+                let slots = &mut tags[tag_count as usize..tag_count as usize + SLOTS];
+                flatten(simd, opens, base, slots.try_into().unwrap());
+                tag_count += opens.count_ones();
+                is_in_tag = opens >= block.simd_eq(b'>').to_bitmask();
+            } else {
+                (*names, *stops) = ([0; 8], [0; 8]);
+            }
+            let may_end_section =
+                block.simd_eq(b']') & u8x64::load_array_ref(simd, ahead).simd_eq(b'>');
+            suspects[suspect_count] = base;
+            suspect_count += usize::from((block.simd_eq(b'&') | may_end_section).any_true());
+            base += BLOCK as u32;
+        }
+        (tag_count as usize, suspect_count)
+    }
 }
 
-/// The rare bytes of the block at `base`, and the odd ones.
+/// The rare bytes of a block, and the odd ones.
 #[inline(always)]
-fn rare_bytes<S: Simd>(simd: S, window: &[u8], base: usize) -> (u64, u64) {
-    let ahead: &[u8; spelling::SPAN] = window[base..].first_chunk().unwrap();
-    let block = u8x64::from_slice(simd, &ahead[..BLOCK]);
-    let before = window[..base].last_chunk().unwrap_or(&[0; 2]);
-    let [second_last, last] = before.map(|byte| u64::from(byte == b']'));
-    let after_one = block.simd_eq(b']').to_bitmask() << 1 | last;
-    let section_ends =
-        after_one & (after_one << 1 | second_last) & block.simd_eq(b'>').to_bitmask();
-    let ampersands = block.simd_eq(b'&').to_bitmask();
-    let uncommon = ampersands & !spelling::followed_by_one(simd, ahead);
+fn rare_bytes<S: Simd>(simd: S, bytes: &[u8; spelling::SPAN]) -> (u64, u64) {
+    let ampersands = u8x64::from_slice(simd, &bytes[..BLOCK])
+        .simd_eq(b'&')
+        .to_bitmask();
+    let uncommon = ampersands & !spelling::followed_by_one(simd, bytes);
+    let section_ends = section_ends(simd, bytes.first_chunk().unwrap());
     (ampersands | section_ends, uncommon | section_ends)
+}
+
+/// A bit for each of a block's bytes that begins `]]>`.
+#[inline(always)]
+pub(super) fn section_ends<S: Simd>(simd: S, bytes: &[u8; BLOCK + 2]) -> u64 {
+    let ends = u8x64::from_slice(simd, &bytes[..BLOCK]).simd_eq(b']')
+        & u8x64::from_slice(simd, &bytes[1..=BLOCK]).simd_eq(b']')
+        & u8x64::from_slice(simd, &bytes[2..]).simd_eq(b'>');
+    ends.to_bitmask()
 }
 
 /// Writes the offset of each bit. Writing a fixed number, some of them junk, spares a branch that

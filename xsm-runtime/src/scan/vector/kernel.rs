@@ -127,6 +127,20 @@ impl<'a, S: Simd> Kernel<'a, S> {
         }
     }
 
+    /// Puts an Open in the slot as if its tag were `<name>`, and gives the end of that.
+    #[inline(always)]
+    fn write_open(&mut self, name_length: usize, binding: u32, flags: u8) -> u32 {
+        let end = self.at + 2 + name_length as u32;
+        let open = Token {
+            binding,
+            name_length: name_length as u16,
+            ..self.node(Kind::Open, end, flags)
+        };
+        // SAFETY: the second fact.
+        unsafe { self.slot().write(open) };
+        end
+    }
+
     /// Makes the Open in the slot, which ends at `end`, the innermost open element.
     ///
     /// # Safety
@@ -189,6 +203,12 @@ impl<'a, S: Simd> Kernel<'a, S> {
         let ends = !unsafe { self.plain.names.after(tag as usize + 1) };
         let mut length = ends.trailing_zeros() as usize;
         let (mut binding, mut flags) = (self.default_binding, 0);
+        if head[1 + length] == b'>' && self.dtd.is_none() {
+            let end = self.write_open(length, binding, flags);
+            // SAFETY: it has just been written.
+            unsafe { self.descend(end) };
+            return None;
+        }
         if head[1 + length] == b':'
             && let Some(known) = memory.prefixes.cached(&head[1..], length)
             && starts_name(head[2 + length])
@@ -196,17 +216,11 @@ impl<'a, S: Simd> Kernel<'a, S> {
             length = (ends & (ends - 1)).trailing_zeros() as usize;
             (binding, flags) = (known, flag::PREFIXED);
         }
-        let end = tag + 2 + length as u32;
-        let open = Token {
-            binding,
-            name_length: length as u16,
-            ..self.node(Kind::Open, end, flags)
-        };
         let is_affected = |dtd: &Dtd| dtd.may_affect(&head[1..=length]);
         // SAFETY: the second fact gives room for the tokens and the attributes. The name ends within
         // the text, and so do the attributes.
         unsafe {
-            self.slot().write(open);
+            let end = self.write_open(length, binding, flags);
             if head[1 + length] == b'>' && !self.dtd.is_some_and(is_affected) {
                 self.descend(end);
                 return None;
