@@ -6,10 +6,10 @@ use crate::{Error, Options, Result, RowStream, Stream};
 use std::sync::mpsc;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::host::{Field, Function, RowOutput};
-use xsm_runtime::validate::Grammar;
+use xsm_runtime::functions::host::Function;
+use xsm_runtime::ports::{Field, RowOutput, Serialization};
+use xsm_runtime::scan::validate::Grammar;
 use xsm_runtime::value::{Atomic, Sequence};
-use xsm_runtime::write::Serialization;
 
 pub use xsm_macros::queries;
 

@@ -8,9 +8,9 @@ use std::fmt;
 use xsm_runtime::Result;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::drive::command::{InputArguments, read_inputs};
+use xsm_runtime::ports::Writer;
 use xsm_runtime::scan::{Kind, Tape};
 use xsm_runtime::value::NodeTest;
-use xsm_runtime::write::Writer;
 
 const MOST_PATHS: usize = 10_000;
 const DEEPEST_PATH: usize = 100;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::host::RowOutput;
+use xsm_runtime::ports::RowOutput;
 use xsm_runtime::value::{Axis, NodeTest};
 
 use crate::core::{self, Expr, ExprKind, External, LowerOptions, Query, RustFunction};

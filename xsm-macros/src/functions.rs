@@ -21,13 +21,13 @@ pub fn adapter(
         let (_, reader) = rust_item(declared);
         let read = quote!(#runtime::value::Sequence::#reader);
         bindings.push(match reader.to_string().as_str() {
-            "as_str" => quote!(let #name = &#runtime::host::text(&arguments[#index])?;),
+            "as_str" => quote!(let #name = &#runtime::functions::host::text(&arguments[#index])?;),
             _ => quote!(let #name = &arguments[#index];),
         });
         arguments.push(match declared.occurrence {
             Occurrence::One => quote!(#read(#name)?),
-            Occurrence::ZeroOrOne => quote!(#runtime::host::optional(#name, #read)?),
-            _ => quote!(&#runtime::host::each(#name).iter().map(#read).collect::<#runtime::Result<::std::vec::Vec<_>>>()?),
+            Occurrence::ZeroOrOne => quote!(#runtime::functions::host::optional(#name, #read)?),
+            _ => quote!(&#runtime::functions::host::each(#name).iter().map(#read).collect::<#runtime::Result<::std::vec::Vec<_>>>()?),
         });
     }
     let (name, (result, _)) = (
@@ -37,11 +37,11 @@ pub fn adapter(
     let call = quote_spanned!(literal.span()=> #callee(#(#arguments),*));
     let is_narrow = matches!(function.result.item, ItemType::Atomic(atomic)
         if atomic != AtomicType::Integer && atomic.is_subtype_of(AtomicType::Integer));
-    let narrow = is_narrow.then(|| quote!(.and_then(#runtime::host::narrowable)));
+    let narrow = is_narrow.then(|| quote!(.and_then(#runtime::functions::host::narrowable)));
     Ok(quote! {
         |arguments| {
             #(#bindings)*
-            #runtime::host::returned::<#result>(#name, #call) #narrow
+            #runtime::functions::host::returned::<#result>(#name, #call) #narrow
         }
     })
 }

@@ -1,31 +1,19 @@
-//! What compiled XQuery machines link: the scanner, buffers, values, functions and writers.
+//! What compiled XQuery machines link: the scanner, values, ports, operators and functions.
 //!
 //! This crate is an implementation detail of `xsm-xquery`, which re-exports the stable parts.
-
-pub mod buffer;
+//! Each folder uses only those before it: `scan`, `value`, `ports`, `operators`, `functions`, `drive`.
 
 pub mod drive;
-
 mod error;
-
 pub mod functions;
-
-pub mod host;
-
+pub mod operators;
+pub mod ports;
 #[allow(unsafe_code)]
 pub mod scan;
-
 #[cfg(feature = "source")]
 pub mod source;
-
 pub mod support;
-
-pub mod validate;
-
 pub mod value;
-
-pub mod write;
-
 pub mod xml;
 
 pub use error::{Error, ErrorKind, Place, Result};

@@ -12,8 +12,8 @@ use std::ops::Range;
 use xsm_compiler::{CompileOptions, Compiled, Compose};
 use xsm_runtime::drive::{Machine, Stats, Stream};
 use xsm_runtime::functions::Context;
+use xsm_runtime::ports::{Method, Serialization};
 use xsm_runtime::scan::Options;
-use xsm_runtime::write::{Method, Serialization};
 
 pub use documents::document;
 pub use queries::{DOCUMENT, query};

@@ -6,8 +6,8 @@ use xsm_compiler::Compose;
 use xsm_forms::{DOCUMENT, EMITTED, SPLITTABLE, compile, query, records, seeds};
 use xsm_runtime::drive::{Machine, Stream};
 use xsm_runtime::functions::Context;
+use xsm_runtime::ports::{Method, Serialization};
 use xsm_runtime::scan::{Limit, Options};
-use xsm_runtime::write::{Method, Serialization};
 
 const USUAL_SEEDS: &str = "0..150";
 
@@ -225,6 +225,15 @@ fn documents_in_a_row_are_cut_between_them() {
                 .is_err()
         );
     }
+}
+
+#[test]
+fn documents_in_another_namespace_are_counted_across_pieces() {
+    let message = |n| format!("<m xmlns='{}'/>", if n % 200 == 0 { "urn:b" } else { "" });
+    let xml = String::from_iter((1..=600).map(message));
+    let outcome = in_pieces("count(/m)", xml.as_bytes(), Options::new().documents(true));
+    let (warnings, _) = outcome.end.unwrap();
+    assert!(warnings[0].starts_with("in 3 of 600 documents, first in number 200,"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Short ways to write and to recognize core expressions.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, Axis, NodeTest};
 
 use super::{Element, Expr, ExprKind, VarId};

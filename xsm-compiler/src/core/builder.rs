@@ -3,8 +3,8 @@
 //! Lowering builds them through these methods. Simplification rebuilds them in the same way once
 //! inlining has made more types known.
 
-use xsm_runtime::buffer::FoldKind;
 use xsm_runtime::functions::Context;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{
     Atomic, AtomicType, Axis, ItemType, NodeTest, Occurrence, Sequence, SequenceType,
 };

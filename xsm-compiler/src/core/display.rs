@@ -4,7 +4,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType, NodeKind, NodeTest, QName};
 
 use super::{Check, Element, ElementName, Expr, ExprKind, Query, VarId, with_stack};

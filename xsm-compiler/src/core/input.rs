@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 
 use super::{Expr, ExprKind, GlobalId, Query, VarId, with_stack};
 

@@ -1,9 +1,9 @@
 //! The types of the core language.
 
-use xsm_runtime::buffer::{FoldKind, Projection};
-use xsm_runtime::value::{Atomic, Axis, NodeTest, QName, SequenceType};
+use xsm_runtime::operators::FoldKind;
+use xsm_runtime::value::{Atomic, Axis, NodeTest, Projection, QName, SequenceType};
 
-use xsm_runtime::write::Placement;
+use xsm_runtime::ports::Placement;
 
 use crate::Span;
 use crate::library::Builtin;

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
+use xsm_runtime::ports::escaped_attribute;
 use xsm_runtime::value::QName;
-use xsm_runtime::write::escaped_attribute;
 
 use super::{Element, ElementName, Expr};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 
 use super::{Expr, ExprKind, Query};
 use crate::QueryError;

@@ -119,7 +119,7 @@ impl Emitter<'_> {
             quote! {
                 let shared = &self.shared;
                 let outcome = (|| -> Result<_> { #borrows #work })();
-                let outcome = outcome.map_err(|error| support::locate(error, tape, at, &[#(&self.#located),*]));
+                let outcome = outcome.map_err(|error| value::locate(error, tape, at, &[#(&self.#located),*]));
             }
         };
         let report = |target: Target, fallback: TokenStream| match target {

@@ -4,8 +4,8 @@ use std::fmt::Debug;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
-use xsm_runtime::buffer::{FoldKind, Projection, SortKey};
-use xsm_runtime::value::{AtomicType, ItemType, NodeTest, QName, SequenceType};
+use xsm_runtime::operators::{FoldKind, SortKey};
+use xsm_runtime::value::{AtomicType, ItemType, NodeTest, Projection, QName, SequenceType};
 
 use super::number;
 

@@ -105,13 +105,12 @@ pub fn emit(
         mod machine {
             use #runtime::{
                 Error, Result, drive, functions,
-                buffer::*,
+                operators::*,
                 functions::Context,
-                host::{Field, RowOutput},
                 scan::{Kind, Tape},
                 support::{self, Global, Placed as _},
-                value::{self, Array, Atomic, AtomicType, Axis, Item, ItemType, Node, NodeKind, NodeTest, Occurrence, QName, Sequence, SequenceType, Text},
-                write::{Content as _, Placement, TreeBuilder, Writer},
+                value::{self, Array, Atomic, AtomicType, Axis, Gather, Hold, Measure, Projection, ProjectionState, Ranks, Search, Sink, Item, ItemType, Node, NodeKind, NodeTest, Occurrence, QName, Sequence, SequenceType, Text},
+                ports::{Content as _, Field, Placement, RowOutput, TreeBuilder, Writer},
             };
 
             pub fn start(context: Context #(, #rows: RowOutput)*) -> Box<dyn drive::Machine> {

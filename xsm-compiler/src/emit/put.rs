@@ -2,9 +2,9 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
+use xsm_runtime::ports::escaped_text;
 use xsm_runtime::value::QName;
-use xsm_runtime::write::escaped_text;
 
 use super::code::{Code, Form};
 use super::{Emitter, constants};

@@ -22,7 +22,7 @@ pub fn methods(program: &Program, globals: &[Ident]) -> TokenStream {
         let roles = roles.iter().map(|(register, role)| {
             let index = fixed + registers.partition_point(|other| other < register);
             let (index, role) = (number(index), constants::variant(role));
-            quote!((#index, drive::Role::#role))
+            quote!((#index, value::Role::#role))
         });
         let state = number(*state);
         quote!(#state => &[#(#roles),*],)
@@ -33,20 +33,20 @@ pub fn methods(program: &Program, globals: &[Ident]) -> TokenStream {
             Some(Box::new(Self::new(self.shared.context.clone())))
         }
 
-        fn parts(&mut self) -> Vec<&mut dyn drive::Part> {
+        fn parts(&mut self) -> Vec<&mut dyn value::Part> {
             Vec::from([
-                &mut self.states[0] as &mut dyn drive::Part,
+                &mut self.states[0] as &mut dyn value::Part,
                 #(&mut self.shared.#globals,)*
                 #(&mut self.#fields,)*
             ])
         }
 
-        fn roles(&self) -> Option<Vec<(usize, drive::Role)>> {
-            let registers: &[(usize, drive::Role)] = match self.states[0] {
+        fn roles(&self) -> Option<Vec<(usize, value::Role)>> {
+            let registers: &[(usize, value::Role)] = match self.states[0] {
                 #(#arms)*
                 _ => return None,
             };
-            let fixed = (0..#fixed).map(|index| (index, drive::Role::Compared));
+            let fixed = (0..#fixed).map(|index| (index, value::Role::Compared));
             Some(fixed.chain(registers.iter().copied()).collect())
         }
     }

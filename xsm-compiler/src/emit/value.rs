@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType, Axis, NodeTest};
 
 use super::code::{Code, Form};
@@ -221,7 +221,7 @@ impl Emitter<'_> {
                     self.bind(*error, Form::SequenceRef),
                 );
                 let handler = self.value(handler).into(Form::Sequence);
-                let handle = quote!({ let #error = &functions::errors::catch(error)?; let result = #handler; Ok(result) });
+                let handle = quote!({ let #error = &value::catch(error)?; let result = #handler; Ok(result) });
                 Code::new(
                     Form::Sequence,
                     quote!((|| -> Result<Sequence> { Ok(#body) })().or_else(|error| -> Result<_> #handle)?),

@@ -1,7 +1,7 @@
 //! Does the actions of a transition.
 
+use xsm_runtime::ports::{Content, Writer};
 use xsm_runtime::support;
-use xsm_runtime::write::{Content, Writer};
 use xsm_runtime::{Error, Result};
 
 use super::cell::Cell;
@@ -112,7 +112,7 @@ impl Run<'_> {
         let sources: Vec<_> = registers
             .filter_map(|register| self.memory.cells[register.0].located())
             .collect();
-        support::locate(error, self.tape, self.at, &sources)
+        xsm_runtime::value::locate(error, self.tape, self.at, &sources)
     }
 
     #[cold]

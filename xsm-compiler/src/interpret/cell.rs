@@ -1,11 +1,9 @@
 //! A register at run time.
 
-use xsm_runtime::buffer::{Fold, Gather, Hold, Items, Measure, Ranks, Search, Slot};
-use xsm_runtime::drive::Part;
+use xsm_runtime::operators::{Fold, Items, Slot};
+use xsm_runtime::ports::Writer;
 use xsm_runtime::scan::Tape;
-use xsm_runtime::support::Located;
-use xsm_runtime::value::{Node, Sequence};
-use xsm_runtime::write::Writer;
+use xsm_runtime::value::{Gather, Hold, Located, Measure, Node, Part, Ranks, Search, Sequence};
 use xsm_runtime::{Error, Result};
 
 use super::frame::Out;

@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use xsm_runtime::buffer::Sink;
 use xsm_runtime::functions::Context;
+use xsm_runtime::ports::{Content, TreeBuilder, Writer};
 use xsm_runtime::support::Global;
-use xsm_runtime::value::Sequence;
-use xsm_runtime::write::{Content, TreeBuilder, Writer};
+use xsm_runtime::value::{Sequence, Sink};
 use xsm_runtime::{Error, Result};
 
 use super::cell::Cell;

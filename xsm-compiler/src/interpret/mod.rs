@@ -11,13 +11,12 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use xsm_runtime::Result;
-use xsm_runtime::drive::{self, Part, Role};
+use xsm_runtime::drive::{self};
 use xsm_runtime::functions::Context;
-use xsm_runtime::host::RowOutput;
+use xsm_runtime::ports::{RowOutput, Writer};
 use xsm_runtime::scan::Tape;
 use xsm_runtime::support::Global;
-use xsm_runtime::value::{NodeTest, Sequence};
-use xsm_runtime::write::Writer;
+use xsm_runtime::value::{NodeTest, Part, Role, Sequence};
 
 use crate::machine::{Program, RegisterId, Roles, Source, StateId};
 use cell::Cell;

@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use xsm_runtime::Result;
-use xsm_runtime::buffer::Sink;
-use xsm_runtime::host::Field;
+use xsm_runtime::ports::{Content, Field, TreeBuilder, escaped_text};
 use xsm_runtime::support;
-use xsm_runtime::value::{Atomic, Map, QName, Sequence};
-use xsm_runtime::write::{Content, TreeBuilder, escaped_text};
+use xsm_runtime::value::{Atomic, Map, QName, Sequence, Sink};
 
 use super::frame::{Frame, Out, Put};
 use super::value::{Deep, Operand, Preparer, all};

@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use xsm_runtime::Result;
-use xsm_runtime::buffer::{Fold, FoldKind, Items};
-use xsm_runtime::functions::errors;
+use xsm_runtime::operators::{Fold, FoldKind, Items};
+use xsm_runtime::ports::{TreeBuilder, Writer};
 use xsm_runtime::support;
 use xsm_runtime::value::{Array, Axis, NodeTest, Sequence, first_of_step, last_of_step, step};
-use xsm_runtime::write::{TreeBuilder, Writer};
 
 use super::frame::{Compute, Frame, Function, Out, Prolog};
 use crate::Span;
@@ -261,7 +260,7 @@ impl<'a> Preparer<'a> {
                 let (body, error, handler) = (self.value(body), *error, self.value(handler));
                 computing(span, move |frame| {
                     body(frame).or_else(|caught| {
-                        frame.bind(error, errors::catch(caught)?);
+                        frame.bind(error, xsm_runtime::value::catch(caught)?);
                         handler(frame)
                     })
                 })

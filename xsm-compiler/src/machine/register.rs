@@ -1,8 +1,8 @@
 //! What a machine remembers.
 
-use xsm_runtime::buffer::{FoldKind, Projection};
-use xsm_runtime::value::Text;
-use xsm_runtime::write::Placement;
+use xsm_runtime::operators::FoldKind;
+use xsm_runtime::ports::Placement;
+use xsm_runtime::value::{Projection, Text};
 
 use crate::{MemoryClass, Span};
 

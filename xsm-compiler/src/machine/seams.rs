@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use xsm_runtime::drive::Role;
+use xsm_runtime::value::Role;
 
 use super::{Action, Change, Class, Payload, Program, RegisterId, RegisterKind, State, Transition};
 use crate::core::{Expr, ExprKind, with_stack};

@@ -6,8 +6,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use xsm_runtime::buffer::{FoldKind, Projection, ProjectionState};
-use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest};
+use xsm_runtime::operators::FoldKind;
+use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest, Projection, ProjectionState};
 
 use crate::core::{Check, Expr, ExprKind, Query, VarId, with_stack};
 use crate::library::Builtin;

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use xsm_runtime::scan::Options;
 use xsm_runtime::scan::dtd::{self, Content, Dtd, Term};
-use xsm_runtime::validate::{Grammar, flatten};
+use xsm_runtime::scan::validate::{Grammar, flatten};
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::model::{Model, Name, Particle, ParticleId, Type};

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::quote;
-use xsm_runtime::validate::{Grammar, XsdFile};
+use xsm_runtime::scan::validate::{Grammar, XsdFile};
 
 use super::Schema;
 
@@ -32,7 +32,7 @@ impl Schema {
                     .iter()
                     .map(|(address, index)| quote!((#address.into(), #index)));
                 quote! {
-                    #runtime::validate::XsdFile {
+                    #runtime::scan::validate::XsdFile {
                         name: #name.into(),
                         text: #text.into(),
                         links: ::std::vec![#(#links),*],
@@ -44,8 +44,8 @@ impl Schema {
             None => quote!(xsd(::std::vec![#(#files),*])),
         };
         quote! {{
-            static GRAMMAR: ::std::sync::LazyLock<#runtime::validate::Grammar> =
-                ::std::sync::LazyLock::new(|| #runtime::validate::Grammar::#make);
+            static GRAMMAR: ::std::sync::LazyLock<#runtime::scan::validate::Grammar> =
+                ::std::sync::LazyLock::new(|| #runtime::scan::validate::Grammar::#make);
             ::core::option::Option::Some(::core::clone::Clone::clone(&*GRAMMAR))
         }}
     }

@@ -14,7 +14,7 @@ mod xsd;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use xsm_runtime::validate::Grammar;
+use xsm_runtime::scan::validate::Grammar;
 
 use self::model::Model;
 pub use self::order::Order;

@@ -5,9 +5,9 @@ use std::io::{Read, Write};
 use super::Machine;
 use super::main_path::{DocumentMisses, MainPathWatch};
 use super::split::Survey;
+use crate::ports::{Serialization, Writer};
 use crate::scan::{Options, Scanner};
 use crate::value::budget;
-use crate::write::{Serialization, Writer};
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes of output that are worth a write of their own.
@@ -44,8 +44,8 @@ pub(super) struct Driver {
     pub(super) scanner: Scanner,
     pub(super) writer: Writer,
     pub(super) watch: MainPathWatch,
-    /// Present if an input is many documents, which is never split.
-    misses: Option<DocumentMisses>,
+    /// Present if an input is many documents.
+    pub(super) misses: Option<DocumentMisses>,
     /// Present while a seam is about to be guessed.
     pub(super) survey: Option<Survey>,
     pub(super) threads: usize,

@@ -231,6 +231,20 @@ impl DocumentMisses {
         }
     }
 
+    /// Adds the documents that a later piece has seen.
+    pub(super) fn absorb(&mut self, later: Self) {
+        if self.documents == 0 {
+            self.first_warning = later.first_warning;
+        }
+        if self.first_foreign.is_none() {
+            let renumber = |(number, why)| (self.documents + number, why);
+            self.first_foreign = later.first_foreign.map(renumber);
+        }
+        self.documents += later.documents;
+        self.foreign += later.foreign;
+        self.has_matched |= later.has_matched;
+    }
+
     /// What to tell the user, if anything.
     pub(super) fn warning(self) -> Option<String> {
         let (foreign, documents) = (self.foreign, self.documents);

@@ -11,14 +11,13 @@ mod tests;
 
 pub use driver::Stats;
 pub use main_path::MainPathWatch;
-pub(crate) use split::Carry;
-pub use split::{Part, Records, Role};
+pub use split::Records;
 pub use stream::Stream;
 
 use crate::Result;
+use crate::ports::Writer;
 use crate::scan::Tape;
-use crate::value::NodeTest;
-use crate::write::Writer;
+use crate::value::{NodeTest, Part, Role};
 
 /// A compiled query, as emitted code or in the interpreter.
 pub trait Machine: Send {

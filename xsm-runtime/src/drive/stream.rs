@@ -6,8 +6,8 @@ use std::io::{Read, Write};
 use super::driver::Driver;
 use super::{Machine, Stats};
 use crate::Result;
+use crate::ports::Serialization;
 use crate::scan::Options;
-use crate::write::Serialization;
 
 /// A query that is running. After an error, every call gives that error again.
 ///

@@ -2,10 +2,9 @@ use std::io::{self, BufWriter, Read, Write};
 use std::sync::{Arc, Mutex};
 
 use super::{Machine, Stream};
-use crate::buffer::Sink;
+use crate::ports::{Serialization, Writer};
 use crate::scan::{Kind, Options, Tape};
-use crate::value::{NodeKind, NodeTest};
-use crate::write::{Serialization, Writer};
+use crate::value::{NodeKind, NodeTest, Sink};
 use crate::{ErrorKind, Result};
 
 /// Writes the name of each element some number of times, and holds a byte for each.

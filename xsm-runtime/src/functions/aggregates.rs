@@ -1,7 +1,7 @@
 //! The folds as functions, for sequences that are already held.
 
 use crate::Result;
-use crate::buffer::{Average, Distinct, Fold, HashIndex, Max, Min, Sum};
+use crate::operators::{Average, Distinct, Fold, HashIndex, Max, Min, Sum};
 use crate::value::Sequence;
 
 fn fold(mut fold: impl Fold, values: &Sequence) -> Result<Sequence> {

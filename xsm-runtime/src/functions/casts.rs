@@ -1,7 +1,6 @@
 //! `cast as` and `castable as`, of atomized operands. A type is given by its [`AtomicType::code`].
 
-use crate::buffer::Gather;
-use crate::value::{Atomic, AtomicType, QName, Sequence, Text, is_space, parse_decimal};
+use crate::value::{Atomic, AtomicType, Gather, QName, Sequence, Text, is_space, parse_decimal};
 use crate::{Error, Result};
 
 pub use crate::value::{parse_double, parse_integer};

@@ -5,12 +5,10 @@ use std::cmp::Ordering;
 use foldhash::HashSet;
 
 use crate::Result;
-use crate::value::{Atomic, AtomicType, Item, Sequence};
+use crate::value::{Atomic, AtomicType, Item, Sequence, Test, holds_generally};
 
 /// With more strings than this on both sides, `=` hashes one side.
 const FEW_VALUES: usize = 16;
-
-type Test = fn(&Atomic, &Atomic) -> Result<bool>;
 
 macro_rules! comparisons {
     ($($operator:tt $test:ident: $general:ident $value:ident $integer:ident $double:ident $string:ident;)*) => {$(
@@ -127,27 +125,4 @@ fn any_value(
         }
     }
     Ok(false)
-}
-
-/// Tests a pair as a general comparison does, which gives untyped text the other value's type.
-#[inline]
-pub(crate) fn holds_generally(left: &Atomic, right: &Atomic, test: Test) -> Result<bool> {
-    let read_as = |text, other: &Atomic| Atomic::parse(text, type_for_text(other.atomic_type()));
-    match (left, right) {
-        (Atomic::Untyped(_) | Atomic::String(..), Atomic::Untyped(_) | Atomic::String(..)) => {
-            test(left, right)
-        }
-        (Atomic::Untyped(text), _) => test(&read_as(text, right)?, right),
-        (_, Atomic::Untyped(text)) => test(left, &read_as(text, left)?),
-        _ => test(left, right),
-    }
-}
-
-/// What untyped text is cast to when it is compared with a value of type `other`.
-pub(crate) fn type_for_text(other: AtomicType) -> AtomicType {
-    match other.primitive() {
-        AtomicType::Decimal | AtomicType::Float => AtomicType::Double,
-        AtomicType::Duration => other,
-        primitive => primitive,
-    }
 }

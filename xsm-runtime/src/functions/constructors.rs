@@ -1,9 +1,9 @@
 //! The constructors other than an element's, and computed names (XQuery 3.1 section 3.9.3).
 
+use crate::ports::TreeBuilder;
 use crate::value::{
     Array, Atomic, Item, Node, NodeKind, QName, Sequence, Text, is_ncname, is_space, with_stack,
 };
-use crate::write::TreeBuilder;
 use crate::xml::{XML_NAMESPACE, XMLNS_NAMESPACE};
 use crate::{Error, Result};
 

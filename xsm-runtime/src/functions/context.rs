@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-use crate::buffer::Projection;
+use super::host;
 use crate::scan::{Limit, Options};
-use crate::value::{Atomic, AtomicType, Node, Sequence, Text};
-use crate::{Error, Result, host};
+use crate::value::{Atomic, AtomicType, Node, Projection, Sequence, Text};
+use crate::{Error, Result};
 
 /// Stack that the body of a function may use, in an unoptimized build too.
 const STACK_RESERVE: usize = 256 << 10;

@@ -7,13 +7,12 @@ use std::path::Path;
 use super::Context;
 use super::files::local_path;
 use super::uris::checked;
-use crate::buffer::{Hold, Projection};
+use crate::ports::{self, Method, Serialization};
 use crate::scan::{Kind, Options, Scanner};
 use crate::value::{
-    Atomic, AtomicType, Item, ItemType, Map, Node, NodeKind, Occurrence, Origin, Sequence,
-    SequenceType, Text,
+    Atomic, AtomicType, Hold, Item, ItemType, Map, Node, NodeKind, Occurrence, Origin, Projection,
+    Sequence, SequenceType, Text,
 };
-use crate::write::{self, Method, Serialization};
 use crate::{Error, ErrorKind, Result};
 
 const OUTPUT_NAMESPACE: &str = "http://www.w3.org/2010/xslt-xquery-serialization";
@@ -75,21 +74,9 @@ fn without_advice(message: &str) -> &str {
     clause.map_or(message, |start| message[..start].trim_end())
 }
 
-pub(crate) fn file_uri(path: &Path) -> Text {
-    let mut uri = String::from("file://");
-    for &byte in path.as_os_str().as_encoded_bytes() {
-        if byte.is_ascii_alphanumeric() || b"/-._~:".contains(&byte) {
-            uri.push(byte.into());
-        } else {
-            uri.push_str(&format!("%{byte:02X}"));
-        }
-    }
-    uri.into()
-}
-
 fn read_file(context: &Context, path: &Path) -> Result<Node> {
     let path = path.canonicalize()?;
-    let uri = file_uri(&path);
+    let uri = Text::from(crate::scan::file_uri(&path));
     context.document(&uri, || {
         let mut options = context
             .options()
@@ -184,7 +171,7 @@ pub fn serialize_with(items: &Sequence, parameters: &Sequence) -> Result<Text> {
             return Err(other.mismatch("a map or an output:serialization-parameters element"));
         }
     }
-    Ok(write::serialize(items, &options)?.into())
+    Ok(ports::serialize(items, &options)?.into())
 }
 
 /// The result is a string, so a parameter that only says how it becomes bytes is passed over.

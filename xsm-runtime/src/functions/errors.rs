@@ -1,7 +1,7 @@
 //! Raising errors, and what `catch` reads from them.
 
 use crate::value::{Item, QName, Sequence};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 const ERROR_NAMESPACE: &str = "http://www.w3.org/2005/xqt-errors";
 
@@ -59,14 +59,6 @@ fn w3c_name(code: &str) -> QName {
     QName::new(ERROR_NAMESPACE, "err", code)
 }
 
-/// Turns a dynamic error into a value for the functions below. `try` catches no other kind.
-pub fn catch(error: Error) -> Result<Sequence> {
-    match error.kind() {
-        ErrorKind::Dynamic => Ok(Item::opaque(error).into()),
-        _ => Err(error),
-    }
-}
-
 /// Raises a caught error again.
 pub fn rethrow(caught: &Sequence) -> Result<Sequence> {
     Err(caught.as_opaque::<Error>()?.clone())
@@ -120,6 +112,8 @@ pub fn error_column(caught: &Sequence) -> Result<Sequence> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ErrorKind;
+    use crate::value::catch;
 
     #[test]
     fn a_caught_error_keeps_its_name_and_value() {

@@ -18,6 +18,7 @@ pub mod files;
 pub mod format_date;
 pub mod format_integer;
 pub mod format_number;
+pub mod host;
 pub mod ietf_date;
 pub mod json;
 pub mod lookup;

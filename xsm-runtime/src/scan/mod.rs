@@ -9,6 +9,7 @@
 //!
 //! Both tiers write through a `Recorder`, which keeps the [`State`] that outlives a [`Tape`].
 
+mod address;
 mod ancestor;
 mod cut;
 mod declaration;
@@ -29,9 +30,11 @@ mod spelling;
 mod state;
 mod tape;
 mod token;
+pub mod validate;
 mod vector;
 mod window;
 
+pub(crate) use address::file_uri;
 pub use ancestor::Ancestor;
 #[cfg(feature = "command")]
 pub(crate) use decode::is_encoding;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use smol_str::SmolStr;
 
-use crate::validate::Grammar;
+use crate::scan::validate::Grammar;
 use crate::{Error, ErrorKind};
 
 const MEBIBYTE: u64 = 1 << 20;
@@ -101,7 +101,7 @@ pub struct Options {
     pub(crate) validate: bool,
     grammar: Option<Grammar>,
     /// The input's URI, if it is a file.
-    pub(crate) address: Option<crate::value::Text>,
+    pub(crate) address: Option<SmolStr>,
     base_directory: PathBuf,
     threads: usize,
     pub(crate) piece_bytes: usize,
@@ -220,7 +220,7 @@ impl Options {
         let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
         let file = file.and_then(|file| file.canonicalize().ok());
         Self {
-            address: file.as_deref().map(crate::functions::documents::file_uri),
+            address: file.as_deref().map(|file| super::file_uri(file).into()),
             ..self.clone().base_directory(folder)
         }
     }

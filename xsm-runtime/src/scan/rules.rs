@@ -7,7 +7,7 @@ use super::options::{Limit, Options};
 use super::repair::{Repair, Repairs};
 use super::tape::Tape;
 use super::token::Position;
-use crate::validate::{Aside, Asides, invalid};
+use crate::scan::validate::{Aside, Asides, invalid};
 use crate::{Error, Result};
 
 /// An error, and how far into the text being read it lies.

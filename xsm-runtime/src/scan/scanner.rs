@@ -21,7 +21,7 @@ use super::state::State;
 use super::tape::Tape;
 use super::vector::Vector;
 use super::window::{WINDOW, Window};
-use crate::validate::{Asides, Validator, Violation};
+use crate::scan::validate::{Asides, Validator, Violation};
 use crate::{Error, Result};
 
 /// Which instructions a scanner uses. Every tier gives the same tapes and errors.

@@ -55,7 +55,7 @@ pub struct Tape {
     /// The elements open before the first token, when ancestors are kept.
     pub(super) inherited: Vec<Arc<Element>>,
     /// The input's URI, if it is a file.
-    pub(crate) address: Option<crate::value::Text>,
+    pub(crate) address: Option<smol_str::SmolStr>,
     pub(super) first_ordinal: u64,
     /// The fewest elements that were open at any of its tokens.
     pub(crate) least_depth: usize,

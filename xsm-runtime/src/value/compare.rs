@@ -149,3 +149,29 @@ fn is_exactly(exact: &Atomic, floating: &Atomic) -> bool {
         fits && number::parse_decimal(&format!("{double:.28}")).ok() == exact.as_decimal()
     })
 }
+
+/// One of the six relations.
+pub(crate) type Test = fn(&Atomic, &Atomic) -> Result<bool>;
+
+/// Tests a pair as a general comparison does, which gives untyped text the other value's type.
+#[inline]
+pub(crate) fn holds_generally(left: &Atomic, right: &Atomic, test: Test) -> Result<bool> {
+    let read_as = |text, other: &Atomic| Atomic::parse(text, type_for_text(other.atomic_type()));
+    match (left, right) {
+        (Atomic::Untyped(_) | Atomic::String(..), Atomic::Untyped(_) | Atomic::String(..)) => {
+            test(left, right)
+        }
+        (Atomic::Untyped(text), _) => test(&read_as(text, right)?, right),
+        (_, Atomic::Untyped(text)) => test(left, &read_as(text, left)?),
+        _ => test(left, right),
+    }
+}
+
+/// What untyped text is cast to when it is compared with a value of type `other`.
+pub(crate) fn type_for_text(other: AtomicType) -> AtomicType {
+    match other.primitive() {
+        AtomicType::Decimal | AtomicType::Float => AtomicType::Double,
+        AtomicType::Duration => other,
+        primitive => primitive,
+    }
+}

@@ -6,7 +6,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Array, Atomic, Map, Node, QName, Sequence, Text};
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// One item of a sequence. Cloning takes constant time.
 #[derive(Clone)]
@@ -122,6 +122,14 @@ impl Item {
             Self::Atomic(value) => error.with_value(value.text()),
             _ => error,
         }
+    }
+}
+
+/// Turns a dynamic error into a value. `try` catches no other kind.
+pub fn catch(error: Error) -> Result<Sequence> {
+    match error.kind() {
+        ErrorKind::Dynamic => Ok(Item::opaque(error).into()),
+        _ => Err(error),
     }
 }
 

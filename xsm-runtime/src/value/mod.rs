@@ -1,5 +1,6 @@
 //! The XQuery data model.
 
+mod arithmetic;
 mod array;
 mod atomic;
 mod atomic_type;
@@ -7,24 +8,29 @@ pub(crate) mod budget;
 mod cast;
 mod compare;
 mod duration;
+mod input;
 mod item;
 mod map;
 mod moment;
 mod node;
 mod number;
+mod part;
 mod qname;
 mod sequence;
 mod sequence_type;
+mod sink;
 #[cfg(test)]
 mod tests;
 
+pub(crate) use arithmetic::Operator;
 pub use array::Array;
 pub use atomic::Atomic;
 pub use atomic_type::AtomicType;
-pub(crate) use compare::NumberPair;
+pub(crate) use compare::{NumberPair, Test, holds_generally, type_for_text};
 pub use duration::Duration;
 pub(crate) use duration::read_fraction;
-pub use item::Item;
+pub use input::*;
+pub use item::{Item, catch};
 pub use map::Map;
 #[cfg(feature = "dates")]
 pub use moment::use_local_timezone;
@@ -32,10 +38,13 @@ pub use moment::{Civil, Moment, implicit_timezone};
 pub use node::*;
 pub(crate) use number::try_parse_double;
 pub use number::{parse_decimal, parse_double, parse_integer};
+pub(crate) use part::Carry;
+pub use part::{Part, Role};
 pub use qname::{QName, is_ncname};
 pub use rust_decimal::Decimal;
 pub use sequence::{Iter, Sequence, SequenceBuilder};
 pub use sequence_type::{ItemType, Occurrence, SequenceType};
+pub use sink::Sink;
 
 /// An immutable string. Cloning takes constant time, and a short one is not allocated.
 pub type Text = smol_str::SmolStr;

@@ -3,11 +3,10 @@
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use xsm_runtime::Result;
-use xsm_runtime::buffer::Sink;
 use xsm_runtime::functions::constructors;
+use xsm_runtime::ports::{Content, Placement, TreeBuilder, Writer, escaped_text};
 use xsm_runtime::scan::Tape;
-use xsm_runtime::value::{Array, Atomic, Item, Map, QName, Sequence};
-use xsm_runtime::write::{Content, Placement, TreeBuilder, Writer, escaped_text};
+use xsm_runtime::value::{Array, Atomic, Item, Map, QName, Sequence, Sink};
 
 use crate::documents::{any_chunk, any_document};
 use crate::support::*;

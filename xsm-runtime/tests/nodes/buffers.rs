@@ -2,8 +2,10 @@
 
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use xsm_runtime::buffer::{Gather, Hold, Measure, Projection, ProjectionState, Search};
-use xsm_runtime::value::{Axis, Node, NodeKind, NodeTest, Sequence, step};
+use xsm_runtime::value::{
+    Axis, Gather, Hold, Measure, Node, NodeKind, NodeTest, Projection, ProjectionState, Search,
+    Sequence, step,
+};
 
 use crate::documents::{any_chunk, any_document};
 use crate::support::*;

@@ -3,9 +3,8 @@
 use proptest::prelude::*;
 use proptest::sample::Index;
 use xsm_runtime::Result;
-use xsm_runtime::buffer::Sink;
-use xsm_runtime::value::{Item, NodeKind, QName};
-use xsm_runtime::write::{Content, TreeBuilder, Writer};
+use xsm_runtime::ports::{Content, TreeBuilder, Writer};
+use xsm_runtime::value::{Item, NodeKind, QName, Sink};
 
 use crate::documents::{any_chunk, any_document};
 use crate::support::*;

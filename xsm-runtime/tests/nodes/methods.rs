@@ -1,8 +1,7 @@
 //! What each output method writes.
 
-use xsm_runtime::buffer::Sink;
-use xsm_runtime::value::{Array, Atomic, Axis, Item, Map, Sequence};
-use xsm_runtime::write::{Serialization, Writer, escaped_attribute, escaped_text};
+use xsm_runtime::ports::{Serialization, Writer, escaped_attribute, escaped_text};
+use xsm_runtime::value::{Array, Atomic, Axis, Item, Map, Sequence, Sink};
 
 use crate::support::*;
 

@@ -1,9 +1,8 @@
 //! The declarations and attributes of constructed elements.
 
-use xsm_runtime::buffer::Sink;
 use xsm_runtime::functions::constructors;
-use xsm_runtime::value::{Axis, QName, Sequence};
-use xsm_runtime::write::Content;
+use xsm_runtime::ports::Content;
+use xsm_runtime::value::{Axis, QName, Sequence, Sink};
 
 use crate::support::*;
 

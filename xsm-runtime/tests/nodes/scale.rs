@@ -3,11 +3,10 @@
 use std::fmt::Write;
 use std::io;
 
-use xsm_runtime::buffer::{Gather, Hold, Projection, Search, Sink};
 use xsm_runtime::functions::{constructors, nodes as node_functions};
+use xsm_runtime::ports::{Content, Placement, TreeBuilder, Writer};
 use xsm_runtime::scan::{Kind, Limit, Options, Scanner, Tape};
-use xsm_runtime::value::{Axis, QName, Sequence};
-use xsm_runtime::write::{Content, Placement, TreeBuilder, Writer};
+use xsm_runtime::value::{Axis, Gather, Hold, Projection, QName, Search, Sequence, Sink};
 
 use crate::support::*;
 

@@ -2,10 +2,9 @@
 
 use proptest::test_runner::{Config, RngSeed};
 use xsm_runtime::Result;
-use xsm_runtime::buffer::{Hold, Projection};
+use xsm_runtime::ports::{Serialization, Writer};
 use xsm_runtime::scan::{Kind, Options, Scanner, Tape};
-use xsm_runtime::value::{Axis, Item, Node, NodeKind, NodeTest, Sequence, step};
-use xsm_runtime::write::{Serialization, Writer};
+use xsm_runtime::value::{Axis, Hold, Item, Node, NodeKind, NodeTest, Projection, Sequence, step};
 
 pub fn seeded(cases: u32) -> Config {
     Config {

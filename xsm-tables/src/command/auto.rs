@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use xsm_runtime::drive::command::{InputArguments, failed, visit_inputs};
-use xsm_runtime::validate::Grammar;
+use xsm_runtime::scan::validate::Grammar;
 
 use super::{LoadArguments, read_inputs};
 use crate::infer::Sample;

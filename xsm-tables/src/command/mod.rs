@@ -16,7 +16,7 @@ use clap::Parser;
 use xsm_runtime::drive::command::{
     InputArguments, conclude, read_ahead, say, size, usage_error, variable, visit_inputs,
 };
-use xsm_runtime::validate::Grammar;
+use xsm_runtime::scan::validate::Grammar;
 
 #[cfg(feature = "compile")]
 pub use self::auto::{auto, infer};

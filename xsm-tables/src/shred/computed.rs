@@ -5,9 +5,8 @@ use std::sync::mpsc::{self, Receiver};
 
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::host::{Field, RowOutput};
+use xsm_runtime::ports::{Field, RowOutput, Writer};
 use xsm_runtime::scan::Tape;
-use xsm_runtime::write::Writer;
 
 use super::Expressions;
 use crate::{Error, Result};

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::host::RowOutput;
+use xsm_runtime::ports::RowOutput;
 
 use self::audit::Coverage;
 #[cfg(feature = "compile")]

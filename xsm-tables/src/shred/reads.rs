@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use xsm_compiler::core::{Check, Expr, ExprKind, Query, VarId, with_stack};
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest};
 
 use crate::rules::cover::{Cover, Name, Step, Takes};

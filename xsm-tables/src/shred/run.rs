@@ -6,10 +6,10 @@ use std::sync::Arc;
 use xsm_runtime::drive::command::usage_error;
 use xsm_runtime::drive::{Machine, MainPathWatch};
 use xsm_runtime::functions::Context;
+use xsm_runtime::ports::{Match, Serialization, Writer};
+use xsm_runtime::scan::validate::Violation;
 use xsm_runtime::scan::{Scanner, Tape};
-use xsm_runtime::validate::Violation;
 use xsm_runtime::value::{Atomic, NodeTest};
-use xsm_runtime::write::{Match, Serialization, Writer};
 
 use super::audit::Audit;
 use super::computed::Computed;

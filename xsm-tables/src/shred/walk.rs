@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use xsm_runtime::Place;
+use xsm_runtime::ports::Match;
 use xsm_runtime::scan::Tape;
-use xsm_runtime::validate::Violation;
-use xsm_runtime::write::Match;
+use xsm_runtime::scan::validate::Violation;
 
 use super::audit::Audit;
 use super::computed::{Computed, Results, values};

@@ -1,6 +1,6 @@
 //! Quantifiers, `switch`, `typeswitch` and `try`.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{NodeKind, QName};
 
 use super::expr::OPTIONAL_ATOMIC;

@@ -1,6 +1,6 @@
 //! Literals, operators, and the choice of how to lower each other expression.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{
     Atomic, AtomicType, ItemType, Occurrence, SequenceType, parse_decimal, parse_double,
     parse_integer,

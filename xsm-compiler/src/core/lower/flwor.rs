@@ -4,7 +4,7 @@
 //! before them: each makes a real tuple of the variables that are still used, and what follows
 //! loops over those.
 
-use xsm_runtime::buffer::{FoldKind, SortKey};
+use xsm_runtime::operators::{FoldKind, SortKey};
 use xsm_runtime::value::AtomicType;
 
 use super::expr::OPTIONAL_ATOMIC;

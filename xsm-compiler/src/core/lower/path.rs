@@ -1,6 +1,6 @@
 //! Paths, predicates and `!`.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest, Occurrence, SequenceType};
 
 use super::scope::LoopFocus;

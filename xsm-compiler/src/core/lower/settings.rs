@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 
 use xsm_runtime::functions::uris::resolve_uri;
+use xsm_runtime::ports::Serialization;
 use xsm_runtime::value::QName;
-use xsm_runtime::write::Serialization;
 
 use super::names::{OUTPUT, XML, XMLNS, XQUERY};
 use super::{Lowerer, Result, unsupported};

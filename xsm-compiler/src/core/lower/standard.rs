@@ -3,7 +3,7 @@
 
 use std::ops::RangeInclusive;
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{AtomicType, ItemType, Occurrence, SequenceType};
 
 use super::sequence_type::CastTarget;

@@ -1,6 +1,6 @@
 //! What evaluating an expression may do besides giving its value, which limits where it may move.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::AtomicType;
 
 use crate::core::types::Types;

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 
 use super::effects::{guards, is_repeatable, may_fail};
 use crate::core::builder::Builder;

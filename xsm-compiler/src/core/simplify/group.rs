@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{AtomicType, Axis};
 
 use super::effects::{guards, is_repeatable, may_fail};

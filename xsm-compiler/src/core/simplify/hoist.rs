@@ -7,7 +7,7 @@
 
 use std::collections::HashMap;
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 
 use super::effects::{is_repeatable, may_fail};
 use super::{Root, rewrite_roots};

@@ -2,7 +2,7 @@
 //!
 //! A general comparison of a path becomes a search for a node that passes, so the path streams.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType, Axis, ItemType, Occurrence, SequenceType};
 
 use super::join::SHORT_LIST;

@@ -1,6 +1,6 @@
 //! Counts how each variable is used.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 
 use crate::core::{Expr, ExprKind, Query, VarId, with_stack};
 

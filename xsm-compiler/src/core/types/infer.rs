@@ -1,6 +1,6 @@
 //! Type inference.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{AtomicType, Axis, ItemType, NodeKind, NodeTest, SequenceType};
 
 use super::{Cardinality, ItemKind, Order, Origin, Type, calls};

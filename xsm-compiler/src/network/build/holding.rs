@@ -1,6 +1,6 @@
 //! Says what each register holds, and how that grows.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::Axis;
 
 use super::Builder;

@@ -1,6 +1,6 @@
 //! The machines that compute operands: they keep, copy, fold and map what passes.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{NodeKind, NodeTest};
 
 use super::scope::OpenScope;

@@ -8,7 +8,7 @@ mod positions;
 
 use std::collections::{HashMap, HashSet};
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeTest, Occurrence, SequenceType};
 
 use super::demand::{Demands, Usage};

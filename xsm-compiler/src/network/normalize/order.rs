@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::Axis;
 
 use super::{Normalizer, child_union, descendant_union, rotate};

@@ -1,6 +1,6 @@
 //! Rewrites selections by position that would otherwise hold all that they select from.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::{Normalizer, has_one_branch, is_filter};

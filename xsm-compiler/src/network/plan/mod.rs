@@ -12,8 +12,9 @@ mod route;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use xsm_runtime::buffer::{FoldKind, Projection};
-use xsm_runtime::write::Placement;
+use xsm_runtime::operators::FoldKind;
+use xsm_runtime::ports::Placement;
+use xsm_runtime::value::Projection;
 
 pub use loops::positions;
 pub use route::{Route, RouteStep};

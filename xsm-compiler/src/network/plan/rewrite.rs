@@ -1,8 +1,8 @@
 //! Replaces each expression that reads the input by an operand.
 
-use xsm_runtime::buffer::FoldKind;
+use xsm_runtime::operators::FoldKind;
+use xsm_runtime::ports::Placement;
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
-use xsm_runtime::write::Placement;
 
 use super::{Form, Keep, OperandKind, Planner, Route, ScopeId, Stream};
 use crate::Span;

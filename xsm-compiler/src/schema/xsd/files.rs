@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use xsm_runtime::scan::validate::XsdFile;
 use xsm_runtime::scan::{Kind, Options, Scanner, Tape, Tier, local_path};
-use xsm_runtime::validate::XsdFile;
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use crate::QueryError;

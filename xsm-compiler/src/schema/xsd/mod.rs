@@ -5,7 +5,7 @@ mod files;
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use xsm_runtime::validate::Grammar;
+use xsm_runtime::scan::validate::Grammar;
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use self::files::{Documents, Tag, TagId, XSD_NAMESPACE};

@@ -4,8 +4,8 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
+use crate::ports::Method;
 use crate::scan::{Limit, Options, is_encoding};
-use crate::write::Method;
 use crate::xml::is_xml_character;
 
 /// What `--limit` bounds.

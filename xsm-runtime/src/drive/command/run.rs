@@ -15,10 +15,10 @@ use crate::drive::driver::Driver;
 use crate::drive::split::Source;
 use crate::drive::{Machine, Stats};
 use crate::functions::Context;
+use crate::ports::Serialization;
 use crate::scan::Options;
-use crate::validate::Grammar;
+use crate::scan::validate::Grammar;
 use crate::value::Atomic;
-use crate::write::Serialization;
 
 /// A compiled query, as a command line sees it.
 pub struct Program<'a> {

@@ -6,7 +6,6 @@
 //! then did just what the main thread would have done. At the first piece that does not count,
 //! whatever the reason, the main thread reads on by itself, so every error is found there.
 
-mod part;
 mod piece;
 mod seams;
 
@@ -16,8 +15,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
-pub(crate) use part::Carry;
-pub use part::{Part, Role};
 use piece::{Piece, Plan};
 pub use seams::Records;
 pub(super) use seams::Survey;

@@ -6,14 +6,14 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::seams::Records;
-use super::{Role, Section, Source};
+use super::{Section, Source};
 use crate::Result;
 use crate::drive::Machine;
 use crate::drive::driver::Driver;
-use crate::drive::main_path::MainPathWatch;
+use crate::drive::main_path::{DocumentMisses, MainPathWatch};
+use crate::ports::Writer;
 use crate::scan::{Scanner, Scratch};
-use crate::value::Origin;
-use crate::write::Writer;
+use crate::value::{Origin, Role};
 
 /// The most that a piece may write and hold. One that needs more is left to the main thread.
 const MOST_BYTES: u64 = 16 << 20;
@@ -39,6 +39,7 @@ pub struct Piece {
     machine: Box<dyn Machine>,
     writer: Writer,
     watch: MainPathWatch,
+    misses: Option<DocumentMisses>,
     number: u64,
     origins: Range<u64>,
     /// What it has read, if nothing went wrong.
@@ -69,6 +70,7 @@ impl Piece {
             machine,
             writer,
             watch: driver.watch.clone(),
+            misses: driver.misses.as_ref().map(|_| DocumentMisses::default()),
             number: 0,
             origins: 0..0,
             range: None,
@@ -116,7 +118,10 @@ impl Piece {
         while self.scanner.read_from(&mut section).ok()? > 0 {
             while let Some(tape) = self.scanner.next_tape().ok()? {
                 (tape.least_depth >= plan.depth).then_some(())?;
-                self.watch.observe(tape);
+                match &mut self.misses {
+                    Some(misses) => misses.observe(tape, &mut self.watch),
+                    None => self.watch.observe(tape),
+                }
                 self.machine.run(tape, &mut self.writer).ok()?;
                 self.writer.write_ready(&mut self.output).ok()?;
                 let held = (self.machine.held_bytes() + self.writer.held_bytes()) as u64;
@@ -156,6 +161,9 @@ impl Piece {
         for &(index, role) in plan.roles.iter().filter(|it| it.1 == Role::Accumulated) {
             parts[index].join(later[index])?;
             later[index].fork(parts[index], role);
+        }
+        if let Some((misses, later)) = driver.misses.as_mut().zip(self.misses.as_mut()) {
+            misses.absorb(std::mem::take(later));
         }
         driver.scanner.pass(&mut self.scanner);
         driver.writer.pass(&mut self.writer, &self.output, out)?;

@@ -5,10 +5,9 @@ use std::collections::HashSet;
 
 use super::FUNCTIONS_NAMESPACE;
 use super::reader::{Container, Event, Specials, read};
-use crate::buffer::Sink;
 use crate::functions::options::{Duplicates, FunctionOptions};
-use crate::value::{QName, Sequence};
-use crate::write::{Content, TreeBuilder};
+use crate::ports::{Content, TreeBuilder};
+use crate::value::{QName, Sequence, Sink};
 use crate::{Error, Result};
 
 pub(super) fn parse(text: &str, options: FunctionOptions) -> Result<Sequence> {

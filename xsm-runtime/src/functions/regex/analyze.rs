@@ -5,10 +5,9 @@ use std::ops::Range;
 
 use super::pattern::{Groups, Pattern};
 use crate::Result;
-use crate::buffer::Sink;
 use crate::functions::json::FUNCTIONS_NAMESPACE;
-use crate::value::{QName, Sequence};
-use crate::write::{Content, TreeBuilder};
+use crate::ports::{Content, TreeBuilder};
+use crate::value::{QName, Sequence, Sink};
 
 /// `fn:analyze-string`
 pub fn analyze_string(input: &str, pattern: &Sequence) -> Result<Sequence> {

@@ -11,7 +11,7 @@ use crate::scan::recorder::Span;
 use crate::scan::repair::Repair;
 use crate::scan::rules::Fault;
 use crate::scan::state::Phase;
-use crate::validate::Aside;
+use crate::scan::validate::Aside;
 
 const BYTE_ORDER_MARK: char = '\u{FEFF}';
 

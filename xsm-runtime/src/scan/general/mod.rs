@@ -27,7 +27,7 @@ use super::state::Phase;
 use super::tape::Tape;
 use super::token::Kind;
 use super::window::Window;
-use crate::validate::Aside;
+use crate::scan::validate::Aside;
 use crate::{Error, Result};
 
 /// The text at the next token.

@@ -15,8 +15,8 @@ use crate::scan::options::Limit;
 use crate::scan::recorder::trailing_brackets;
 use crate::scan::reference::{self, Reference};
 use crate::scan::token::flag;
+use crate::scan::validate::Aside;
 use crate::scan::window::WINDOW;
-use crate::validate::Aside;
 
 /// As much of the source as one piece may take, and whether the source ends there for good.
 fn piece_of(source: Source<'_>) -> (&str, bool) {

@@ -11,8 +11,8 @@ use super::classes::starts_name;
 use super::index::section_ends;
 use crate::scan::recorder::Span;
 use crate::scan::token::{Kind, flag};
+use crate::scan::validate::Aside;
 use crate::scan::{declaration, reference};
-use crate::validate::Aside;
 
 const CDATA: &str = "<![CDATA[";
 const COMMENT: &str = "<!--";

@@ -13,8 +13,8 @@ use memchr::{memmem, memrchr};
 use xsm_runtime::Place;
 use xsm_runtime::drive::Records;
 use xsm_runtime::functions::Context;
+use xsm_runtime::ports::{Serialization, Writer};
 use xsm_runtime::scan::{Offsets, Options, Scanner};
-use xsm_runtime::write::{Serialization, Writer};
 
 use crate::load::{Relocate, scanner};
 use crate::rules::path::Start;

@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use xsm_runtime::write::is_formula;
+use xsm_runtime::ports::is_formula;
 
 use super::draft::{Draft, Drafts};
 use super::{BUFFER_BYTES, TableFile, missing_column};

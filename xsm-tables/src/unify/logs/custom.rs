@@ -7,7 +7,7 @@ use xsm::Options;
 use xsm_compiler::{CompileOptions, Compiled};
 use xsm_runtime::drive::{Machine, Stream};
 use xsm_runtime::functions::Context;
-use xsm_runtime::write::{Method, Serialization};
+use xsm_runtime::ports::{Method, Serialization};
 
 use super::time::{DATE_ADVICE, Moment, microseconds, parse_time};
 use super::{Cost, Execution, Identity, LogOptions, Runs, Sink, xml};

@@ -1,0 +1,97 @@
+//! What all folds can do, and their names.
+
+use crate::Result;
+use crate::value::{Carry, Part, Role, Sequence, Sink};
+
+/// A sink that reduces what it takes to a value.
+pub trait Fold: Sink + Part {
+    /// Gives the result. The fold is then as new.
+    fn finish(&mut self) -> Result<Sequence>;
+
+    /// Forgets what was taken.
+    fn reset(&mut self);
+
+    /// An estimate of the memory held, in constant time.
+    fn held_bytes(&self) -> usize;
+
+    /// Takes the next items, and keeps `total`, which includes what this holds, up to date.
+    fn weighed_items(&mut self, items: &Sequence, total: &mut usize) -> Result<()> {
+        let others = total.saturating_sub(self.held_bytes());
+        let outcome = self.items(items);
+        *total = others + self.held_bytes();
+        outcome
+    }
+}
+
+impl Carry for dyn Fold + Send {
+    fn copy_from(&mut self, first: &Self) -> bool {
+        self.fork(first, Role::Compared)
+    }
+
+    fn is_same(&self, copy: &Self) -> bool {
+        self.can_join(copy, Role::Compared)
+    }
+
+    fn follow(&mut self, first: &Self) -> bool {
+        self.fork(first, Role::Accumulated)
+    }
+
+    fn accepts(&self, later: &Self) -> bool {
+        self.can_join(later, Role::Accumulated)
+    }
+
+    fn absorb(&mut self, later: &mut Self) -> Result<()> {
+        self.join(later)
+    }
+}
+
+/// How one key of an `order by` sorts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SortKey {
+    /// Whether greater values come first.
+    pub descending: bool,
+    /// Whether the empty sequence is greater than any value, rather than less.
+    pub empty_greatest: bool,
+}
+
+/// Names a fold. A tuple is an array with a member for each field.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum FoldKind {
+    /// Keeps every item.
+    Items,
+    /// `fn:count`
+    Count,
+    /// `fn:exists`
+    Exists,
+    /// `[1]`
+    First,
+    /// `[last()]`
+    Last,
+    /// `fn:sum` of atomic values.
+    Sum,
+    /// `fn:avg` of atomic values.
+    Average,
+    /// `fn:min` of atomic values.
+    Min,
+    /// `fn:max` of atomic values.
+    Max,
+    /// `fn:string-join` of atomic values, with this separator.
+    Join(String),
+    /// `fn:distinct-values` of atomic values.
+    Distinct,
+    /// Takes tuples `(key.., value)` and gives the values in stable order.
+    Sort(Vec<SortKey>),
+    /// As `Sort`, but may leave out what comes after this many items.
+    Top(Vec<SortKey>, usize),
+    /// Takes tuples `(key.., member..)` and gives `(key.., folded member..)` for each distinct key.
+    Group {
+        /// How many fields are keys.
+        keys: usize,
+        /// How each further field is folded.
+        members: Vec<FoldKind>,
+    },
+    /// A member of a group that gives its error, caught, in place of its result.
+    Guarded(Box<FoldKind>),
+    /// Takes tuples `(keys, value)` and gives what `op:probe` looks values up in.
+    Index,
+}

@@ -1,0 +1,270 @@
+//! Constructors as trees.
+
+use foldhash::HashSet;
+
+use super::scope::{Need, Scope};
+use super::{Content, after_content, duplicate_attribute, not_content};
+use crate::value::{
+    Draft, Item, Name, Node, NodeKind, Origin, QName, Sequence, Sink, Text, Visit, with_stack,
+};
+use crate::{Error, Result};
+
+/// Builds the nodes that constructors make. Items outside any constructor pass through.
+#[derive(Default)]
+pub struct TreeBuilder {
+    finished: Vec<Item>,
+    finished_bytes: usize,
+    draft: Draft,
+    scope: Scope,
+    /// The element that still takes attributes: whether its name has a prefix.
+    open_tag: Option<bool>,
+    attribute_names: HashSet<(Text, Text)>,
+    follows_atomic: bool,
+    is_document: bool,
+    /// `declare copy-namespaces no-preserve`
+    drops_unused_namespaces: bool,
+    /// `declare copy-namespaces no-inherit`
+    seals_copies: bool,
+}
+
+impl TreeBuilder {
+    /// A builder that has built nothing.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The items so far. The builder is then as new.
+    pub fn finish(&mut self) -> Result<Sequence> {
+        let items = self.finished.drain(..).collect();
+        self.reset();
+        Ok(items)
+    }
+
+    /// Forgets everything, also in the middle of an element.
+    pub fn reset(&mut self) {
+        self.finished.clear();
+        self.finished_bytes = 0;
+        self.draft.clear();
+        self.scope.leave(0);
+        self.open_tag = None;
+        self.is_document = false;
+    }
+
+    /// About how much memory is held, in constant time.
+    #[must_use]
+    pub fn held_bytes(&self) -> usize {
+        self.finished_bytes + self.draft.held_bytes()
+    }
+
+    /// A new document node.
+    pub(crate) fn document(content: &Sequence) -> Result<Sequence> {
+        let mut builder = Self {
+            is_document: true,
+            ..Self::default()
+        };
+        builder.draft.open(None, 0);
+        builder.items(content)?;
+        builder.end_element()?;
+        builder.finish()
+    }
+
+    /// A copy of an element or document under a `copy-namespaces` mode, which later copies keep.
+    pub(crate) fn copy_with_modes(
+        node: &Node,
+        preserves: bool,
+        inherits: bool,
+    ) -> Result<Sequence> {
+        let mut builder = Self {
+            drops_unused_namespaces: !preserves,
+            seals_copies: !inherits,
+            ..Self::default()
+        };
+        if node.kind() == NodeKind::Document {
+            builder.draft.open(None, 0);
+            node.children().try_for_each(|child| builder.copy(&child))?;
+            builder.end_element()?;
+        } else {
+            builder.copy(node)?;
+        }
+        builder.finish()
+    }
+
+    fn keep(&mut self, item: Item) {
+        self.finished_bytes += item.held_bytes();
+        self.finished.push(item);
+    }
+
+    fn bind(&mut self, prefix: &str, uri: &str) {
+        if self.scope.bind(prefix, uri, self.draft.depth()) == Need::Declaration {
+            self.draft.bind(prefix, uri);
+        }
+    }
+
+    fn open(&mut self, name: &QName, namespaces: &[(&str, &str)], is_sealed: bool) {
+        self.draft.open(Some(name.into()), 0);
+        if is_sealed {
+            self.draft.seal();
+        }
+        if !name.namespace.is_empty() || self.scope.may_have_default() {
+            self.bind(&name.prefix, &name.namespace);
+        }
+        for &(prefix, uri) in namespaces
+            .iter()
+            .filter(|(prefix, _)| name.prefix != *prefix)
+        {
+            self.bind(prefix, uri);
+        }
+        if is_sealed {
+            // The scope takes these for inherited, but the element inherits nothing.
+            namespaces
+                .iter()
+                .for_each(|(prefix, uri)| self.draft.bind(prefix, uri));
+        }
+        self.open_tag = Some(!name.prefix.is_empty());
+        if !self.attribute_names.is_empty() {
+            self.attribute_names = HashSet::default();
+        }
+        self.follows_atomic = false;
+    }
+
+    fn text(&mut self, text: &str) {
+        if !text.is_empty() {
+            self.draft.more_text().push_str(text);
+            self.open_tag = None;
+        }
+    }
+
+    fn atomic_text(&mut self, text: &str) {
+        if std::mem::replace(&mut self.follows_atomic, true) {
+            self.text(" ");
+        }
+        self.text(text);
+    }
+
+    fn copy(&mut self, root: &Node) -> Result<()> {
+        let mut is_root = true;
+        root.walk().try_for_each(|visit| {
+            let Visit::Enter(node) = visit else {
+                return self.end_element();
+            };
+            self.follows_atomic = false;
+            match (node.kind(), node.name()) {
+                (NodeKind::Element, Some(name)) => {
+                    return self.copy_tag(&node, name, std::mem::take(&mut is_root));
+                }
+                (NodeKind::Attribute | NodeKind::Namespace, _) => return self.add_to_tag(&node),
+                (NodeKind::Document, _) => {}
+                (NodeKind::Text, _) => self.text(node.string_value()),
+                (kind, name) => {
+                    self.draft
+                        .leaf(kind, name.map(Name::from), node.string_value(), 0);
+                    self.open_tag = None;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn copy_tag(&mut self, element: &Node, name: &QName, is_root: bool) -> Result<()> {
+        let is_sealed =
+            element.is_sealed() || (self.seals_copies && (is_root || self.drops_unused_namespaces));
+        let mut namespaces = element.namespaces_to_copy(is_root || is_sealed);
+        if self.drops_unused_namespaces {
+            let attributes = element
+                .attributes()
+                .filter_map(|node| Some(node.name()?.prefix.clone()));
+            let mut used: HashSet<Text> = attributes.filter(|prefix| !prefix.is_empty()).collect();
+            used.insert(name.prefix.clone());
+            namespaces.retain(|(prefix, _)| used.contains(*prefix));
+        }
+        self.open(name, &namespaces, is_sealed);
+        element
+            .attributes()
+            .try_for_each(|attribute| self.add_to_tag(&attribute))
+    }
+
+    fn add_to_tag(&mut self, node: &Node) -> Result<()> {
+        if self.is_document && self.draft.depth() == 1 {
+            let message = "a document cannot have an attribute or namespace node";
+            return Err(Error::dynamic("XPTY0004", message).with_value(node.local_name()));
+        }
+        match (node.name(), self.open_tag) {
+            (Some(name), _) if node.kind() == NodeKind::Attribute => {
+                self.attribute(name, node.string_value())
+            }
+            (_, None) => Err(after_content(node.local_name())),
+            (_, Some(is_prefixed)) => {
+                let (prefix, uri) = (node.local_name(), node.string_value());
+                self.scope
+                    .check_namespace_node(prefix, uri, self.draft.depth(), is_prefixed)?;
+                self.bind(prefix, uri);
+                Ok(())
+            }
+        }
+    }
+}
+
+impl Sink for TreeBuilder {
+    fn item(&mut self, item: &Item) -> Result<()> {
+        match item {
+            _ if self.draft.depth() == 0 => self.keep(item.clone()),
+            Item::Atomic(value) => self.atomic_text(&value.text()),
+            Item::Node(node) => self.copy(node)?,
+            Item::Array(array) => with_stack(|| {
+                array
+                    .members()
+                    .iter()
+                    .try_for_each(|member| self.items(member))
+            })?,
+            _ => return Err(not_content(item)),
+        }
+        Ok(())
+    }
+}
+
+impl Content for TreeBuilder {
+    fn start_element(&mut self, name: &QName, namespaces: &[(&str, &str)]) -> Result<()> {
+        self.open(name, namespaces, false);
+        Ok(())
+    }
+
+    fn attribute(&mut self, name: &QName, value: &str) -> Result<()> {
+        if self.open_tag.is_none() {
+            return Err(after_content(name));
+        }
+        if !self
+            .attribute_names
+            .insert((name.namespace.clone(), name.local.clone()))
+        {
+            return Err(duplicate_attribute(name));
+        }
+        let mut prefix = Text::default();
+        if !name.namespace.is_empty() {
+            prefix = self.scope.attribute_prefix(name, self.draft.depth());
+            self.bind(&prefix, &name.namespace);
+        }
+        let name = Name {
+            prefix: &prefix,
+            ..name.into()
+        };
+        self.draft.leaf(NodeKind::Attribute, Some(name), value, 0);
+        Ok(())
+    }
+
+    fn boundary(&mut self) {
+        self.follows_atomic = false;
+    }
+
+    fn end_element(&mut self) -> Result<()> {
+        self.scope.leave(self.draft.depth());
+        self.draft.close();
+        self.open_tag = None;
+        self.follows_atomic = false;
+        if self.draft.depth() == 0 && self.draft.len() > 0 {
+            let root = Node::new(self.draft.finish(Origin::constructed()), 0);
+            self.keep(root.into());
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,83 @@
+//! Results to bytes, and constructed nodes to trees.
+//!
+//! A [`Writer`] turns constructors and copies straight into XML. Only the top level of the result
+//! depends on the output method: there the writer either hands each item to an `Output`, or, when
+//! it is a fragment, logs it for the writer that it will be appended to.
+
+mod adaptive;
+mod builder;
+mod csv;
+mod delivery;
+mod escape;
+mod fragment;
+mod html;
+mod json;
+mod layout;
+mod matches;
+mod nodes;
+mod output;
+mod record;
+mod rows;
+mod scope;
+mod seam;
+mod serialization;
+mod span;
+mod tag;
+mod writer;
+
+pub use builder::TreeBuilder;
+pub use csv::is_formula;
+pub use escape::{escaped_attribute, escaped_text};
+pub use fragment::{Placement, StoredFragment};
+pub use matches::Match;
+pub use rows::{Field, FromField, RowOutput};
+pub use serialization::{Method, Serialization};
+pub use writer::Writer;
+
+use crate::value::{Item, QName, Sequence, Sink};
+use crate::{Error, Result};
+
+/// Takes element constructors, and items as their content.
+pub trait Content: Sink {
+    /// Opens an element that has these prefixes and URIs in scope. Each prefix is given once.
+    /// One with an empty URI is not inherited.
+    fn start_element(&mut self, name: &QName, namespaces: &[(&str, &str)]) -> Result<()>;
+
+    /// Adds a direct attribute, whose name differs from those before it.
+    fn attribute(&mut self, name: &QName, value: &str) -> Result<()>;
+
+    /// Ends one part of the content: the next atomic value gets no space before it.
+    fn boundary(&mut self);
+
+    /// Closes the element that [`Self::start_element`] opened last.
+    fn end_element(&mut self) -> Result<()>;
+}
+
+/// A whole sequence as text.
+pub fn serialize(items: &Sequence, options: &Serialization) -> Result<String> {
+    let mut writer = Writer::new(options);
+    writer.items(items)?;
+    writer.end_document()?;
+    let mut bytes = Vec::new();
+    writer.write_ready(&mut bytes)?;
+    Ok(String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+#[cold]
+fn after_content(name: impl ToString) -> Error {
+    let message = "an attribute or namespace must come before the other content of its element";
+    Error::dynamic("XQTY0024", message).with_value(name.to_string())
+}
+
+#[cold]
+fn duplicate_attribute(name: &QName) -> Error {
+    Error::dynamic("XQDY0025", "an element has two attributes of one name")
+        .with_value(name.to_string())
+}
+
+#[cold]
+fn not_content(item: &Item) -> Error {
+    let message = format!("{} cannot be the content of a node", item.type_name());
+    Error::dynamic("XQTY0105", message)
+}

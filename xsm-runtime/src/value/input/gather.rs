@@ -1,0 +1,269 @@
+//! The string values of input nodes.
+//!
+//! A machine shows a node by three calls: `begin` at its first token, `pause` at the end of each
+//! window while it is open, and `end` at its last token. The text between is read as one range.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::scan::{Kind, Tape};
+use crate::value::{Item, NodeKind, Sequence, SequenceBuilder};
+use crate::{Error, Place, Result};
+
+#[derive(Clone)]
+struct Value {
+    /// Where it is in `Gather::text`, or for the kinds that are not text in `Gather::apart`.
+    range: Range<usize>,
+    kind: NodeKind,
+    ordinal: u64,
+}
+
+/// Collects the string values of nodes, in the order that they begin. Nested ones share their text.
+#[derive(Clone, Default)]
+pub struct Gather {
+    values: Vec<Value>,
+    text: String,
+    /// Values that are no part of the text of an element around them.
+    apart: String,
+    /// The indexes of the values that have not ended.
+    open: Vec<usize>,
+    /// The first token whose text has not been read.
+    from: usize,
+    /// The line and column of each value from an earlier window.
+    places: Vec<(u64, u64)>,
+}
+
+impl Gather {
+    /// A buffer without values.
+    #[must_use]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Starts the value of the node that begins at this token.
+    #[inline(always)]
+    pub fn begin(&mut self, tape: &Tape, at: usize) {
+        if !self.open.is_empty() {
+            self.pause(tape, at);
+        }
+        self.from = at;
+        self.open.push(self.values.len());
+        match tape.kind(at) {
+            Kind::Comment | Kind::Instruction => self.push_leaf(tape, at),
+            _ => self.values.push(Value {
+                range: self.text.len()..self.text.len(),
+                kind: NodeKind::Text,
+                ordinal: tape.ordinal(at),
+            }),
+        }
+    }
+
+    /// Reads what this window has of the open nodes.
+    pub fn pause(&mut self, tape: &Tape, at: usize) {
+        if !self.open.is_empty() {
+            self.read(tape, at);
+        }
+        self.from = 0;
+    }
+
+    /// Ends the innermost open node at its last token.
+    #[inline(always)]
+    pub fn end(&mut self, tape: &Tape, at: usize) {
+        if let Some(index) = self.open.pop() {
+            self.read(tape, at + 1);
+            let value = &mut self.values[index];
+            if value.kind == NodeKind::Text {
+                value.range.end = self.text.len();
+            }
+        }
+    }
+
+    /// Adds a whole value, such as an attribute's, that was read from this token.
+    #[inline]
+    pub fn push(&mut self, tape: &Tape, at: usize, value: &str) {
+        self.push_apart(tape, at, NodeKind::Attribute, value);
+    }
+
+    /// Keeps only the value of this attribute, if the Open has it.
+    #[inline(always)]
+    pub fn set_attribute(&mut self, tape: &Tape, at: usize, namespace: &str, local: &str) {
+        self.reset();
+        if tape.append_attribute(at, namespace, local, &mut self.apart) {
+            self.values.push(Value {
+                range: 0..self.apart.len(),
+                kind: NodeKind::Attribute,
+                ordinal: tape.ordinal(at),
+            });
+        }
+    }
+
+    /// Keeps only the name of the node at this token.
+    #[inline]
+    pub fn set_name(&mut self, tape: &Tape, at: usize) {
+        self.reset();
+        self.push(tape, at, tape.qualified_name(at));
+    }
+
+    /// Keeps only the local name of the node at this token.
+    #[inline]
+    pub fn set_local_name(&mut self, tape: &Tape, at: usize) {
+        self.reset();
+        self.push(tape, at, tape.split_name(at).1);
+    }
+
+    #[cold]
+    fn push_leaf(&mut self, tape: &Tape, at: usize) {
+        self.push_apart(tape, at, NodeKind::Comment, &tape.text(at));
+    }
+
+    #[inline]
+    fn push_apart(&mut self, tape: &Tape, at: usize, kind: NodeKind, value: &str) {
+        let start = self.apart.len();
+        self.apart.push_str(value);
+        self.values.push(Value {
+            range: start..self.apart.len(),
+            kind,
+            ordinal: tape.ordinal(at),
+        });
+    }
+
+    #[inline(always)]
+    fn read(&mut self, tape: &Tape, until: usize) {
+        tape.append_texts(self.from..until, &mut self.text);
+        self.from = until;
+    }
+
+    /// The number of values.
+    #[inline]
+    #[must_use]
+    pub fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Whether no node has begun.
+    #[inline]
+    #[must_use]
+    pub fn is_empty(&self) -> bool {
+        self.values.is_empty()
+    }
+
+    /// The value at an index, or `""` past the last.
+    #[inline]
+    #[must_use]
+    pub fn get(&self, index: usize) -> &str {
+        self.values
+            .get(index)
+            .map_or("", |value| self.text_of(value))
+    }
+
+    /// The values in order.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.values.iter().map(|value| self.text_of(value))
+    }
+
+    #[inline]
+    fn text_of(&self, value: &Value) -> &str {
+        let text = if value.kind == NodeKind::Text {
+            &self.text
+        } else {
+            &self.apart
+        };
+        &text[value.range.clone()]
+    }
+
+    /// The only value, `""` if there is none, and `XPTY0004` if there are several.
+    #[inline]
+    pub fn one(&self) -> Result<&str> {
+        match self.values.len() {
+            0 | 1 => Ok(self.get(0)),
+            count => Err(several(count).with_value(self.get(1))),
+        }
+    }
+
+    /// The values with `separator` between them.
+    #[inline]
+    #[must_use]
+    pub fn joined(&self, separator: &str) -> Cow<'_, str> {
+        match self.values.len() {
+            0 | 1 => Cow::Borrowed(self.get(0)),
+            _ => Cow::Owned(self.iter().collect::<Vec<_>>().join(separator)),
+        }
+    }
+
+    /// The values as the nodes would atomize.
+    #[inline]
+    #[must_use]
+    pub fn sequence(&self) -> Sequence {
+        let typed = |value: &Value| Item::Atomic(value.kind.typed_value(self.text_of(value)));
+        match &*self.values {
+            [] => Sequence::empty(),
+            [value] => typed(value).into(),
+            values => values.iter().map(typed).collect(),
+        }
+    }
+
+    /// What `each` gives for the values, in order.
+    #[inline(always)]
+    pub fn map(&self, mut each: impl FnMut(&str) -> Result<Sequence>) -> Result<Sequence> {
+        if let [value] = &*self.values {
+            return each(self.text_of(value));
+        }
+        let mut items = SequenceBuilder::default();
+        self.iter()
+            .try_for_each(|text| items.try_append(each(text)?))?;
+        Ok(items.take())
+    }
+
+    /// Remembers where the values of this window are, before it goes.
+    #[inline]
+    pub fn settle(&mut self, tape: &Tape) {
+        if self.places.len() < self.values.len() {
+            let ordinals = self.values[self.places.len()..]
+                .iter()
+                .map(|value| value.ordinal);
+            tape.append_places(ordinals, &mut self.places);
+        }
+    }
+
+    /// Where the first node with this value begins.
+    #[cold]
+    #[must_use]
+    pub fn place_of(&self, tape: &Tape, value: &str) -> Option<Place> {
+        let exact = self.iter().position(|text| text == value);
+        let index = exact.or_else(|| {
+            self.iter()
+                .position(|text| text.trim_ascii() == value.trim_ascii())
+        })?;
+        match self.places.get(index) {
+            Some(&(line, column)) => Some(Place::new(line, column)),
+            None => tape.place_of_ordinal(self.values[index].ordinal),
+        }
+    }
+
+    /// Forgets everything, also in the middle of a node.
+    #[inline]
+    pub fn reset(&mut self) {
+        self.values.clear();
+        self.text.clear();
+        self.apart.clear();
+        self.open.clear();
+        self.places.clear();
+    }
+
+    /// About how much memory is held, in constant time.
+    #[inline]
+    #[must_use]
+    pub fn held_bytes(&self) -> usize {
+        size_of_val(&*self.values) + size_of_val(&*self.places) + self.text.len() + self.apart.len()
+    }
+}
+
+/// The error for several nodes where a function takes at most one.
+#[cold]
+pub(super) fn several(count: usize) -> Error {
+    let message = format!(
+        "expected at most one item, found {count}; choose one with [1], or use string-join"
+    );
+    Error::dynamic("XPTY0004", message)
+}

@@ -1,0 +1,14 @@
+//! Takes values from the tape as it passes: strings, nodes, lengths and positions.
+
+mod gather;
+mod hold;
+mod inspect;
+mod locate;
+mod ranks;
+
+pub use gather::Gather;
+pub use hold::{Hold, Projection, ProjectionState};
+pub use inspect::{Measure, Search};
+pub(crate) use locate::blame;
+pub use locate::{Located, locate};
+pub use ranks::Ranks;
