@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use xsm_runtime::Result;
 use xsm_runtime::drive::command::{Output, say, usage_error, visit_paths};
-use xsm_tables::unify::{DateOrder, Dialect, LogOptions, ReportOptions, Store};
+use xsm_unify::{DateOrder, Dialect, LogOptions, ReportOptions, Store};
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -12,7 +12,6 @@ pub mod model;
 pub mod output;
 pub mod rules;
 
-mod decode;
 mod load;
 mod paths;
 mod shred;
@@ -21,13 +20,12 @@ mod shred;
 #[doc(hidden)]
 pub mod command;
 #[doc(hidden)]
+pub mod decode;
+#[doc(hidden)]
 pub mod delimited;
 #[cfg(feature = "source")]
 #[doc(hidden)]
 pub mod source;
-#[cfg(feature = "unify")]
-#[doc(hidden)]
-pub mod unify;
 
 pub use load::{Load, Settings, Summary};
 pub use paths::Paths;

@@ -35,14 +35,16 @@ mod target;
 #[cfg(feature = "arrow")]
 #[doc(hidden)]
 pub use arrow::ArrowStream;
-#[cfg(feature = "unify")]
-pub(crate) use sqlite::Sqlite;
+#[cfg(feature = "sqlite")]
+#[doc(hidden)]
+pub use sqlite::Sqlite;
 pub use target::{Format, Target};
 
 use crate::{Error, ErrorKind};
 
 /// Takes warnings, and word that a load is waiting.
-pub(crate) type Notify = std::sync::Arc<dyn Fn(&str) + Send + Sync>;
+#[doc(hidden)]
+pub type Notify = std::sync::Arc<dyn Fn(&str) + Send + Sync>;
 
 const WAITING: &str = "waiting for another load, or another program, to finish with the output";
 
