@@ -11,6 +11,7 @@ use xsm_runtime::value::{Axis, NodeTest};
 
 use crate::core::{self, Expr, ExprKind, External, LowerOptions, Query, RustFunction};
 use crate::interpret::Interpreter;
+use crate::library::Above;
 use crate::machine::Program;
 use crate::schema::Schema;
 use crate::{
@@ -40,6 +41,9 @@ pub struct CompileOptions {
     pub is_in_rust: bool,
     /// Whether its results are rows, which emitted code gives to a `RowOutput`.
     pub returns_rows: bool,
+    /// Leaves the query as it was lowered, for tests of `simplify`.
+    #[doc(hidden)]
+    pub skips_simplify: bool,
 }
 
 /// A query as a machine.
@@ -98,7 +102,9 @@ fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
     if let Some(schema) = &options.schema {
         schema.check(&query)?;
     }
-    core::simplify(&mut query);
+    if !options.skips_simplify {
+        core::simplify(&mut query);
+    }
     query.row_fields = options
         .returns_rows
         .then(|| core::rows::fields(&mut query))
@@ -138,7 +144,9 @@ pub fn check_expression(
     let query = core::lower(&module, &options)?;
     let leaves = |expr: &Expr| match &expr.kind {
         ExprKind::Step { axis, .. } => !core::stays_within(*axis),
-        ExprKind::Call { function, .. } => function.climbs || function.name == "fn:generate-id",
+        ExprKind::Call { function, .. } => {
+            function.facts.climbs != Above::Nothing || function.facts.shows_identity
+        }
         _ => expr.is_var(query.document),
     };
     Ok(

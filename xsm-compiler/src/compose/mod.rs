@@ -1,4 +1,10 @@
 //! Makes fewer machines of many, by the product of their states.
+//!
+//! A network spends most of its time passing tokens between machines. `smart` does that once, at
+//! build time, and `naive` is the plain product that it is measured against. A product can have
+//! exponentially many states, so each has a budget. Past it, the scopes that fit are composed alone
+//! and stay joined by their buffers: a large query runs more slowly, but still compiles and
+//! streams.
 
 mod naive;
 mod smart;

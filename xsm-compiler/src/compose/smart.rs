@@ -1,4 +1,13 @@
 //! The product of a run of machines, built from the states that can be reached.
+//!
+//! A state is a [`Configuration`]: each machine's state, and the open elements that are watched.
+//! From each one found, the network is run on every kind of token; what is left to do at run time
+//! is the transition's actions, and where it ends is the next state. Of all tuples of states few
+//! are reached, since the machines follow one input and so are mostly in step.
+//!
+//! Tokens start without names. When some machine tests for a name, the run is repeated with it, so
+//! a state tells apart only the names that matter in it. Elements close innermost first, so a state
+//! tests only one watch, and machines that watch the same element share a register.
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};

@@ -5,12 +5,16 @@ use xsm_runtime::value::{Atomic, Axis, NodeTest};
 
 use super::{Element, Expr, ExprKind, VarId};
 use crate::Span;
-use crate::library::{self, Builtin};
+use crate::library::Builtin;
 
 impl Expr {
     /// An expression written at `span`.
     pub fn new(kind: ExprKind, span: Span) -> Self {
-        Self { kind, span }
+        Self {
+            kind,
+            span,
+            id: None,
+        }
     }
 
     /// `()`
@@ -48,20 +52,10 @@ impl Expr {
         Self::new(ExprKind::Var(var), span)
     }
 
-    /// A call of a built-in that the compiler itself names.
-    ///
-    /// # Panics
-    /// If the table has no such function, which is a fault in the compiler.
-    pub fn call(name: &str, arguments: impl Into<Vec<Self>>, span: Span) -> Self {
+    /// `function(arguments)`, where the arguments already have its parameters' types.
+    pub fn call(function: Builtin, arguments: impl Into<Vec<Self>>, span: Span) -> Self {
         let arguments = arguments.into();
-        let arity = arguments.len();
-        let function = library::find(name, arity)
-            .unwrap_or_else(|| panic!("{name}#{arity} is not in the function table"));
-        Self::call_of(function, arguments, span)
-    }
-
-    /// A call of a built-in that has been looked up.
-    pub fn call_of(function: &'static Builtin, arguments: Vec<Self>, span: Span) -> Self {
+        debug_assert!(function.accepts(arguments.len()), "{function:?}");
         Self::new(
             ExprKind::Call {
                 function,
@@ -71,11 +65,11 @@ impl Expr {
         )
     }
 
-    /// `name(self)`
+    /// `function(self)`
     #[must_use]
-    pub fn passed_to(self, name: &str) -> Self {
+    pub fn passed_to(self, function: Builtin) -> Self {
         let span = self.span;
-        Self::call(name, [self], span)
+        Self::call(function, [self], span)
     }
 
     /// `let $var := value return body`
@@ -144,7 +138,7 @@ impl Expr {
     pub fn unless_failed(self, failure: Self) -> Self {
         Self::choose(
             failure.clone().fold(FoldKind::Exists),
-            failure.passed_to("op:rethrow"),
+            failure.passed_to(Builtin::Rethrow),
             self,
         )
     }
@@ -251,7 +245,7 @@ impl Expr {
 
     /// A condition, without the conversion to a boolean that `eq` needs.
     pub fn as_comparison(&self) -> &Self {
-        self.arguments_of("fn:boolean")
+        self.arguments_of(Builtin::Boolean)
             .map_or(self, |inner| &inner[0])
     }
 

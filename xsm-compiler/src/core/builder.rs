@@ -14,6 +14,9 @@ use super::{Check, Expr, ExprKind, Query, VarId};
 use crate::Span;
 use crate::library::{Builtin, Repr};
 
+const ONE_STRING: SequenceType =
+    SequenceType::new(ItemType::Atomic(AtomicType::String), Occurrence::One);
+
 /// A query under construction, and the types of its variables.
 pub(super) struct Builder<'q> {
     pub(super) query: &'q mut Query,
@@ -68,7 +71,7 @@ impl Builder<'_> {
         if self.types.of(&value).is_atomic() {
             value
         } else {
-            value.passed_to("fn:data")
+            value.passed_to(Builtin::Data)
         }
     }
 
@@ -76,9 +79,9 @@ impl Builder<'_> {
     pub(super) fn string(&self, mut value: Expr) -> Expr {
         let is_string = match &mut value.kind {
             ExprKind::Call {
-                function,
+                function: Builtin::Data,
                 arguments,
-            } if function.name == "fn:data" && !self.may_be_array(&arguments[0]) => {
+            } if !self.may_be_array(&arguments[0]) => {
                 return self.string(arguments[0].take());
             }
             // `fn:string` itself refuses more than one item.
@@ -93,7 +96,7 @@ impl Builder<'_> {
             }
             ExprKind::Call { function, .. } => {
                 matches!(function.result, Repr::Str | Repr::Part)
-                    && function.signature.ends_with("xs:string")
+                    && *function.result_type() == ONE_STRING
             }
             ExprKind::Literal(literal) => return Expr::string(&literal.text(), value.span),
             ExprKind::Fold {
@@ -105,7 +108,7 @@ impl Builder<'_> {
         if is_string {
             value
         } else {
-            value.passed_to("fn:string")
+            value.passed_to(Builtin::String)
         }
     }
 
@@ -124,7 +127,7 @@ impl Builder<'_> {
         } else if known.is_nodes() {
             value.fold(FoldKind::Exists)
         } else {
-            folded(value.passed_to("fn:boolean"))
+            folded(value.passed_to(Builtin::Boolean))
         }
     }
 
@@ -140,9 +143,9 @@ impl Builder<'_> {
         if !self.may_be_number(&value) {
             self.boolean(value)
         } else if known.is_single() && known.is_of(AtomicType::Integer) {
-            Expr::call("op:integer-eq", [position, value], span)
+            Expr::call(Builtin::IntegerEq, [position, value], span)
         } else {
-            Expr::call("op:predicate", [value, position], span)
+            Expr::call(Builtin::Predicate, [value, position], span)
         }
     }
 
@@ -181,37 +184,22 @@ impl Builder<'_> {
     /// Calls a built-in, applying the function conversion rules.
     pub(super) fn call(
         &self,
-        function: &'static Builtin,
-        arguments: Vec<Expr>,
-        span: Span,
-    ) -> Expr {
-        let arguments = arguments
-            .into_iter()
-            .enumerate()
-            .map(|(index, argument)| self.argument(function, index, argument));
-        folded(Expr::call_of(function, arguments.collect(), span))
-    }
-
-    /// As [`Self::call`], for a built-in that is known to be in the table.
-    pub(super) fn call_named(
-        &self,
-        name: &str,
+        function: Builtin,
         arguments: impl Into<Vec<Expr>>,
         span: Span,
     ) -> Expr {
-        match Expr::call(name, arguments, span).kind {
-            ExprKind::Call {
-                function,
-                arguments,
-            } => self.call(function, arguments, span),
-            kind => Expr::new(kind, span),
-        }
+        let arguments = arguments
+            .into()
+            .into_iter()
+            .enumerate()
+            .map(|(index, argument)| self.argument(function, index, argument));
+        folded(Expr::call(function, Vec::from_iter(arguments), span))
     }
 
     /// Strings, end to end.
     pub(super) fn concatenated(&self, mut parts: Vec<Expr>, span: Span) -> Expr {
         if parts.len() > 1 {
-            return self.call_named("fn:concat", parts, span);
+            return self.call(Builtin::Concat, parts, span);
         }
         parts.pop().unwrap_or_else(|| Expr::string("", span))
     }
@@ -228,13 +216,13 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn argument(&self, function: &Builtin, index: usize, argument: Expr) -> Expr {
+    pub(super) fn argument(&self, function: Builtin, index: usize, argument: Expr) -> Expr {
         let expected = function.parameter_type(index);
         let mut reprs = function
             .parameters
             .iter()
             .filter(|repr| **repr != Repr::Context);
-        let is_concat = function.name == "fn:concat";
+        let is_concat = function == Builtin::Concat;
         if is_concat
             || reprs.nth(index) == Some(&Repr::Str)
                 && expected.item == ItemType::Atomic(AtomicType::String)
@@ -246,7 +234,7 @@ impl Builder<'_> {
                 return self.string(argument);
             }
         }
-        self.checked(Check::Convert, &expected, argument)
+        self.checked(Check::Convert, expected, argument)
     }
 
     pub(super) fn in_document_order(&self, items: Expr) -> Expr {
@@ -255,18 +243,16 @@ impl Builder<'_> {
         if is_single || known.is_atomic() || known.is_nodes() && known.order >= Order::Sorted {
             items
         } else {
-            items.passed_to("op:document-order")
+            items.passed_to(Builtin::DocumentOrder)
         }
     }
 
     pub(super) fn step(&self, mut input: Expr, axis: Axis, test: NodeTest, span: Span) -> Expr {
         match &mut input.kind {
             ExprKind::Call {
-                function,
+                function: Builtin::DocumentOrder,
                 arguments,
-            } if function.name == "op:document-order"
-                && self.types.of(&arguments[0]).is_nodes() =>
-            {
+            } if self.types.of(&arguments[0]).is_nodes() => {
                 return arguments[0].take().step(axis, test, span);
             }
             ExprKind::Step {
@@ -295,7 +281,7 @@ impl Builder<'_> {
         {
             Expr::var(self.query.document, node.span)
         } else {
-            node.passed_to("fn:root")
+            node.passed_to(Builtin::Root)
         }
     }
 }
@@ -311,11 +297,6 @@ fn constant(expr: &Expr) -> Option<Sequence> {
     }
 }
 
-/// Whether the built-in turns a pattern or a picture into the form in which it is used.
-pub(super) fn is_preparation(name: &str) -> bool {
-    name == "op:regex" || name.ends_with("-picture")
-}
-
 /// The result of a pure call whose arguments are all literals.
 pub(super) fn evaluate(call: &Expr) -> Option<xsm_runtime::Result<Sequence>> {
     let ExprKind::Call {
@@ -326,41 +307,18 @@ pub(super) fn evaluate(call: &Expr) -> Option<xsm_runtime::Result<Sequence>> {
         return None;
     };
     let values: Option<Vec<_>> = arguments.iter().map(constant).collect();
-    let values = values.filter(|_| !function.impure)?;
+    let values = values.filter(|_| !function.facts.impure)?;
     Some((function.call)(&Context::default(), &values))
 }
 
 /// Replaces arithmetic, a comparison or a cast of literals by its result, unless it fails.
 pub(super) fn folded(call: Expr) -> Expr {
-    const FAMILIES: &[&str] = &[
-        "op:general-",
-        "op:value-",
-        "op:integer-",
-        "op:double-",
-        "op:string-",
-    ];
-    const OTHERS: &[&str] = &[
-        "op:add",
-        "op:subtract",
-        "op:multiply",
-        "op:divide",
-        "op:mod",
-        "op:negate",
-        "op:plus",
-        "op:cast",
-        "op:castable",
-        "op:cast-qname",
-        "fn:boolean",
-        "fn:QName",
-    ];
     let ExprKind::Call { function, .. } = &call.kind else {
         return call;
     };
-    let is_cheap = OTHERS.contains(&function.name)
-        || FAMILIES
-            .iter()
-            .any(|family| function.name.starts_with(family));
-    let result = is_cheap
+    let result = function
+        .facts
+        .folds
         .then(|| literal_of(&evaluate(&call)?.ok()?))
         .flatten();
     match result {

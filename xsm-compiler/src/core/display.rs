@@ -8,6 +8,7 @@ use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType, NodeKind, NodeTest, QName};
 
 use super::{Check, Element, ElementName, Expr, ExprKind, Query, VarId, with_stack};
+use crate::library::Builtin;
 
 /// Indentation stops growing here, so that the text stays linear in the query's size.
 const DEEPEST_INDENT: usize = 40;
@@ -127,7 +128,7 @@ impl Printer<'_, '_> {
             ExprKind::Call {
                 function,
                 arguments,
-            } => match cast_target(function.name, arguments) {
+            } => match cast_target(*function, arguments) {
                 Some(target) => {
                     let open = format!("{}<{target}>(", function.name);
                     self.list(&open, &arguments[..1], ")")
@@ -206,8 +207,11 @@ impl Printer<'_, '_> {
 }
 
 /// The type that a cast is given as a number, and whether it allows no value.
-fn cast_target(function: &str, arguments: &[Expr]) -> Option<String> {
-    let (true, [_, code, allows_empty]) = (function.starts_with("op:cast"), arguments) else {
+fn cast_target(function: Builtin, arguments: &[Expr]) -> Option<String> {
+    use Builtin::{Cast, CastList, Castable, CastableList};
+    let (Cast | Castable | CastList | CastableList, [_, code, allows_empty]) =
+        (function, arguments)
+    else {
         return None;
     };
     let target = AtomicType::from_code(code.as_integer()?)?;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use xsm_runtime::operators::FoldKind;
 
 use super::{Expr, ExprKind, GlobalId, Query, VarId, with_stack};
+use crate::library::Builtin;
 
 /// Whether a query that was lowered with no input is sure to fail for the lack of it.
 pub fn always_misses_input(query: &Query) -> bool {
@@ -33,7 +34,7 @@ struct Failing {
 
 impl Failing {
     fn fails(&mut self, expr: &Expr, read: Read) -> bool {
-        if let Some([code, _]) = expr.arguments_of("op:raise") {
+        if let Some([code, _]) = expr.arguments_of(Builtin::Raise) {
             return code.as_str() == Some("XPDY0002");
         }
         with_stack(|| match (&expr.kind, read) {

@@ -20,6 +20,12 @@ pub struct GlobalId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FunctionId(pub u32);
 
+/// An expression of a query, once [`Query::number_expressions`] has counted them from zero.
+///
+/// It moves with its expression, and a clone has it too, so what an analysis found stays true of both.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SubexprId(pub u32);
+
 /// A whole query.
 #[derive(Clone, Debug)]
 pub struct Query {
@@ -96,6 +102,8 @@ pub struct Expr {
     pub kind: ExprKind,
     /// The text it came from.
     pub span: Span,
+    /// What analyses know it by, unless it was made after they ran.
+    pub id: Option<SubexprId>,
 }
 
 /// The core language.
@@ -142,7 +150,7 @@ pub enum ExprKind {
     Field { tuple: Box<Expr>, index: usize },
     /// A built-in function or operator, whose arguments already have its parameters' types.
     Call {
-        function: &'static Builtin,
+        function: Builtin,
         arguments: Vec<Expr>,
     },
     /// A declared function.

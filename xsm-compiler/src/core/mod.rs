@@ -1,4 +1,12 @@
 //! The core language: what every query is reduced to.
+//!
+//! `lower` reduces XQuery's many forms to the few of [`ExprKind`], and spells out all that the
+//! language does implicitly: atomization, conversions, the focus, document order. So later stages
+//! know few cases, and no rule of the specification. `simplify` then takes out what `types` show to
+//! be needless.
+//!
+//! Every variable is bound in one place. So an expression can move without capturing a name, and a
+//! fact about a variable needs no scope. A pass that repeats an expression uses [`Query::copy`].
 
 mod build;
 mod builder;

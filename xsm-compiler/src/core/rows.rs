@@ -6,6 +6,7 @@ use xsm_runtime::operators::FoldKind;
 
 use super::{Expr, ExprKind, Query};
 use crate::QueryError;
+use crate::library::Builtin;
 
 /// The keys of the maps that the query returns. Their values are atomized, so that no node is held.
 ///
@@ -21,9 +22,9 @@ pub fn fields(query: &mut Query) -> Result<Vec<String>, QueryError> {
             .into_iter()
             .skip(1)
             .step_by(2)
-            .filter(|value| value.arguments_of("fn:data").is_none())
+            .filter(|value| value.arguments_of(Builtin::Data).is_none())
         {
-            *value = value.take().passed_to("fn:data");
+            *value = value.take().passed_to(Builtin::Data);
         }
     }
     if found.is_empty() {
@@ -54,7 +55,7 @@ pub fn fields(query: &mut Query) -> Result<Vec<String>, QueryError> {
 /// The keys of a map constructor, if they are distinct strings.
 pub fn keys(expr: &Expr) -> Option<Vec<String>> {
     let keys = expr
-        .arguments_of("op:map")?
+        .arguments_of(Builtin::Map)?
         .iter()
         .step_by(2)
         .map(|key| key.as_str().map(str::to_owned));

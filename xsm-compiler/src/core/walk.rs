@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::{Element, ElementName, Expr, ExprKind, Query, VarId, with_stack};
+use super::{Element, ElementName, Expr, ExprKind, Query, SubexprId, VarId, with_stack};
+use crate::library::Builtin;
 
 /// Lists children, by shared or by mutable reference.
 macro_rules! children {
@@ -89,7 +90,7 @@ impl Expr {
                 function,
                 arguments,
             } => ExprKind::Call {
-                function,
+                function: *function,
                 arguments: holes(arguments),
             },
             ExprKind::Apply {
@@ -218,13 +219,13 @@ impl Expr {
         renamed.to_string()
     }
 
-    /// The arguments, if this calls the built-in of that name.
-    pub fn arguments_of(&self, name: &str) -> Option<&[Self]> {
+    /// The arguments, if this calls that built-in.
+    pub fn arguments_of(&self, wanted: Builtin) -> Option<&[Self]> {
         match &self.kind {
             ExprKind::Call {
                 function,
                 arguments,
-            } if function.name == name => Some(arguments),
+            } if *function == wanted => Some(arguments),
             _ => None,
         }
     }
@@ -233,8 +234,9 @@ impl Expr {
     ///
     /// A declared function counts as pure: the state that it changes is its own.
     pub fn is_pure(&self) -> bool {
-        self.descendants()
-            .all(|expr| !matches!(expr.kind, ExprKind::Call { function, .. } if function.impure))
+        self.descendants().all(
+            |expr| !matches!(expr.kind, ExprKind::Call { function, .. } if function.facts.impure),
+        )
     }
 
     /// Whether this has at most `limit` nodes. Takes no longer than that many would.
@@ -293,6 +295,18 @@ impl Query {
         copy
     }
 
+    /// Gives each expression a new id, and says how many there are.
+    pub fn number_expressions(&mut self) -> usize {
+        let mut count = 0;
+        for root in self.roots_mut() {
+            root.visit_mut(|expr| {
+                expr.id = Some(SubexprId(count));
+                count += 1;
+            });
+        }
+        count as usize
+    }
+
     /// The body, the values of the globals and the bodies of the functions.
     pub fn roots(&self) -> impl Iterator<Item = &Expr> {
         let globals = self.globals.iter().map(|global| &global.value);
@@ -313,6 +327,7 @@ impl Clone for Expr {
         with_stack(|| Self {
             kind: self.kind.clone(),
             span: self.span,
+            id: self.id,
         })
     }
 }

@@ -9,6 +9,7 @@ use xsm_runtime::value::QName;
 use super::code::{Code, Form};
 use super::{Emitter, constants};
 use crate::core::{ElementName, Expr, ExprKind, VarId, rows};
+use crate::library::Builtin;
 
 /// The type of `out`.
 #[derive(Clone, PartialEq)]
@@ -209,11 +210,11 @@ impl Emitter<'_> {
 
     /// An iterator over what dereferences to each item, and the form of that.
     fn iterator(&mut self, source: &Expr) -> (Form, TokenStream) {
-        let tokens = if let Some([text, pattern]) = source.arguments_of("op:tokenize") {
+        let tokens = if let Some([text, pattern]) = source.arguments_of(Builtin::TokenizeByRegex) {
             let text = self.value(text).into(Form::Str);
             let pattern = self.value(pattern).into(Form::SequenceRef);
             quote!(functions::regex::tokens(#text, #pattern))
-        } else if let Some([text]) = source.arguments_of("fn:tokenize") {
+        } else if let Some([text]) = source.arguments_of(Builtin::Tokenize) {
             let text = self.value(text).into(Form::Str);
             quote!(functions::strings::tokens(#text))
         } else {

@@ -365,21 +365,21 @@ impl Emitter<'_> {
             .map(|argument| self.value(argument))
             .collect();
         if let [Code { form, tokens }] = arguments.as_slice() {
-            match (function.name, form) {
-                ("fn:string", Form::Strings) => {
+            match (*function, form) {
+                (Builtin::String, Form::Strings) => {
                     return self.tried_as(Form::Str, &quote!(#tokens.one()), span);
                 }
-                ("fn:string", Form::Untyped) => return Code::new(Form::Str, tokens.clone()),
-                ("fn:string", form) if form.is_string() => return arguments.remove(0),
-                ("fn:string", Form::SequenceRef) => {
+                (Builtin::String, Form::Untyped) => return Code::new(Form::Str, tokens.clone()),
+                (Builtin::String, form) if form.is_string() => return arguments.remove(0),
+                (Builtin::String, Form::SequenceRef) => {
                     let text = quote!(functions::accessors::borrowed_string(#tokens));
                     return self.tried_as(Form::Joined, &text, span);
                 }
-                ("fn:data", form) if form.is_atomic() => return arguments.remove(0),
+                (Builtin::Data, form) if form.is_atomic() => return arguments.remove(0),
                 _ => {}
             }
         }
-        if let ("op:cast", [text, target, allows_empty]) = (function.name, arguments.as_slice())
+        if let (Builtin::Cast, [text, target, allows_empty]) = (*function, arguments.as_slice())
             && (target.form, allows_empty.form) == (Form::Int, Form::Bool)
         {
             let [value, target, allows_empty] = [text, target, allows_empty].map(|it| &it.tokens);

@@ -5,7 +5,8 @@ mod picture;
 use std::fmt;
 use std::str::FromStr;
 
-use crate::core::Expr;
+use crate::core::{Expr, ExprKind};
+use crate::library::Repr;
 use crate::machine::{Holding, Program};
 use crate::{QueryError, Span};
 
@@ -118,26 +119,22 @@ impl MemoryReport {
 
 /// What the query holds of a file that it opens itself.
 fn file_holding(program: &Program) -> Option<Holding> {
-    const READERS: [&str; 4] = [
-        "fn:doc",
-        "fn:json-doc",
-        "fn:unparsed-text",
-        "fn:unparsed-text-lines",
-    ];
     let roots = program
         .data
         .expressions
         .iter()
         .chain(program.data.query.roots());
     roots.flat_map(Expr::descendants).find_map(|expr| {
-        let name = READERS
-            .iter()
-            .find(|name| expr.arguments_of(name).is_some())?;
+        let ExprKind::Call { function, .. } = expr.kind else {
+            return None;
+        };
+        // A test for a file keeps nothing of it.
+        (function.facts.opens_file && function.result != Repr::Bool).then_some(())?;
         Some(Holding {
             class: MemoryClass::Input,
             reason: format!(
                 "what it uses of the file that {}() reads",
-                &name["fn:".len()..]
+                function.name.trim_start_matches("fn:")
             ),
             advice: "make the larger file the input, and pass small values as variables",
             span: expr.span,

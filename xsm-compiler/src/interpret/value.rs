@@ -155,7 +155,7 @@ impl<'a> Preparer<'a> {
 
     /// The register whose only string is the value of an expression.
     pub fn string(&self, expr: &Expr) -> Option<RegisterId> {
-        self.strings(expr.arguments_of("fn:string")?.first()?)
+        self.strings(expr.arguments_of(Builtin::String)?.first()?)
     }
 
     fn value_here(&mut self, expr: &Expr) -> Compute {

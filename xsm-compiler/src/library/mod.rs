@@ -1,18 +1,30 @@
 //! The one table of built-in functions and operators.
 //!
-//! Each is a plain Rust function in `xsm_runtime::functions`, declared here on one line. The
-//! declaration gives the interpreter an adapter to call and the emitter a path to write.
+//! Each is a plain Rust function in `xsm_runtime::functions`, declared once in `table.rs`. That
+//! declaration makes a variant of [`Builtin`], an adapter for the interpreter to call and a path for
+//! the emitter to write, and holds the [`Facts`] that the analyses read. So the compiler names a
+//! built-in only by its variant, and a misspelt one does not compile.
 
-/// Declares `BUILTINS`: for each runtime module, its functions' signatures and Rust types.
-///
-/// The flags that may follow a signature, as in `[impure, dates]`, are `impure`, `climbs`, and
-/// the name of a runtime feature that the function needs.
+/// Declares [`Builtin`] and its [`Declaration`]s, by runtime module.
 macro_rules! builtins {
-    ($($module:ident: $(
-        $signature:literal $([$($flag:ident),*])? => $function:ident($($repr:ident),*) -> $result:ident;
-    )*)+) => {
-        pub(super) static BUILTINS: &[$crate::library::Builtin] = &[$($(
-            $crate::library::Builtin {
+    ($($module:ident {$(
+        $variant:ident $signature:literal $([$($flag:ident $(($($value:expr),*))?),*])?
+            => $function:ident($($repr:ident),*) -> $result:ident;
+    )*})+) => {
+        /// A built-in function or operator. It dereferences to its [`Declaration`].
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum Builtin {
+            $($(#[doc = concat!("`", $signature, "`")] $variant,)*)+
+        }
+
+        impl Builtin {
+            /// Every built-in.
+            pub const ALL: &[Self] = &[$($(Self::$variant,)*)+];
+        }
+
+        /// In the order of the variants.
+        pub(super) static DECLARATIONS: [$crate::library::Declaration; Builtin::ALL.len()] = [$($(
+            $crate::library::Declaration {
                 signature: $signature,
                 name: $crate::library::signature::name($signature),
                 parameters: &[$($crate::library::Repr::$repr),*],
@@ -26,10 +38,8 @@ macro_rules! builtins {
                         )?;
                     Ok($crate::library::boxed(result))
                 },
-                impure: false,
-                climbs: false,
-                feature: None,
-            }$($(.$flag())*)?,
+                facts: $crate::library::Facts::DEFAULT $($(.$flag($($($value),*)?))*)?,
+            },
         )*)+];
     };
     (@result Str) => { ::xsm_runtime::value::Text };
@@ -47,34 +57,24 @@ macro_rules! builtins {
     (@argument Double, $context:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_double()? };
 }
 
-mod clauses;
-mod collections;
-mod context;
-mod dates;
-mod nodes;
-mod numbers;
-mod operators;
+mod facts;
 mod signature;
-mod strings;
+mod table;
 
 use std::collections::HashMap;
-use std::fmt;
-use std::sync::LazyLock;
+use std::ops::Deref;
+use std::sync::{LazyLock, OnceLock};
 
 use xsm_runtime::functions::Context;
 use xsm_runtime::value::{Sequence, SequenceType};
 use xsm_runtime::{Error, Result};
 
-static TABLES: &[&[Builtin]] = &[
-    clauses::BUILTINS,
-    collections::BUILTINS,
-    context::BUILTINS,
-    nodes::BUILTINS,
-    dates::BUILTINS,
-    numbers::BUILTINS,
-    strings::BUILTINS,
-    operators::BUILTINS,
-];
+pub use facts::{Above, Cost, Facts, Fails, Operands, Reads, Typing};
+use signature::Signature;
+pub use table::Builtin;
+use table::DECLARATIONS;
+
+use crate::syntax::ast::Comparison;
 
 /// The Rust type of a parameter or result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -97,8 +97,8 @@ pub enum Repr {
     Context,
 }
 
-/// A built-in function or operator.
-pub struct Builtin {
+/// A line of the table.
+pub struct Declaration {
     /// The name and types, as the specification writes them.
     pub signature: &'static str,
     /// The name with its prefix, such as `fn:contains`.
@@ -111,105 +111,72 @@ pub struct Builtin {
     pub path: &'static str,
     /// Calls the function with arguments that already have the signature's types.
     pub call: fn(&Context, &[Sequence]) -> Result<Sequence>,
-    /// Whether a call may not be moved, repeated, merged or dropped.
-    pub impure: bool,
-    /// Whether it looks at the ancestors of a node.
-    pub climbs: bool,
-    /// The runtime feature that it needs.
-    pub feature: Option<&'static str>,
+    /// What the analyses may assume.
+    pub facts: Facts,
+}
+
+impl Deref for Builtin {
+    type Target = Declaration;
+
+    fn deref(&self) -> &Declaration {
+        &DECLARATIONS[*self as usize]
+    }
 }
 
 impl Builtin {
+    /// The built-in with this prefixed name that takes `arity` arguments, for names that users write.
+    pub fn find(name: &str, arity: usize) -> Option<Self> {
+        static BY_NAME: LazyLock<HashMap<&str, Vec<Builtin>>> = LazyLock::new(|| {
+            let mut by_name = HashMap::<_, Vec<_>>::new();
+            for &builtin in Builtin::ALL {
+                by_name.entry(builtin.name).or_default().push(builtin);
+            }
+            by_name
+        });
+        let mut overloads = BY_NAME.get(name)?.iter().copied();
+        overloads.find(|builtin| builtin.accepts(arity))
+    }
+
+    /// The operator that tests `relation` on such operands.
+    pub fn comparison(operands: Operands, relation: Comparison) -> Self {
+        static OPERATORS: [[Builtin; 6]; 5] = {
+            let mut operators = [[Builtin::GeneralEq; 6]; 5];
+            let mut index = 0;
+            while index < DECLARATIONS.len() {
+                if let Some((operands, relation)) = DECLARATIONS[index].facts.comparison {
+                    operators[operands as usize][relation as usize] = Builtin::ALL[index];
+                }
+                index += 1;
+            }
+            operators
+        };
+        OPERATORS[operands as usize][relation as usize]
+    }
+
     /// Whether it takes `arity` arguments.
-    pub fn accepts(&self, arity: usize) -> bool {
-        let required = signature::parameters(self.signature)
-            .filter(|parameter| !parameter.ends_with("..."))
-            .count();
+    pub fn accepts(self, arity: usize) -> bool {
+        let required = self.types().required;
         arity == required || arity > required && self.parameters.contains(&Repr::Rest)
     }
 
     /// The declared type of the argument at `index`. The last type also stands for `...`.
-    pub fn parameter_type(&self, index: usize) -> SequenceType {
-        signature::parameters(self.signature)
-            .map(|parameter| parameter.trim_end_matches("..."))
-            .filter(|parameter| !parameter.is_empty())
-            .take(index + 1)
-            .last()
-            .and_then(signature::sequence_type)
-            .unwrap_or(SequenceType::ANY)
+    pub fn parameter_type(self, index: usize) -> &'static SequenceType {
+        static ANY: SequenceType = SequenceType::ANY;
+        let declared = &self.types().parameters;
+        (declared.get(index).or(declared.last())).unwrap_or(&ANY)
     }
 
     /// The declared type of the result.
-    pub fn result_type(&self) -> SequenceType {
-        signature::sequence_type(signature::result(self.signature)).unwrap_or(SequenceType::ANY)
-    }
-}
-
-/// The flags of a declaration.
-#[doc(hidden)]
-impl Builtin {
-    pub const fn impure(mut self) -> Self {
-        self.impure = true;
-        self
+    pub fn result_type(self) -> &'static SequenceType {
+        &self.types().result
     }
 
-    pub const fn climbs(mut self) -> Self {
-        self.climbs = true;
-        self
+    /// Read when first asked for, since a query uses few built-ins, and each of those often.
+    fn types(self) -> &'static Signature {
+        static READ: [OnceLock<Signature>; Builtin::ALL.len()] =
+            [const { OnceLock::new() }; Builtin::ALL.len()];
+        READ[self as usize].get_or_init(|| Signature::read(self.signature))
     }
-
-    pub const fn dates(mut self) -> Self {
-        self.feature = Some("dates");
-        self
-    }
-
-    pub const fn regex(mut self) -> Self {
-        self.feature = Some("regex");
-        self
-    }
-
-    pub const fn unicode(mut self) -> Self {
-        self.feature = Some("unicode");
-        self
-    }
-}
-
-impl fmt::Debug for Builtin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-impl PartialEq for Builtin {
-    fn eq(&self, other: &Self) -> bool {
-        self.signature == other.signature
-    }
-}
-
-impl Eq for Builtin {}
-
-impl std::hash::Hash for Builtin {
-    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
-        self.signature.hash(state);
-    }
-}
-
-/// Every built-in.
-pub fn all() -> impl Iterator<Item = &'static Builtin> {
-    TABLES.iter().copied().flatten()
-}
-
-/// The built-in with this prefixed name that takes `arity` arguments.
-pub fn find(name: &str, arity: usize) -> Option<&'static Builtin> {
-    static BY_NAME: LazyLock<HashMap<&str, Vec<&Builtin>>> = LazyLock::new(|| {
-        let mut by_name = HashMap::<_, Vec<_>>::new();
-        for builtin in all() {
-            by_name.entry(builtin.name).or_default().push(builtin);
-        }
-        by_name
-    });
-    let mut overloads = BY_NAME.get(name)?.iter().copied();
-    overloads.find(|builtin| builtin.accepts(arity))
 }
 
 fn next<'a>(arguments: &mut std::slice::Iter<'a, Sequence>) -> Result<&'a Sequence> {
@@ -227,7 +194,7 @@ mod tests {
 
     #[test]
     fn signatures_are_valid_and_agree_with_the_rust_types() {
-        for builtin in all() {
+        for &builtin in Builtin::ALL {
             let parameters: Vec<_> = signature::parameters(builtin.signature).collect();
             let types = parameters.iter().map(|text| text.trim_end_matches("..."));
             for text in types.chain([signature::result(builtin.signature)]) {
@@ -238,8 +205,23 @@ mod tests {
                 let reprs = builtin.parameters.iter();
                 let arity = reprs.filter(|repr| **repr != Repr::Context).count();
                 assert_eq!(arity, parameters.len(), "{}", builtin.signature);
-                let found = find(builtin.name, arity).map(|found| found.path);
-                assert_eq!(found, Some(builtin.path), "{}", builtin.signature);
+                assert_eq!(Builtin::find(builtin.name, arity), Some(builtin));
+            }
+        }
+    }
+
+    #[test]
+    fn each_comparison_is_flagged_as_its_name_says() {
+        use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual, NotEqual};
+        use Operands::{Double, General, Integer, String, Value};
+        let relations = [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual];
+        for operands in [General, Value, Integer, Double, String] {
+            for (relation, name) in relations
+                .into_iter()
+                .zip(["eq", "ne", "lt", "le", "gt", "ge"])
+            {
+                let expected = format!("op:{operands:?}-{name}").to_lowercase();
+                assert_eq!(Builtin::comparison(operands, relation).name, expected);
             }
         }
     }

@@ -2,6 +2,31 @@
 
 use xsm_runtime::value::{AtomicType, ItemType, NodeKind, NodeTest, Occurrence, SequenceType};
 
+/// The types in a signature.
+pub(super) struct Signature {
+    pub(super) parameters: Vec<SequenceType>,
+    /// How many arguments a call must have.
+    pub(super) required: usize,
+    pub(super) result: SequenceType,
+}
+
+impl Signature {
+    pub(super) fn read(text: &str) -> Self {
+        let declared = |text| sequence_type(text).unwrap_or(SequenceType::ANY);
+        let types = parameters(text).map(|parameter| parameter.trim_end_matches("..."));
+        Self {
+            parameters: types
+                .filter(|text| !text.is_empty())
+                .map(declared)
+                .collect(),
+            required: parameters(text)
+                .filter(|text| !text.ends_with("..."))
+                .count(),
+            result: declared(result(text)),
+        }
+    }
+}
+
 pub(super) const fn name(signature: &str) -> &str {
     let mut end = 0;
     while signature.as_bytes()[end] != b'(' {

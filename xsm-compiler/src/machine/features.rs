@@ -6,6 +6,7 @@ use xsm_runtime::value::{AtomicType, ItemType, Sequence, SequenceType};
 
 use super::Program;
 use crate::core::{Expr, ExprKind};
+use crate::library::Builtin;
 
 const DATES: &str = "dates";
 
@@ -26,18 +27,20 @@ impl Program {
 fn feature(expr: &Expr) -> Option<&'static str> {
     let is_moment = |declared: &SequenceType| matches!(declared.item, ItemType::Atomic(atomic) if atomic.is_moment());
     let makes_moment = match &expr.kind {
-        ExprKind::Call { function, .. } if function.feature.is_some() => return function.feature,
+        ExprKind::Call { function, .. } if function.facts.feature.is_some() => {
+            return function.facts.feature;
+        }
         ExprKind::Call {
-            function,
+            function: Builtin::Cast,
             arguments,
-        } if function.name == "op:cast" => {
+        } => {
             let code = arguments[1]
                 .as_literal()
                 .and_then(|code| Sequence::from(code.clone()).as_int().ok());
             code.and_then(AtomicType::from_code)
                 .is_none_or(AtomicType::is_moment)
         }
-        ExprKind::Call { function, .. } => is_moment(&function.result_type()),
+        ExprKind::Call { function, .. } => is_moment(function.result_type()),
         ExprKind::Check { expected, .. } => is_moment(expected),
         _ => false,
     };

@@ -3,6 +3,11 @@
 //! A piece runs from a seam in one state to a seam in the same state, without closing an element
 //! that was open before it. So it takes only the transitions of that state's *region*. Registers
 //! that are dead in the state do not matter. Each live one needs a [`Role`] in the region.
+//!
+//! A *seam* is a place between records where the input can be cut. A register that the region only
+//! adds to starts empty in each piece, and the pieces are absorbed in order. One that it reads must
+//! be the same at both ends of the piece, which is checked at run time. Any other change rules the
+//! state out, since a piece would need the result of the one before.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -65,7 +70,7 @@ impl Program {
     pub(crate) fn may_fork(&self) -> bool {
         let shows_order = |expr: &Expr| {
             matches!(expr.kind, ExprKind::Call { function, .. }
-                if function.impure || function.name == "fn:generate-id")
+                if function.facts.impure || function.facts.shows_identity)
         };
         let roots = self.data.expressions.iter().chain(self.data.query.roots());
         self.machines.len() == 1

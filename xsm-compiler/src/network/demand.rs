@@ -9,60 +9,8 @@ use std::collections::{BTreeSet, HashMap};
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest, Projection, ProjectionState};
 
-use crate::core::{Check, Expr, ExprKind, Query, VarId, with_stack};
-use crate::library::Builtin;
-
-/// Functions that look at no more of a node than its tag, and return no node.
-const READS_TAG: &[&str] = &[
-    "fn:name",
-    "fn:local-name",
-    "fn:namespace-uri",
-    "fn:node-name",
-    "fn:in-scope-prefixes",
-    "fn:namespace-uri-for-prefix",
-    "fn:resolve-QName",
-    "fn:generate-id",
-    "fn:document-uri",
-    "op:base-uri",
-    "fn:lang",
-    "fn:boolean",
-    "fn:not",
-    "op:is",
-    "op:precedes",
-    "op:follows",
-];
-/// Functions that return some of the nodes given, chosen by identity.
-const SELECTS_NODES: &[&str] = &[
-    "op:document-order",
-    "op:union",
-    "op:intersect",
-    "op:except",
-    "fn:innermost",
-    "fn:outermost",
-    "op:first-of-parents",
-    "op:last-of-parents",
-];
-/// Functions that return some of the items of their first argument, without looking at them.
-const SELECTS_ITEMS: &[&str] = &[
-    "fn:reverse",
-    "fn:subsequence",
-    "fn:tail",
-    "fn:remove",
-    "fn:unordered",
-    "fn:zero-or-one",
-    "fn:one-or-more",
-    "fn:exactly-one",
-    "op:probe",
-];
-/// Functions that climb, but read only the tags above.
-const READS_TAGS_ABOVE: &[&str] = &[
-    "fn:lang",
-    "op:base-uri",
-    "fn:innermost",
-    "fn:outermost",
-    "op:first-of-parents",
-    "op:last-of-parents",
-];
+use crate::core::{Check, Expr, ExprKind, Query, SubexprId, VarId, with_stack};
+use crate::library::{Above, Builtin, Reads};
 
 /// A demand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,7 +54,8 @@ pub enum Usage {
 /// The demand on every expression and variable of a query.
 pub struct Demands {
     edges: Vec<Vec<(Edge, Demand)>>,
-    expressions: HashMap<*const Expr, Demand>,
+    /// By [`SubexprId`].
+    expressions: Vec<Demand>,
     variables: HashMap<VarId, Demand>,
     parameters: Vec<Vec<VarId>>,
     results: Vec<Demand>,
@@ -120,11 +69,11 @@ pub struct Demands {
 }
 
 impl Demands {
-    /// The result holds the addresses of the query's expressions, which must not move.
-    pub fn infer(query: &Query) -> Self {
+    /// Numbers the query's expressions, and finds the demand on each.
+    pub fn infer(query: &mut Query) -> Self {
         let mut this = Self {
             edges: vec![Vec::new(); 6],
-            expressions: HashMap::new(),
+            expressions: vec![WHOLE; query.number_expressions()],
             variables: HashMap::new(),
             parameters: query
                 .functions
@@ -151,12 +100,11 @@ impl Demands {
         this
     }
 
-    /// The demand on an expression of the query's body.
+    /// The demand on an expression that the query had when demands were inferred.
     pub fn of(&self, expr: &Expr) -> Demand {
-        self.expressions
-            .get(&std::ptr::from_ref(expr))
-            .copied()
-            .unwrap_or(WHOLE)
+        debug_assert!(expr.id.is_some(), "no demand is known for {expr}");
+        expr.id
+            .map_or(WHOLE, |SubexprId(index)| self.expressions[index as usize])
     }
 
     /// What must stand in for a node under this demand.
@@ -298,7 +246,9 @@ impl Demands {
     }
 
     fn visit(&mut self, expr: &Expr, demand: Demand) {
-        self.expressions.insert(expr, demand);
+        if let Some(SubexprId(index)) = expr.id {
+            self.expressions[index as usize] = demand;
+        }
         let demands = self.operand_demands(expr, demand);
         for (operand, demand) in expr.children().into_iter().zip(demands) {
             with_stack(|| self.visit(operand, demand));
@@ -329,7 +279,7 @@ impl Demands {
             ExprKind::Call {
                 function,
                 arguments,
-            } => self.call(function, arguments, demand),
+            } => self.call(*function, arguments, demand),
             ExprKind::Apply { function, .. } => {
                 self.edges[self.results[function.0 as usize].0].push((Edge::Same, demand));
                 let parameters = self.parameters[function.0 as usize].clone();
@@ -425,63 +375,50 @@ impl Demands {
         }
     }
 
-    fn call(&mut self, function: &Builtin, arguments: &[Expr], demand: Demand) -> Vec<Demand> {
-        let name = function.name;
-        let mut each = if matches!(name, "fn:data" | "fn:string") {
-            VALUE
-        } else if READS_TAG.contains(&name) {
-            TAG
-        } else if SELECTS_NODES.contains(&name) {
-            self.both(TAG, demand)
-        } else if SELECTS_ITEMS.contains(&name) {
-            let rest = std::iter::repeat(VALUE);
-            return std::iter::once(demand)
-                .chain(rest)
-                .take(arguments.len())
-                .collect();
-        } else if name == "fn:doc" {
-            self.edges[self.documents.0].push((Edge::Same, demand));
-            VALUE
-        } else if name == "fn:error" {
-            self.both(WHOLE, self.caught)
-        } else if let Some(operation) = name.strip_prefix("op:window-")
-            && let ExprKind::Var(state) = arguments[0].kind
-        {
-            // The state stands for the items in it, which it does not look at.
-            let items = self.variable(state);
-            let demands = match operation {
-                "advance" => [EXISTS, self.both(TAG, items), VALUE],
-                "item" | "items" => [demand, VALUE, VALUE],
-                _ => [EXISTS, VALUE, VALUE],
-            };
-            return demands[..arguments.len()].to_vec();
-        } else if function.impure {
-            // Items go into the state, which is the first argument, and come out of a later call.
-            let state = match arguments.first().map(|state| &state.kind) {
-                Some(ExprKind::Var(state)) => self.variable(*state),
-                _ => WHOLE,
-            };
-            let stored = self.both(state, demand);
-            self.both(WHOLE, stored)
-        } else {
-            self.both(WHOLE, demand)
+    fn call(&mut self, function: Builtin, arguments: &[Expr], demand: Demand) -> Vec<Demand> {
+        let facts = &function.facts;
+        let state = match arguments.first().map(|first| &first.kind) {
+            Some(ExprKind::Var(state)) if facts.impure => Some(self.variable(*state)),
+            _ => None,
         };
-        if function.climbs {
-            let above = if READS_TAGS_ABOVE.contains(&name) {
-                TAG
-            } else if name == "fn:root" {
-                each = self.both(TAG, demand);
-                each
-            } else {
+        let leading = |first: &[Demand]| {
+            let demands = first.iter().copied().chain(std::iter::repeat(VALUE));
+            demands.take(arguments.len()).collect()
+        };
+        let each = match (facts.reads, state) {
+            (Reads::Value, _) => VALUE,
+            (Reads::Tag, _) => TAG,
+            (Reads::Identity, _) => self.both(TAG, demand),
+            (Reads::Document, _) => {
+                self.edges[self.documents.0].push((Edge::Same, demand));
+                VALUE
+            }
+            (Reads::Thrown, _) => self.both(WHOLE, self.caught),
+            // The state of a window clause stands for the items in it.
+            (Reads::Position, _) | (Reads::FromWindow, Some(_)) => return leading(&[demand]),
+            (Reads::IntoWindow, Some(items)) => return leading(&[EXISTS, self.both(TAG, items)]),
+            (Reads::Window, Some(_)) => return leading(&[EXISTS]),
+            // Items go into the state, which is the first argument, and come out of a later call.
+            _ if facts.impure => {
+                let stored = self.both(state.unwrap_or(WHOLE), demand);
+                self.both(WHOLE, stored)
+            }
+            _ => self.both(WHOLE, demand),
+        };
+        let above = match facts.climbs {
+            Above::Nothing => return vec![each; arguments.len()],
+            Above::Tags => TAG,
+            Above::Root => each,
+            Above::Anything => {
                 let anywhere = NodeTest::default();
                 self.add([(Edge::Same, WHOLE), (Edge::Descendant(anywhere), demand)])
-            };
-            each = self.add([
-                (Edge::Same, each),
-                (Edge::Same, above),
-                (Edge::Ancestor, above),
-            ]);
-        }
+            }
+        };
+        let each = self.add([
+            (Edge::Same, each),
+            (Edge::Same, above),
+            (Edge::Ancestor, above),
+        ]);
         vec![each; arguments.len()]
     }
 

@@ -8,25 +8,8 @@ use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 use super::model::Name;
 use super::{Schema, Selection};
 use crate::core::{Check, Expr, ExprKind, Query, VarId, suggestion, with_stack};
+use crate::library::Builtin;
 use crate::{QueryError, Span};
-
-/// Functions whose result is some of their first argument.
-const FILTERS: [&str; 14] = [
-    "op:document-order",
-    "op:except",
-    "op:intersect",
-    "fn:exactly-one",
-    "fn:head",
-    "fn:innermost",
-    "fn:one-or-more",
-    "fn:outermost",
-    "fn:remove",
-    "fn:reverse",
-    "fn:subsequence",
-    "fn:tail",
-    "fn:unordered",
-    "fn:zero-or-one",
-];
 
 /// What is known of the value of an expression.
 #[derive(Clone, Default)]
@@ -251,13 +234,13 @@ impl Checker<'_> {
                 ..
             } => self.value(input)?,
             ExprKind::Call {
-                function,
+                function: Builtin::Union,
                 arguments,
-            } if function.name == "op:union" => union(self.values(arguments)?),
+            } => union(self.values(arguments)?),
             ExprKind::Call {
                 function,
                 arguments,
-            } if FILTERS.contains(&function.name) => self.values(arguments)?.swap_remove(0),
+            } if function.facts.filters => self.values(arguments)?.swap_remove(0),
             _ => {
                 self.values(expr.children())?;
                 Value::unknown()

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use xsm_compiler::core::{Check, Expr, ExprKind, Query, VarId, with_stack};
+use xsm_compiler::library::Builtin;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest};
 
@@ -10,20 +11,6 @@ use crate::rules::cover::{Cover, Name, Step, Takes};
 
 /// Past this many paths, the result of a step counts as any element.
 const MOST_PATHS: usize = 64;
-/// Functions that look at no value in the nodes that they are given.
-const READS_NO_VALUE: [&str; 11] = [
-    "fn:boolean",
-    "fn:generate-id",
-    "fn:has-children",
-    "fn:local-name",
-    "fn:name",
-    "fn:namespace-uri",
-    "fn:nilled",
-    "fn:node-name",
-    "fn:not",
-    "fn:path",
-    "op:predicate",
-];
 
 /// The nodes that an expression may give: elements as `Takes::Text`, text nodes, and attributes.
 type Nodes = Vec<Cover>;
@@ -96,10 +83,12 @@ impl Reader {
             } if matches!(expected.item, ItemType::Atomic(_)) => self.note(given),
             ExprKind::Call { function, .. } => {
                 let result = function.signature.rsplit(" as ").next().unwrap_or_default();
-                match function.name {
-                    "fn:root" => return vec![at(Vec::new(), Takes::Text)],
-                    name if READS_NO_VALUE.contains(&name) => {}
-                    "fn:serialize" | "fn:deep-equal" => self.note_whole(given),
+                match function {
+                    Builtin::Root => return vec![at(Vec::new(), Takes::Text)],
+                    _ if function.facts.ignores_values => {}
+                    Builtin::Serialize1 | Builtin::Serialize2 | Builtin::DeepEqual => {
+                        self.note_whole(given)
+                    }
                     _ if result.starts_with("xs:") => self.note(given),
                     _ => return given,
                 }

@@ -4,14 +4,14 @@ use std::ops::RangeInclusive;
 
 use xsm_runtime::value::QName;
 
-use super::exact::NUMERIC_FUNCTIONS;
 use super::names::{FUNCTIONS, SCHEMA, library_name, suggestion};
-use super::sequence_type::{CastTarget, atomic_type_names};
-use super::standard::rewritten_arities;
+use super::sequence_type::{CastTarget, Casting, atomic_type_names};
+use super::standard::Standard;
 use super::{Lowerer, Result, unsupported};
 use crate::core::{Expr, ExprKind};
+use crate::library::Builtin;
 use crate::syntax::ast::{self, Name};
-use crate::{QueryError, Span, library};
+use crate::{QueryError, Span};
 
 /// Standard functions that take or give a function, with their arities.
 const HIGHER_ORDER: &[(&str, RangeInclusive<usize>)] = &[
@@ -61,17 +61,12 @@ impl Lowerer<'_> {
         }
         if let ([operand], Some(target)) = (arguments, constructed_type(&expanded)) {
             let operand = self.expr(operand)?;
-            return Ok(self.cast("op:cast", operand, target, true, span));
+            return Ok(self.cast(Casting::Value, operand, target, true, span));
         }
-        match library_name(&expanded).filter(|known| is_built(known, arity)) {
-            Some(known) => {
-                let mut arguments = self.exprs(arguments)?;
-                if let Some(first) = arguments.first_mut()
-                    && NUMERIC_FUNCTIONS.contains(&known.as_str())
-                {
-                    *first = self.operand(first.take());
-                }
-                let call = self.standard_call(&known, arguments, span)?;
+        match library_name(&expanded).and_then(|known| Standard::find(&known, arity)) {
+            Some(function) => {
+                let arguments = self.exprs(arguments)?;
+                let call = self.standard_call(function, arguments, span)?;
                 self.check_literals(&call)?;
                 Ok(call)
             }
@@ -97,7 +92,8 @@ impl Lowerer<'_> {
             .keys()
             .filter(|(function, _)| function == expanded)
             .map(|(_, arity)| *arity);
-        let built_in = (0..=MOST_PARAMETERS).filter(|arity| is_built(&known, *arity));
+        let built_in =
+            (0..=MOST_PARAMETERS).filter(|arity| Standard::find(&known, *arity).is_some());
         let mut arities: Vec<_> = declared
             .chain(built_in)
             .chain(constructed_type(expanded).map(|_| 1))
@@ -120,7 +116,7 @@ impl Lowerer<'_> {
             .collect::<Vec<_>>()
             .join(" or ")
         {
-            _ if known == "fn:concat" => "2 or more arguments".to_owned(),
+            _ if known == Builtin::Concat.name => "2 or more arguments".to_owned(),
             one if one == "1" => "1 argument".to_owned(),
             counts => format!("{counts} arguments"),
         };
@@ -132,12 +128,7 @@ impl Lowerer<'_> {
     }
 
     fn similar_function(&self, name: &Name, expanded: &QName) -> Option<String> {
-        let built_in = library::all()
-            .map(|builtin| builtin.name)
-            .chain(super::standard::rewritten_names());
-        let built_in = built_in
-            .filter(|name| !name.starts_with("op:"))
-            .map(|name| name.trim_start_matches("fn:").to_owned());
+        let built_in = Standard::names().map(|name| name.trim_start_matches("fn:").to_owned());
         let declared = self.functions.keys().map(|(name, _)| name.to_string());
         let known: Vec<_> = built_in
             .chain(declared)
@@ -160,9 +151,4 @@ impl Lowerer<'_> {
 
 fn constructed_type(name: &QName) -> Option<CastTarget> {
     CastTarget::from_name(&name.local).filter(|_| name.namespace == SCHEMA)
-}
-
-fn is_built(name: &str, arity: usize) -> bool {
-    library::find(name, arity).is_some()
-        || rewritten_arities(name).any(|arities| arities.contains(&arity))
 }

@@ -7,6 +7,7 @@ use xsm_runtime::value::QName;
 use super::names::{XML, XMLNS};
 use super::{Lowerer, Result};
 use crate::core::{Element, ElementName, Expr, ExprKind};
+use crate::library::Builtin;
 use crate::syntax::ast::{
     self, AttributePart, Computed, ComputedName, Content, DirectAttribute, DirectElement, Qualifier,
 };
@@ -139,7 +140,7 @@ impl Lowerer<'_> {
             attributes.push((
                 name,
                 if is_id {
-                    value.passed_to("fn:normalize-space")
+                    value.passed_to(Builtin::NormalizeSpace)
                 } else {
                     value
                 },
@@ -153,7 +154,7 @@ impl Lowerer<'_> {
         let (span, content) = (content.span, self.expr(content)?);
         Ok(match self.settings.copy_modes {
             Some((preserves, inherits)) if !self.core.types.of(&content).is_atomic() => Expr::call(
-                "op:copy-namespaces",
+                Builtin::CopyNamespaces,
                 [
                     content,
                     Expr::literal(preserves, span),
@@ -169,37 +170,39 @@ impl Lowerer<'_> {
         let (constructor, name) = match node {
             Computed::Element(name) => return self.computed_element(name, content, span),
             Computed::Document => {
-                return Ok(Expr::call("op:document", [self.copied(content)?], span));
+                return Ok(Expr::call(Builtin::Document, [self.copied(content)?], span));
             }
             Computed::Attribute(ComputedName::Fixed(name)) => (
-                "op:attribute",
+                Builtin::Attribute,
                 Some(Expr::literal(self.plain_name(name)?, name.span)),
             ),
             Computed::Attribute(ComputedName::Dynamic(name)) => (
-                "op:attribute",
-                Some(self.resolved("op:attribute-name", name)?),
+                Builtin::Attribute,
+                Some(self.resolved(Builtin::AttributeName, name)?),
             ),
-            Computed::Namespace(prefix) => ("op:namespace", Some(self.unqualified(prefix)?)),
-            Computed::Instruction(target) => ("op:instruction", Some(self.unqualified(target)?)),
-            Computed::Text => ("op:text", None),
-            Computed::Comment => ("op:comment", None),
+            Computed::Namespace(prefix) => (Builtin::Namespace, Some(self.unqualified(prefix)?)),
+            Computed::Instruction(target) => {
+                (Builtin::Instruction, Some(self.unqualified(target)?))
+            }
+            Computed::Text => (Builtin::Text, None),
+            Computed::Comment => (Builtin::Comment, None),
         };
         let arguments: Vec<_> = name.into_iter().chain([self.expr(content)?]).collect();
-        Ok(self.core.call_named(constructor, arguments, span))
+        Ok(self.core.call(constructor, arguments, span))
     }
 
     fn computed_element(&mut self, name: &ComputedName, content: &ast::Expr, span: Span) -> Result {
         let name = match name {
             ComputedName::Fixed(written) => match self.element_name(written)? {
                 name if name.namespace == XML => ElementName::Computed(Expr::call(
-                    "op:element-name",
+                    Builtin::ElementName,
                     [Expr::literal(name, span), Expr::empty(span)],
                     written.span,
                 )),
                 name => ElementName::Fixed(name),
             },
             ComputedName::Dynamic(name) => {
-                ElementName::Computed(self.resolved("op:element-name", name)?)
+                ElementName::Computed(self.resolved(Builtin::ElementName, name)?)
             }
         };
         let (content, namespaces) = (
@@ -217,9 +220,9 @@ impl Lowerer<'_> {
         ))
     }
 
-    fn resolved(&mut self, resolver: &str, name: &ast::Expr) -> Result {
+    fn resolved(&mut self, resolver: Builtin, name: &ast::Expr) -> Result {
         let arguments = [self.expr(name)?, self.bindings(name.span)];
-        Ok(self.core.call_named(resolver, arguments, name.span))
+        Ok(self.core.call(resolver, arguments, name.span))
     }
 
     fn unqualified(&mut self, name: &ComputedName) -> Result {

@@ -10,15 +10,16 @@ use crate::Span;
 use crate::core::clause::Clause;
 use crate::core::types::Type;
 use crate::core::{Check, Expr, VarId};
+use crate::library::Builtin;
 use crate::syntax::ast::{self, Catch, Name, NameTest, SwitchCase, TypeCase, Variable};
 
 /// The variables of a `catch`, and the built-in that gives each. The others are empty.
-const ERROR_VARIABLES: [(&str, Option<&str>); 7] = [
-    ("code", Some("op:error-code")),
-    ("description", Some("op:error-description")),
-    ("value", Some("op:error-value")),
-    ("line-number", Some("op:error-line")),
-    ("column-number", Some("op:error-column")),
+const ERROR_VARIABLES: [(&str, Option<Builtin>); 7] = [
+    ("code", Some(Builtin::ErrorCode)),
+    ("description", Some(Builtin::ErrorDescription)),
+    ("value", Some(Builtin::ErrorValue)),
+    ("line-number", Some(Builtin::ErrorLine)),
+    ("column-number", Some(Builtin::ErrorColumn)),
     ("module", None),
     ("additional", None),
 ];
@@ -82,7 +83,7 @@ impl Lowerer<'_> {
                     Expr::var(var, operand.span),
                     self.converted(value, &OPTIONAL_ATOMIC)?,
                 ];
-                matches.push(Expr::call("fn:deep-equal", operands, value.span));
+                matches.push(Expr::call(Builtin::DeepEqual, operands, value.span));
             }
             branches.push((any_of(matches, operand.span), self.expr(&case.result)?));
         }
@@ -140,7 +141,7 @@ impl Lowerer<'_> {
     }
 
     fn handler(&mut self, error: VarId, catches: &[Catch], span: Span) -> Result {
-        let read = |name| Expr::var(error, span).passed_to(name);
+        let read = |reader| Expr::var(error, span).passed_to(reader);
         let mut details = Vec::new();
         for (local, reader) in ERROR_VARIABLES {
             let value = reader.map_or_else(|| Expr::empty(span), read);
@@ -153,27 +154,27 @@ impl Lowerer<'_> {
             let matches = catch
                 .codes
                 .iter()
-                .map(|test| self.is_named(&read("op:error-code"), test));
+                .map(|test| self.is_named(&read(Builtin::ErrorCode), test));
             branches.push((
                 any_of(matches.collect::<Result<_>>()?, span),
                 self.expr(&catch.body)?,
             ));
         }
-        Ok(first_match(branches, read("op:rethrow")).within(details))
+        Ok(first_match(branches, read(Builtin::Rethrow)).within(details))
     }
 
     fn is_named(&self, code: &Expr, test: &NameTest) -> Result {
         let (test, span) = (self.name_test(NodeKind::Element, test)?, code.span);
         let parts = [
-            ("fn:namespace-uri-from-QName", test.namespace),
-            ("fn:local-name-from-QName", test.local),
+            (Builtin::NamespaceUriFromQName, test.namespace),
+            (Builtin::LocalNameFromQName, test.local),
         ];
         let equalities = parts.into_iter().filter_map(|(reader, wanted)| {
             let operands = [
-                code.clone().passed_to(reader).passed_to("fn:string"),
+                code.clone().passed_to(reader).passed_to(Builtin::String),
                 Expr::string(&wanted?, span),
             ];
-            Some(Expr::call("op:string-eq", operands, span))
+            Some(Expr::call(Builtin::StringEq, operands, span))
         });
         Ok(equalities
             .reduce(Expr::and)

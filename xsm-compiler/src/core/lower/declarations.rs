@@ -11,6 +11,7 @@ use super::{Lowerer, Result, check_chain};
 use crate::core::clause::Clause;
 use crate::core::types::Type;
 use crate::core::{Check, Expr, External, Function, FunctionId, Global, GlobalId};
+use crate::library::Builtin;
 use crate::syntax::ast::{self, Annotation, Declaration, DeclarationKind, Name, Variable};
 use crate::{QueryError, Span};
 
@@ -202,7 +203,7 @@ impl Lowerer<'_> {
                 let given = self.core.checked(
                     Check::Convert,
                     &declared,
-                    key.clone().passed_to("op:external"),
+                    key.clone().passed_to(Builtin::External),
                 );
                 let declared = variable.declared_type.is_some().then_some(declared);
                 self.core.query.externals.push(External {
@@ -211,7 +212,7 @@ impl Lowerer<'_> {
                     has_default: default.is_some(),
                 });
                 match default {
-                    Some(default) => Expr::choose(key.passed_to("op:is-bound"), given, default),
+                    Some(default) => Expr::choose(key.passed_to(Builtin::IsBound), given, default),
                     None => given,
                 }
             }

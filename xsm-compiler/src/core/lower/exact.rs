@@ -3,28 +3,16 @@
 
 use super::{Lowerer, Result};
 use crate::core::Expr;
+use crate::library::Builtin;
 use crate::syntax::ast;
 use xsm_runtime::value::AtomicType;
-
-/// What would read an untyped first argument as a double.
-pub(super) const NUMERIC_FUNCTIONS: &[&str] = &[
-    "fn:abs",
-    "fn:avg",
-    "fn:ceiling",
-    "fn:floor",
-    "fn:max",
-    "fn:min",
-    "fn:round",
-    "fn:round-half-to-even",
-    "fn:sum",
-];
 
 impl Lowerer<'_> {
     pub(super) fn exact(&mut self, body: &ast::Expr) -> Result {
         let was_exact = std::mem::replace(&mut self.is_exact, true);
         let values = self.expr(body);
         self.is_exact = was_exact;
-        Ok(self.each_through("op:require-exact", values?))
+        Ok(self.each_through(Builtin::RequireExact, values?))
     }
 
     /// An operand of arithmetic.
@@ -32,16 +20,16 @@ impl Lowerer<'_> {
         if !self.is_exact || self.core.types.of(&value).is_of(AtomicType::Numeric) {
             return value;
         }
-        self.each_through("op:untyped-as-decimal", value)
+        self.each_through(Builtin::UntypedAsDecimal, value)
     }
 
     /// A loop, so that a fold around it still takes one value at a time.
-    fn each_through(&mut self, function: &str, mut values: Expr) -> Expr {
+    fn each_through(&mut self, function: Builtin, mut values: Expr) -> Expr {
         if !self.core.types.of(&values).is_nodes() {
             values = self.core.atomized(values);
         }
         let (var, span) = (self.core.variable_over("value", &values), values.span);
-        let body = self.core.call_named(function, [Expr::var(var, span)], span);
+        let body = self.core.call(function, [Expr::var(var, span)], span);
         Expr::for_each(var, None, values, body)
     }
 }

@@ -6,12 +6,12 @@ use xsm_runtime::value::{
     parse_integer,
 };
 
+use super::sequence_type::Casting;
 use super::settings::static_error;
 use super::{Lowerer, Result, raise, unsupported};
 use crate::core::{Check, Expr, ExprKind, with_stack};
-use crate::syntax::ast::{
-    self, BinaryOperator, Comparison, ExprKind as Syntax, Literal, LookupKey,
-};
+use crate::library::{Builtin, Operands};
+use crate::syntax::ast::{self, BinaryOperator, ExprKind as Syntax, Literal, LookupKey};
 use crate::{QueryError, Span};
 
 pub(super) const ONE_ATOMIC: SequenceType =
@@ -35,17 +35,6 @@ fn levels(kind: &Syntax) -> usize {
         Syntax::Typeswitch { cases, .. } => cases.len(),
         Syntax::Try { catches, .. } => catches.len(),
         _ => 1,
-    }
-}
-
-fn comparison_name(comparison: Comparison) -> &'static str {
-    match comparison {
-        Comparison::Equal => "eq",
-        Comparison::NotEqual => "ne",
-        Comparison::Less => "lt",
-        Comparison::LessOrEqual => "le",
-        Comparison::Greater => "gt",
-        Comparison::GreaterOrEqual => "ge",
     }
 }
 
@@ -162,20 +151,20 @@ impl Lowerer<'_> {
                 target,
                 optional,
             } => {
-                let operator = if matches!(kind, Syntax::Cast { .. }) {
-                    "op:cast"
+                let casting = if matches!(kind, Syntax::Cast { .. }) {
+                    Casting::Value
                 } else {
-                    "op:castable"
+                    Casting::Test
                 };
                 let (target, operand) = (self.cast_target(target)?, self.expr(operand)?);
-                Ok(self.cast(operator, operand, target, *optional, span))
+                Ok(self.cast(casting, operand, target, *optional, span))
             }
             Syntax::Map(entries) => self.map(entries, span),
             Syntax::SquareArray(members) => {
-                Ok(Expr::call("op:square-array", self.exprs(members)?, span))
+                Ok(Expr::call(Builtin::SquareArray, self.exprs(members)?, span))
             }
             Syntax::CurlyArray(members) => {
-                Ok(Expr::call("op:curly-array", [self.expr(members)?], span))
+                Ok(Expr::call(Builtin::CurlyArray, [self.expr(members)?], span))
             }
             Syntax::StringConstructor(parts) => {
                 let parts = parts
@@ -185,9 +174,9 @@ impl Lowerer<'_> {
                 Ok(self.core.concatenated(parts, span))
             }
             Syntax::DirectElement(element) => self.direct_element(element, span),
-            Syntax::DirectComment(text) => Ok(Expr::string(text, span).passed_to("op:comment")),
+            Syntax::DirectComment(text) => Ok(Expr::string(text, span).passed_to(Builtin::Comment)),
             Syntax::DirectInstruction { target, text } => Ok(Expr::call(
-                "op:instruction",
+                Builtin::Instruction,
                 [Expr::string(target, span), Expr::string(text, span)],
                 span,
             )),
@@ -230,7 +219,7 @@ impl Lowerer<'_> {
         });
         match value {
             Ok(Atomic::Double(double)) if double.is_infinite() => {
-                Ok(Expr::string("INF", span).passed_to("op:parse-double"))
+                Ok(Expr::string("INF", span).passed_to(Builtin::ParseDouble))
             }
             Ok(value) => Ok(Expr::literal(value, span)),
             Err(error) if self.open_tries > 0 => Ok(raise(
@@ -249,8 +238,12 @@ impl Lowerer<'_> {
         }
         let operand = self.expr(operand)?;
         let operand = self.operand(operand);
-        Ok(self.core.call_named(
-            if negate { "op:negate" } else { "op:plus" },
+        Ok(self.core.call(
+            if negate {
+                Builtin::Negate
+            } else {
+                Builtin::Plus
+            },
             [operand],
             span,
         ))
@@ -263,54 +256,43 @@ impl Lowerer<'_> {
         right: &ast::Expr,
         span: Span,
     ) -> Result {
-        let name = match operator {
+        let function = match operator {
             BinaryOperator::Or => return Ok(self.condition(left)?.or(self.condition(right)?)),
             BinaryOperator::And => return Ok(self.condition(left)?.and(self.condition(right)?)),
             BinaryOperator::SimpleMap => return self.simple_map(left, right),
             BinaryOperator::General(comparison) => {
-                &format!("op:general-{}", comparison_name(comparison))
+                Builtin::comparison(Operands::General, comparison)
             }
-            BinaryOperator::Value(comparison) => {
-                &format!("op:value-{}", comparison_name(comparison))
-            }
-            BinaryOperator::Concatenate => "fn:concat",
-            BinaryOperator::Is => "op:is",
-            BinaryOperator::Precedes => "op:precedes",
-            BinaryOperator::Follows => "op:follows",
-            BinaryOperator::Range => "op:range",
-            BinaryOperator::Add => "op:add",
-            BinaryOperator::Subtract => "op:subtract",
-            BinaryOperator::Multiply => "op:multiply",
-            BinaryOperator::Divide => "op:divide",
-            BinaryOperator::IntegerDivide => "op:integer-divide",
-            BinaryOperator::Modulo => "op:mod",
-            BinaryOperator::Union => "op:union",
-            BinaryOperator::Intersect => "op:intersect",
-            BinaryOperator::Except => "op:except",
+            BinaryOperator::Value(comparison) => Builtin::comparison(Operands::Value, comparison),
+            BinaryOperator::Concatenate => Builtin::Concat,
+            BinaryOperator::Is => Builtin::Is,
+            BinaryOperator::Precedes => Builtin::Precedes,
+            BinaryOperator::Follows => Builtin::Follows,
+            BinaryOperator::Range => Builtin::Range,
+            BinaryOperator::Add => Builtin::Add,
+            BinaryOperator::Subtract => Builtin::Subtract,
+            BinaryOperator::Multiply => Builtin::Multiply,
+            BinaryOperator::Divide => Builtin::Divide,
+            BinaryOperator::IntegerDivide => Builtin::IntegerDivide,
+            BinaryOperator::Modulo => Builtin::Modulo,
+            BinaryOperator::Union => Builtin::Union,
+            BinaryOperator::Intersect => Builtin::Intersect,
+            BinaryOperator::Except => Builtin::Except,
         };
         let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
-        if matches!(
-            operator,
-            BinaryOperator::Add
-                | BinaryOperator::Subtract
-                | BinaryOperator::Multiply
-                | BinaryOperator::Divide
-                | BinaryOperator::IntegerDivide
-                | BinaryOperator::Modulo
-        ) {
+        if function.facts.computes {
             (left, right) = (self.operand(left), self.operand(right));
         }
         if let ExprKind::Call {
-            function,
+            function: Builtin::Concat,
             arguments,
         } = &mut left.kind
-            && function.name == "fn:concat"
-            && operator == BinaryOperator::Concatenate
+            && function == Builtin::Concat
         {
             arguments.push(self.core.argument(function, 0, right));
             return Ok(Expr { span, ..left });
         }
-        Ok(self.core.call_named(name, [left, right], span))
+        Ok(self.core.call(function, [left, right], span))
     }
 
     fn check(&mut self, check: Check, operand: &ast::Expr, expected: &ast::SequenceType) -> Result {
@@ -325,7 +307,7 @@ impl Lowerer<'_> {
         for (key, value) in entries {
             arguments.extend([self.converted(key, &ONE_ATOMIC)?, self.expr(value)?]);
         }
-        Ok(Expr::call("op:map", arguments, span))
+        Ok(Expr::call(Builtin::Map, arguments, span))
     }
 
     fn lookup(&mut self, base: Option<&ast::Expr>, key: &LookupKey, span: Span) -> Result {
@@ -334,10 +316,10 @@ impl Lowerer<'_> {
             None => self.context_item(span),
         };
         Ok(match key {
-            LookupKey::All => Expr::call("op:lookup-all", [base], span),
+            LookupKey::All => Expr::call(Builtin::LookupAll, [base], span),
             LookupKey::Keys(keys) => {
                 let keys = self.expr(keys)?;
-                self.core.call_named("op:lookup", [base, keys], span)
+                self.core.call(Builtin::Lookup, [base, keys], span)
             }
         })
     }
@@ -351,7 +333,7 @@ impl Lowerer<'_> {
     ) -> Result {
         let function = self.expr(function)?;
         Ok(match <[Expr; 1]>::try_from(self.exprs(arguments)?) {
-            Ok([key]) => self.core.call_named("op:call", [function, key], span),
+            Ok([key]) => self.core.call(Builtin::CallWithKey, [function, key], span),
             Err(_) => raise(
                 "XPTY0004",
                 "a map or an array is called with exactly one argument",

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use super::settings::{declared_twice, static_error};
 use super::{Lowerer, Result};
-use crate::core::builder::{evaluate, is_preparation};
+use crate::core::builder::evaluate;
 use crate::core::{Check, Expr, ExprKind};
+use crate::library::{Builtin, Cost};
 use crate::syntax::ast::Name;
 use crate::{QueryError, Span};
 
@@ -122,7 +123,7 @@ impl Lowerer<'_> {
                 _ => None,
             });
         let preparations = arguments.iter().filter_map(|argument| match argument.kind {
-            ExprKind::Call { function, .. } if is_preparation(function.name) => {
+            ExprKind::Call { function, .. } if function.facts.cost == Cost::Prepares => {
                 Some((evaluate(argument)?, argument.span))
             }
             _ => None,
@@ -134,15 +135,15 @@ impl Lowerer<'_> {
     }
 
     /// A call that prepares its first argument.
-    fn prepared(&self, name: &str, arguments: Vec<Expr>) -> Expr {
+    fn prepared(&self, function: Builtin, arguments: Vec<Expr>) -> Expr {
         let span = arguments[0].span;
-        self.core.call_named(name, arguments, span)
+        self.core.call(function, arguments, span)
     }
 
     /// `matches`, `replace`, `tokenize` or `analyze-string`, whose flags are at `flags_index`.
     pub(super) fn regex_call(
         &self,
-        local: &str,
+        function: Builtin,
         mut arguments: Vec<Expr>,
         flags_index: usize,
         span: Span,
@@ -151,22 +152,20 @@ impl Lowerer<'_> {
             .drain(flags_index..)
             .next()
             .unwrap_or_else(|| Expr::string("", span));
-        arguments[1] = self.prepared("op:regex", vec![arguments[1].take(), flags]);
-        self.core
-            .call_named(&format!("op:{local}"), arguments, span)
+        arguments[1] = self.prepared(Builtin::Regex, vec![arguments[1].take(), flags]);
+        self.core.call(function, arguments, span)
     }
 
     /// A function whose second argument is a picture, which the built-in `preparation` reads.
     pub(super) fn picture_call(
         &self,
-        name: &str,
-        preparation: &str,
+        function: Builtin,
+        preparation: Builtin,
         mut arguments: Vec<Expr>,
         span: Span,
     ) -> Expr {
         arguments[1] = self.prepared(preparation, vec![arguments[1].take()]);
-        self.core
-            .call_named(&name.replace("fn:", "op:"), arguments, span)
+        self.core.call(function, arguments, span)
     }
 
     pub(super) fn format_number(
@@ -193,17 +192,17 @@ impl Lowerer<'_> {
                     let entries = formats.iter().flat_map(|(key, properties)| {
                         [Expr::string(key, span), property_list(properties, span)]
                     });
-                    let formats = Expr::call("op:map", entries.collect::<Vec<_>>(), span);
-                    self.core.call_named(
-                        "op:decimal-format",
+                    let formats = Expr::call(Builtin::Map, entries.collect::<Vec<_>>(), span);
+                    self.core.call(
+                        Builtin::DecimalFormat,
                         [name, self.bindings(span), formats],
                         span,
                     )
                 }
             },
         };
-        let picture = self.prepared("op:number-picture", vec![picture, properties]);
+        let picture = self.prepared(Builtin::NumberPicture, vec![picture, properties]);
         self.core
-            .call_named("op:format-number", [number, picture], span)
+            .call(Builtin::FormatNumber, [number, picture], span)
     }
 }

@@ -1,4 +1,9 @@
 //! The syntax tree to the core language, with every static check.
+//!
+//! One pass does it, with the names in scope and the focus as its state. It infers types as it
+//! goes, since they decide the form: whether `a[$x]` tests a position, and whether a path must be
+//! sorted. An error that the specification calls dynamic becomes an expression that raises it, for
+//! it may lie in a branch that is never taken.
 
 mod call;
 mod constructor;
@@ -25,6 +30,7 @@ use xsm_runtime::value::QName;
 use super::builder::Builder;
 use super::types::{Type, Types};
 use super::{Expr, FunctionId, GlobalId, Query, VarId, with_stack};
+use crate::library::Builtin;
 use crate::syntax::ast::{Module, ModuleKind};
 use crate::{QueryError, Span};
 pub(crate) use names::suggestion;
@@ -135,7 +141,7 @@ fn unsupported(span: Span, what: &str) -> QueryError {
 /// An expression that fails when it is evaluated.
 fn raise(code: &str, message: &str, span: Span) -> Expr {
     Expr::call(
-        "op:raise",
+        Builtin::Raise,
         [Expr::string(code, span), Expr::string(message, span)],
         span,
     )

@@ -1,4 +1,10 @@
 //! Paths, predicates and `!`.
+//!
+//! Core has no focus: `E[p]`, `E/F` and `E ! F` become loops, whose variables stand for `.` and
+//! `position()`. `last()` needs all of `E` first, so a loop counts its items only if it is used,
+//! and `[1]` and `[last()]` become folds, which keep one item. A bare axis step stays a `Step`,
+//! which is in document order by definition; any other right side is sorted, unless its type shows
+//! that it is already.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest, Occurrence, SequenceType};
@@ -8,6 +14,7 @@ use super::{Lowerer, Result, check_chain};
 use crate::Span;
 use crate::core::types::Type;
 use crate::core::{Check, Expr};
+use crate::library::Builtin;
 use crate::syntax::ast::{self, ExprKind as Syntax};
 
 /// A lowered predicate that is yet to be applied.
@@ -22,9 +29,9 @@ impl Predicate {
     fn as_fold(&self, is_reverse: bool) -> Option<FoldKind> {
         let Self { focus, condition } = self;
         let equality = condition.as_comparison();
-        let operands = ["op:integer-eq", "op:general-eq", "op:value-eq"]
+        let operands = [Builtin::IntegerEq, Builtin::GeneralEq, Builtin::ValueEq]
             .into_iter()
-            .find_map(|name| equality.arguments_of(name))?;
+            .find_map(|operator| equality.arguments_of(operator))?;
         let wanted = &operands[1 - operands
             .iter()
             .position(|operand| operand.is_var(focus.position))?];
@@ -221,8 +228,8 @@ impl Lowerer<'_> {
         let Predicate { focus, condition } = predicate;
         let body = Expr::var(focus.item, items.span).only_if(condition);
         if is_reverse && self.used.contains(&focus.position) {
-            self.each_item(focus, items.passed_to("fn:reverse"), body)
-                .passed_to("fn:reverse")
+            self.each_item(focus, items.passed_to(Builtin::Reverse), body)
+                .passed_to(Builtin::Reverse)
         } else {
             self.each_item(focus, items, body)
         }

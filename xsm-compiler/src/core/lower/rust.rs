@@ -5,6 +5,7 @@ use xsm_runtime::value::{ItemType, Occurrence, SequenceType};
 use super::{Lowerer, Result};
 use crate::QueryError;
 use crate::core::{Expr, RustFunction, VarId};
+use crate::library::Builtin;
 use crate::syntax::ast::Name;
 
 /// What the predeclared prefix `rust` stands for.
@@ -55,7 +56,7 @@ impl Lowerer<'_> {
         });
         let arguments = variables.into_iter().map(|var| Expr::var(var, name.span));
         Ok(Expr::call(
-            "op:rust",
+            Builtin::RustCall,
             Vec::from_iter([number].into_iter().chain(arguments)),
             name.span,
         ))

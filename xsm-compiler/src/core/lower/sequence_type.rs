@@ -6,6 +6,7 @@ use super::names::{SCHEMA, suggestion};
 use super::{Lowerer, Result, unsupported};
 use crate::core::builder::folded;
 use crate::core::{Check, Expr, with_stack};
+use crate::library::Builtin;
 use crate::syntax::ast::{self, KindTest, Name, NameTest, Qualifier, Variable};
 use crate::{QueryError, Span};
 
@@ -32,6 +33,15 @@ pub(super) fn atomic_type_names() -> impl Iterator<Item = String> {
     (0..)
         .map_while(AtomicType::from_code)
         .map(|atomic| atomic.to_string())
+}
+
+/// What is asked of a cast.
+#[derive(Clone, Copy)]
+pub(super) enum Casting {
+    /// `cast as`
+    Value,
+    /// `castable as`
+    Test,
 }
 
 fn unknown_type(code: &str, name: &Name) -> QueryError {
@@ -210,10 +220,9 @@ impl Lowerer<'_> {
             })
     }
 
-    /// `operator` is `op:cast` or `op:castable`.
     pub(super) fn cast(
         &self,
-        operator: &str,
+        casting: Casting,
         operand: Expr,
         target: CastTarget,
         allows_empty: bool,
@@ -224,13 +233,27 @@ impl Lowerer<'_> {
             Expr::literal(allows_empty, span),
         );
         let code = |atomic: AtomicType| Expr::literal(atomic.code(), span);
-        let (variant, arguments) = match target {
-            CastTarget::Atomic(AtomicType::QName) => {
-                ("-qname", [operand, allows_empty, self.bindings(span)])
-            }
-            CastTarget::Atomic(atomic) => ("", [operand, code(atomic), allows_empty]),
-            CastTarget::List(atomic) => ("-list", [operand, code(atomic), allows_empty]),
+        let (value, test, arguments) = match target {
+            CastTarget::Atomic(AtomicType::QName) => (
+                Builtin::CastQName,
+                Builtin::CastableQName,
+                [operand, allows_empty, self.bindings(span)],
+            ),
+            CastTarget::Atomic(atomic) => (
+                Builtin::Cast,
+                Builtin::Castable,
+                [operand, code(atomic), allows_empty],
+            ),
+            CastTarget::List(atomic) => (
+                Builtin::CastList,
+                Builtin::CastableList,
+                [operand, code(atomic), allows_empty],
+            ),
         };
-        folded(Expr::call(&format!("{operator}{variant}"), arguments, span))
+        let function = match casting {
+            Casting::Value => value,
+            Casting::Test => test,
+        };
+        folded(Expr::call(function, arguments, span))
     }
 }

@@ -6,145 +6,194 @@ use std::ops::RangeInclusive;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{AtomicType, ItemType, Occurrence, SequenceType};
 
-use super::sequence_type::CastTarget;
+use super::sequence_type::{CastTarget, Casting};
 use super::settings::CODEPOINT_COLLATION;
 use super::{Lowerer, Result, raise};
 use crate::Span;
 use crate::core::{Check, Expr};
+use crate::library::{Builtin, Repr};
+
+/// What a call of a standard function is lowered to.
+#[derive(Clone, Copy)]
+pub(super) enum Standard {
+    /// A line of the table.
+    Plain(Builtin),
+    /// One whose last argument is left out, and is the context item.
+    OfContextItem(Builtin),
+    /// One with a collation after its arguments.
+    Collated(Builtin),
+    /// One whose pattern is its second argument, with any flags at this index.
+    Regex(Builtin, usize),
+    /// The second built-in, with a picture that the first prepares.
+    Picture(Builtin, Builtin),
+    FormatNumber,
+    Count,
+    Empty,
+    Exists,
+    Head,
+    Last,
+    Position,
+    ResolveUri,
+    StaticBaseUri,
+}
 
 /// The functions that the table of built-ins does not have in these arities.
-const REWRITTEN: &[(&str, RangeInclusive<usize>)] = &[
-    ("fn:analyze-string", 2..=3),
-    ("fn:count", 1..=1),
-    ("fn:empty", 1..=1),
-    ("fn:exists", 1..=1),
-    ("fn:format-date", 2..=2),
-    ("fn:format-date", 5..=5),
-    ("fn:format-dateTime", 2..=2),
-    ("fn:format-dateTime", 5..=5),
-    ("fn:format-integer", 2..=3),
-    ("fn:format-number", 2..=3),
-    ("fn:format-time", 2..=2),
-    ("fn:format-time", 5..=5),
-    ("fn:head", 1..=1),
-    ("fn:last", 0..=0),
-    ("fn:matches", 2..=3),
-    ("fn:position", 0..=0),
-    ("fn:replace", 3..=4),
-    ("fn:resolve-uri", 1..=1),
-    ("fn:static-base-uri", 0..=0),
-    ("fn:tokenize", 2..=3),
-];
+const REWRITTEN: &[(&str, RangeInclusive<usize>, Standard)] = {
+    use Builtin::{DatePicture, IntegerPicture};
+    use Standard::{Picture, Regex};
+    &[
+        ("fn:analyze-string", 2..=3, Regex(Builtin::AnalyzeString, 2)),
+        ("fn:count", 1..=1, Standard::Count),
+        ("fn:empty", 1..=1, Standard::Empty),
+        ("fn:exists", 1..=1, Standard::Exists),
+        (
+            "fn:format-date",
+            2..=2,
+            Picture(DatePicture, Builtin::FormatDate2),
+        ),
+        (
+            "fn:format-date",
+            5..=5,
+            Picture(DatePicture, Builtin::FormatDate5),
+        ),
+        (
+            "fn:format-dateTime",
+            2..=2,
+            Picture(DatePicture, Builtin::FormatDateTime2),
+        ),
+        (
+            "fn:format-dateTime",
+            5..=5,
+            Picture(DatePicture, Builtin::FormatDateTime5),
+        ),
+        (
+            "fn:format-integer",
+            2..=2,
+            Picture(IntegerPicture, Builtin::FormatInteger2),
+        ),
+        (
+            "fn:format-integer",
+            3..=3,
+            Picture(IntegerPicture, Builtin::FormatInteger3),
+        ),
+        ("fn:format-number", 2..=3, Standard::FormatNumber),
+        (
+            "fn:format-time",
+            2..=2,
+            Picture(DatePicture, Builtin::FormatTime2),
+        ),
+        (
+            "fn:format-time",
+            5..=5,
+            Picture(DatePicture, Builtin::FormatTime5),
+        ),
+        ("fn:head", 1..=1, Standard::Head),
+        ("fn:last", 0..=0, Standard::Last),
+        ("fn:matches", 2..=3, Regex(Builtin::Matches, 2)),
+        ("fn:position", 0..=0, Standard::Position),
+        ("fn:replace", 3..=4, Regex(Builtin::Replace, 3)),
+        ("fn:resolve-uri", 1..=1, Standard::ResolveUri),
+        ("fn:static-base-uri", 0..=0, Standard::StaticBaseUri),
+        ("fn:tokenize", 2..=3, Regex(Builtin::TokenizeByRegex, 2)),
+    ]
+};
 
-/// Functions whose argument at this index, the last, is the context item if it is left out.
-const OF_CONTEXT_ITEM: &[(&str, usize)] = &[
-    ("fn:base-uri", 0),
-    ("fn:data", 0),
-    ("fn:document-uri", 0),
-    ("fn:element-with-id", 1),
-    ("fn:generate-id", 0),
-    ("fn:has-children", 0),
-    ("fn:id", 1),
-    ("fn:idref", 1),
-    ("fn:lang", 1),
-    ("fn:local-name", 0),
-    ("fn:name", 0),
-    ("fn:namespace-uri", 0),
-    ("fn:nilled", 0),
-    ("fn:node-name", 0),
-    ("fn:normalize-space", 0),
-    ("fn:number", 0),
-    ("fn:path", 0),
-    ("fn:root", 0),
-    ("fn:string", 0),
-    ("fn:string-length", 0),
-];
+impl Standard {
+    /// The function with this prefixed name that takes `arity` arguments, if it is built.
+    pub(super) fn find(name: &str, arity: usize) -> Option<Self> {
+        let of_context_item =
+            || Builtin::find(name, arity + 1).filter(|it| it.facts.of_context_item);
+        let collated = || Builtin::find(name, arity.checked_sub(1)?).filter(|it| it.facts.collates);
+        let mut rewritten = REWRITTEN.iter();
+        (Builtin::find(name, arity).map(Self::Plain))
+            .or_else(|| of_context_item().map(Self::OfContextItem))
+            .or_else(|| collated().map(Self::Collated))
+            .or_else(|| {
+                Some(
+                    rewritten
+                        .find(|it| it.0 == name && it.1.contains(&arity))?
+                        .2,
+                )
+            })
+    }
 
-/// Functions that may have a collation at this index, after their other arguments.
-const WITH_COLLATION: &[(&str, usize)] = &[
-    ("array:sort", 1),
-    ("fn:compare", 2),
-    ("fn:contains", 2),
-    ("fn:contains-token", 2),
-    ("fn:deep-equal", 2),
-    ("fn:distinct-values", 1),
-    ("fn:ends-with", 2),
-    ("fn:index-of", 2),
-    ("fn:max", 1),
-    ("fn:min", 1),
-    ("fn:sort", 1),
-    ("fn:starts-with", 2),
-    ("fn:substring-after", 2),
-    ("fn:substring-before", 2),
-];
-
-/// Functions whose first argument is an address, relative to the static base URI.
-const READ_FILES: &[&str] = &[
-    "fn:doc",
-    "fn:doc-available",
-    "fn:json-doc",
-    "fn:unparsed-text",
-    "fn:unparsed-text-available",
-    "fn:unparsed-text-lines",
-];
-
-fn index_in(table: &[(&str, usize)], name: &str) -> Option<usize> {
-    table
-        .iter()
-        .find(|(known, _)| *known == name)
-        .map(|(_, index)| *index)
-}
-
-pub(super) fn rewritten_names() -> impl Iterator<Item = &'static str> {
-    REWRITTEN.iter().map(|(name, _)| *name)
-}
-
-/// The arities of `name` that are lowered here.
-pub(super) fn rewritten_arities(name: &str) -> impl Iterator<Item = RangeInclusive<usize>> {
-    let listed = REWRITTEN
-        .iter()
-        .filter(move |(known, _)| *known == name)
-        .map(|(_, arities)| arities.clone());
-    let derived = [
-        index_in(OF_CONTEXT_ITEM, name),
-        index_in(WITH_COLLATION, name).map(|index| index + 1),
-    ];
-    listed.chain(derived.into_iter().flatten().map(|arity| arity..=arity))
+    /// The prefixed names that a query can call.
+    pub(super) fn names() -> impl Iterator<Item = &'static str> {
+        let in_table = Builtin::ALL.iter().map(|builtin| builtin.name);
+        (in_table.filter(|name| !name.starts_with("op:"))).chain(REWRITTEN.iter().map(|it| it.0))
+    }
 }
 
 impl Lowerer<'_> {
+    /// `arguments` are as many as `function` was found for.
     pub(super) fn standard_call(
         &mut self,
-        name: &str,
+        function: Standard,
         mut arguments: Vec<Expr>,
         span: Span,
     ) -> Result {
-        if index_in(OF_CONTEXT_ITEM, name) == Some(arguments.len()) {
-            let item = self.context_item(span);
-            let takes_string = matches!(name, "fn:normalize-space" | "fn:string-length");
-            arguments.push(if takes_string {
-                self.core.string(item)
-            } else {
-                item
-            });
+        let mut fold = |kind| self.core.fold(kind, arguments[0].take(), span);
+        Ok(match function {
+            Standard::Count => fold(FoldKind::Count),
+            Standard::Exists => fold(FoldKind::Exists),
+            Standard::Empty => fold(FoldKind::Exists).negated(),
+            Standard::Head => fold(FoldKind::First),
+            Standard::Plain(function) => self.builtin_call(function, arguments, span),
+            Standard::OfContextItem(function) => {
+                let item = self.context_item(span);
+                let takes_string = function.parameters.last() == Some(&Repr::Str);
+                arguments.push(if takes_string {
+                    self.core.string(item)
+                } else {
+                    item
+                });
+                self.builtin_call(function, arguments, span)
+            }
+            Standard::Collated(function) => {
+                let collation = arguments.remove(arguments.len() - 1);
+                let call = self.builtin_call(function, arguments, span);
+                let may_be_empty = matches!(function, Builtin::Sort | Builtin::ArraySort);
+                self.collated(call, collation, may_be_empty)?
+            }
+            Standard::Regex(function, flags) => self.regex_call(function, arguments, flags, span),
+            Standard::Picture(preparation, function) => {
+                self.picture_call(function, preparation, arguments, span)
+            }
+            Standard::FormatNumber => {
+                let format = arguments.get_mut(2).map(Expr::take);
+                self.format_number(arguments[0].take(), arguments[1].take(), format, span)
+            }
+            Standard::Position => self.context_number(|focus| focus.position, span),
+            Standard::Last => self.context_number(|focus| focus.size, span),
+            Standard::ResolveUri => {
+                arguments.push(
+                    self.base_uri(span)
+                        .unwrap_or_else(|| Expr::string("", span)),
+                );
+                self.core.call(Builtin::ResolveUri, arguments, span)
+            }
+            Standard::StaticBaseUri => {
+                let uri = self.base_uri(span).unwrap_or_else(|| Expr::empty(span));
+                let target = CastTarget::Atomic(AtomicType::AnyUri);
+                self.cast(Casting::Value, uri, target, true, span)
+            }
+        })
+    }
+
+    fn base_uri(&self, span: Span) -> Option<Expr> {
+        Some(Expr::string(self.settings.base_uri.as_deref()?, span))
+    }
+
+    fn builtin_call(&mut self, function: Builtin, mut arguments: Vec<Expr>, span: Span) -> Expr {
+        if function.facts.computes {
+            arguments[0] = self.operand(arguments[0].take());
         }
-        if index_in(WITH_COLLATION, name).is_some_and(|index| index < arguments.len())
-            && let Some(collation) = arguments.pop()
-        {
-            let call = self.standard_call(name, arguments, span)?;
-            return self.collated(call, collation, name.ends_with(":sort"));
-        }
-        let base_uri = self
-            .settings
-            .base_uri
-            .as_deref()
-            .map(|uri| Expr::string(uri, span));
-        if READ_FILES.contains(&name)
-            && let Some(base_uri) = base_uri.clone()
+        if function.facts.opens_file
+            && let Some(base_uri) = self.base_uri(span)
         {
             arguments[0] = self
                 .core
-                .call_named("op:locate", [arguments[0].take(), base_uri], span);
+                .call(Builtin::Locate, [arguments[0].take(), base_uri], span);
         }
         let core = &self.core;
         let required = |code, occurrence, items: &mut Expr| {
@@ -156,76 +205,37 @@ impl Lowerer<'_> {
         };
         let fold_values =
             |kind, values: &mut Expr| core.fold(kind, core.atomized(values.take()), span);
-        Ok(match (name, arguments.as_mut_slice()) {
-            ("fn:position", []) => self.context_number(|focus| focus.position, span),
-            ("fn:last", []) => self.context_number(|focus| focus.size, span),
-            ("fn:true" | "fn:false", []) => Expr::literal(name == "fn:true", span),
-            ("fn:boolean", [value]) => core.boolean(value.take()),
-            ("fn:not", [value]) => core.boolean(value.take()).negated(),
-            ("fn:data", [value]) => core.atomized(value.take()),
-            ("fn:string", [value]) => core.string(value.take()),
-            ("fn:unordered", [items]) => items.take(),
-            ("fn:zero-or-one", [items]) => required("FORG0003", Occurrence::ZeroOrOne, items),
-            ("fn:one-or-more", [items]) => required("FORG0004", Occurrence::OneOrMore, items),
-            ("fn:exactly-one", [items]) => required("FORG0005", Occurrence::One, items),
-            ("fn:count", [items]) => core.fold(FoldKind::Count, items.take(), span),
-            ("fn:exists", [items]) => core.fold(FoldKind::Exists, items.take(), span),
-            ("fn:empty", [items]) => core.fold(FoldKind::Exists, items.take(), span).negated(),
-            ("fn:head", [items]) => core.fold(FoldKind::First, items.take(), span),
-            ("fn:sum", [values]) => fold_values(FoldKind::Sum, values),
-            ("fn:sum", [values, zero]) if zero.as_integer() == Some(0) => {
+        match (function, arguments.as_mut_slice()) {
+            (Builtin::True | Builtin::False, []) => Expr::literal(function == Builtin::True, span),
+            (Builtin::Boolean, [value]) => core.boolean(value.take()),
+            (Builtin::Not, [value]) => core.boolean(value.take()).negated(),
+            (Builtin::Data, [value]) => core.atomized(value.take()),
+            (Builtin::String, [value]) => core.string(value.take()),
+            (Builtin::Unordered, [items]) => items.take(),
+            (Builtin::ZeroOrOne, [items]) => required("FORG0003", Occurrence::ZeroOrOne, items),
+            (Builtin::OneOrMore, [items]) => required("FORG0004", Occurrence::OneOrMore, items),
+            (Builtin::ExactlyOne, [items]) => required("FORG0005", Occurrence::One, items),
+            (Builtin::Sum1, [values]) => fold_values(FoldKind::Sum, values),
+            (Builtin::Sum2, [values, zero]) if zero.as_integer() == Some(0) => {
                 fold_values(FoldKind::Sum, values)
             }
-            ("fn:avg", [values]) => fold_values(FoldKind::Average, values),
-            ("fn:min", [values]) => fold_values(FoldKind::Min, values),
-            ("fn:max", [values]) => fold_values(FoldKind::Max, values),
-            ("fn:distinct-values", [values]) => fold_values(FoldKind::Distinct, values),
-            ("fn:string-join", [values]) => fold_values(FoldKind::Join(String::new()), values),
-            ("fn:string-join", [values, separator]) if separator.as_str().is_some() => fold_values(
-                FoldKind::Join(separator.as_str().unwrap_or_default().to_owned()),
-                values,
-            ),
-            ("fn:static-base-uri", []) => {
-                let uri = base_uri.unwrap_or_else(|| Expr::empty(span));
-                self.cast(
-                    "op:cast",
-                    uri,
-                    CastTarget::Atomic(AtomicType::AnyUri),
-                    true,
-                    span,
+            (Builtin::Avg, [values]) => fold_values(FoldKind::Average, values),
+            (Builtin::Min, [values]) => fold_values(FoldKind::Min, values),
+            (Builtin::Max, [values]) => fold_values(FoldKind::Max, values),
+            (Builtin::DistinctValues, [values]) => fold_values(FoldKind::Distinct, values),
+            (Builtin::StringJoin1, [values]) => fold_values(FoldKind::Join(String::new()), values),
+            (Builtin::StringJoin2, [values, separator]) if separator.as_str().is_some() => {
+                fold_values(
+                    FoldKind::Join(separator.as_str().unwrap_or_default().to_owned()),
+                    values,
                 )
             }
-            ("fn:base-uri", [node]) => core.call_named(
-                "op:base-uri",
-                [node.take(), base_uri.unwrap_or_else(|| Expr::empty(span))],
-                span,
-            ),
-            ("fn:resolve-uri", [relative]) => core.call_named(
-                name,
-                [
-                    relative.take(),
-                    base_uri.unwrap_or_else(|| Expr::string("", span)),
-                ],
-                span,
-            ),
-            ("fn:matches" | "fn:tokenize" | "fn:analyze-string", [_, _, ..]) => {
-                self.regex_call(&name["fn:".len()..], arguments, 2, span)
+            (Builtin::BaseUri, [node]) => {
+                let base_uri = self.base_uri(span).unwrap_or_else(|| Expr::empty(span));
+                core.call(Builtin::BaseUriWithin, [node.take(), base_uri], span)
             }
-            ("fn:replace", _) => self.regex_call("replace", arguments, 3, span),
-            ("fn:format-integer", _) => {
-                self.picture_call(name, "op:integer-picture", arguments, span)
-            }
-            ("fn:format-date" | "fn:format-dateTime" | "fn:format-time", _) => {
-                self.picture_call(name, "op:date-picture", arguments, span)
-            }
-            ("fn:format-number", [number, picture, format @ ..]) => self.format_number(
-                number.take(),
-                picture.take(),
-                format.first_mut().map(Expr::take),
-                span,
-            ),
-            _ => core.call_named(name, arguments, span),
-        })
+            _ => core.call(function, arguments, span),
+        }
     }
 
     /// `call`, provided that `collation` is the one that is built.
@@ -254,7 +264,7 @@ impl Lowerer<'_> {
             collation,
         );
         let is_other = Expr::call(
-            "op:general-ne",
+            Builtin::GeneralNe,
             [uri, Expr::string(CODEPOINT_COLLATION, span)],
             span,
         );

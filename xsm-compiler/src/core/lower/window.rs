@@ -12,6 +12,7 @@ use super::{Lowerer, Result};
 use crate::core::clause::Clause;
 use crate::core::types::Type;
 use crate::core::{Expr, VarId};
+use crate::library::Builtin;
 use crate::syntax::ast::{Name, Window, WindowCondition};
 use crate::{QueryError, Span};
 
@@ -23,13 +24,9 @@ struct State {
 }
 
 impl State {
-    fn call(self, operation: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {
+    fn call(self, operation: Builtin, arguments: impl IntoIterator<Item = Expr>) -> Expr {
         let arguments = std::iter::once(self.read(self.var)).chain(arguments);
-        Expr::call(
-            &format!("op:window-{operation}"),
-            arguments.collect::<Vec<_>>(),
-            self.span,
-        )
+        Expr::call(operation, arguments.collect::<Vec<_>>(), self.span)
     }
 
     fn read(self, var: VarId) -> Expr {
@@ -79,12 +76,12 @@ impl Lowerer<'_> {
         let opening = self.scoped(|this| this.opening(window, state, here))?;
         let closing = self.scoped(|this| this.closing(window, state, here))?;
         let has_item = Expr::call(
-            "op:integer-gt",
+            Builtin::IntegerGt,
             [state.read(here), Expr::literal(0_i64, span)],
             span,
         );
         let conditions = Expr::sequence([opening, closing], span).only_if(has_item);
-        let complete = Expr::sequence([conditions, state.call("complete", [])], span);
+        let complete = Expr::sequence([conditions, state.call(Builtin::WindowComplete, [])], span);
         let reads_ahead = std::iter::once(&window.start)
             .chain(&window.end)
             .any(|condition| condition.next.is_some());
@@ -92,7 +89,7 @@ impl Lowerer<'_> {
             Clause::Let {
                 var: state.var,
                 value: Expr::call(
-                    "op:windows",
+                    Builtin::Windows,
                     [!window.only_end, reads_ahead].map(|flag| Expr::literal(flag, span)),
                     span,
                 ),
@@ -100,12 +97,12 @@ impl Lowerer<'_> {
             Clause::each(item, Expr::sequence([source, state.read(state.var)], span)),
             Clause::Let {
                 var: here,
-                value: state.call("advance", [state.read(item)]),
+                value: state.call(Builtin::WindowAdvance, [state.read(item)]),
             },
             Clause::each(start, complete),
             Clause::Let {
                 var: end,
-                value: state.call("end", [state.read(start)]),
+                value: state.call(Builtin::WindowEnd, [state.read(start)]),
             },
         ]);
         self.bind_around(&window.start, state, start, clauses)?;
@@ -114,7 +111,7 @@ impl Lowerer<'_> {
         }
         clauses.push(self.bind(
             &window.variable,
-            state.call("items", [state.read(start), state.read(end)]),
+            state.call(Builtin::WindowItems, [state.read(start), state.read(end)]),
         )?);
         Ok(())
     }
@@ -123,12 +120,12 @@ impl Lowerer<'_> {
     fn opening(&mut self, window: &Window, state: State, here: VarId) -> Result {
         let mut clauses = Vec::new();
         if !window.sliding && window.end.is_some() {
-            clauses.push(Clause::guard(state.call("idle", [])));
+            clauses.push(Clause::guard(state.call(Builtin::WindowIdle, [])));
         }
         self.bind_around(&window.start, state, here, &mut clauses)?;
         clauses.push(Clause::guard(self.condition(&window.start.condition)?));
         let ends_last = Expr::literal(window.end.is_none(), state.span);
-        Ok(state.call("open", [ends_last]).within(clauses))
+        Ok(state.call(Builtin::WindowOpen, [ends_last]).within(clauses))
     }
 
     /// Closes the windows that end at the item `here`.
@@ -139,11 +136,13 @@ impl Lowerer<'_> {
         let start = self
             .core
             .variable("start", Type::atomic(AtomicType::Integer));
-        let mut clauses = vec![Clause::each(start, state.call("unclosed", []))];
+        let mut clauses = vec![Clause::each(start, state.call(Builtin::WindowUnclosed, []))];
         self.bind_around(&window.start, state, start, &mut clauses)?;
         self.bind_around(end, state, here, &mut clauses)?;
         clauses.push(Clause::guard(self.condition(&end.condition)?));
-        Ok(state.call("close", [state.read(start)]).within(clauses))
+        Ok(state
+            .call(Builtin::WindowClose, [state.read(start)])
+            .within(clauses))
     }
 
     /// Binds the variables of a condition, for the item at `position`.
@@ -156,7 +155,7 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let item = |offset: i64| {
             state.call(
-                "item",
+                Builtin::WindowItem,
                 [state.read(position), Expr::literal(offset, state.span)],
             )
         };

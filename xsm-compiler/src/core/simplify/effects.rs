@@ -1,47 +1,16 @@
 //! What evaluating an expression may do besides giving its value, which limits where it may move.
+//!
+//! An expression that may fail cannot move out of a condition or a `try` as it is, or the query
+//! would raise an error that it never reached. One that makes nodes cannot be computed once for
+//! many uses, or many times for one, since each node is distinct. For a call, both are facts in the
+//! table of built-ins.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::AtomicType;
 
 use crate::core::types::Types;
 use crate::core::{Check, Expr, ExprKind};
-
-/// Built-ins that give a new node at each call.
-const CONSTRUCTORS: &[&str] = &[
-    "op:attribute",
-    "op:comment",
-    "op:document",
-    "op:instruction",
-    "op:namespace",
-    "op:text",
-    "op:analyze-string",
-    "fn:json-to-xml",
-    "fn:parse-xml",
-    "fn:parse-xml-fragment",
-];
-
-/// Common built-ins that succeed on any arguments of their parameters' types.
-const TOTAL: &[&str] = &[
-    "fn:concat",
-    "fn:contains",
-    "fn:ends-with",
-    "fn:local-name",
-    "fn:lower-case",
-    "fn:name",
-    "fn:normalize-space",
-    "fn:number",
-    "fn:starts-with",
-    "fn:string-length",
-    "fn:substring",
-    "fn:substring-after",
-    "fn:substring-before",
-    "fn:upper-case",
-    "op:castable",
-    "op:integer-eq",
-    "op:is",
-    "op:follows",
-    "op:precedes",
-];
+use crate::library::{Builtin, Facts, Fails};
 
 /// Whether `expr` may raise an error. It is assumed to, unless it is known not to.
 pub(super) fn may_fail(types: &Types, expr: &Expr) -> bool {
@@ -51,7 +20,7 @@ pub(super) fn may_fail(types: &Types, expr: &Expr) -> bool {
         ExprKind::Call {
             function,
             arguments,
-        } => call_may_fail(types, function.name, arguments),
+        } => call_may_fail(types, *function, arguments),
         ExprKind::Check { check, .. } => *check != Check::Instance,
         ExprKind::Global(_) | ExprKind::Apply { .. } | ExprKind::Element(_) => true,
         _ => false,
@@ -66,18 +35,19 @@ fn fold_may_fail(kind: &FoldKind) -> bool {
     )
 }
 
-fn call_may_fail(types: &Types, name: &str, arguments: &[Expr]) -> bool {
+fn call_may_fail(types: &Types, function: Builtin, arguments: &[Expr]) -> bool {
     let mut known = arguments.iter().map(|argument| types.of(argument));
-    let is_safe = match name {
-        "fn:data" | "op:document-order" | "op:union" => known.all(|known| known.is_nodes()),
-        "fn:string" => known
+    let is_safe = match function.facts.fails {
+        Fails::Maybe => false,
+        Fails::Never => true,
+        Fails::UnlessNodes => known.all(|known| known.is_nodes()),
+        Fails::UnlessOneValue => known
             .all(|known| !known.cardinality.may_be_many && (known.is_nodes() || known.is_atomic())),
-        _ if name.starts_with("op:general-") || name.starts_with("op:value-") => {
+        Fails::UnlessComparable => {
             let known: Vec<_> = known.collect();
             known.iter().all(|known| known.is_textual())
                 || known.iter().all(|known| known.is_of(AtomicType::Numeric))
         }
-        _ => TOTAL.contains(&name),
     };
     !is_safe
 }
@@ -93,18 +63,20 @@ pub(super) fn guards(expr: &Expr) -> fn(usize) -> bool {
 
 /// Whether one evaluation of `expr` can stand for many, and many for one.
 pub(super) fn is_repeatable(types: &Types, expr: &Expr) -> bool {
-    let calls = |names: &[&str]| {
-        expr.descendants().any(|expr| matches!(expr.kind, ExprKind::Call { function, .. } if names.contains(&function.name)))
+    let calls = |is_such: fn(&Facts) -> bool| {
+        expr.descendants().any(
+            |expr| matches!(expr.kind, ExprKind::Call { function, .. } if is_such(&function.facts)),
+        )
     };
     let has_function = expr
         .descendants()
         .any(|expr| matches!(expr.kind, ExprKind::Apply { .. }));
     let constructs = || {
-        calls(CONSTRUCTORS)
+        calls(|facts| facts.constructs)
             || expr
                 .descendants()
                 .any(|expr| matches!(expr.kind, ExprKind::Element(_)))
     };
-    let shows_identity = || !types.of(expr).is_atomic() || calls(&["fn:generate-id"]);
+    let shows_identity = || !types.of(expr).is_atomic() || calls(|facts| facts.shows_identity);
     expr.is_pure() && !((has_function || constructs()) && shows_identity())
 }

@@ -11,6 +11,7 @@ use super::effects::{guards, is_repeatable, may_fail};
 use crate::core::builder::Builder;
 use crate::core::types::Type;
 use crate::core::{Expr, ExprKind, VarId, with_stack};
+use crate::library::Builtin;
 
 /// Rewrites `expr` if it loops over tuples that are made from groups, and says whether it did.
 pub(super) fn forward_folds(builder: &mut Builder, expr: &mut Expr) -> bool {
@@ -109,7 +110,7 @@ impl Forwarder<'_, '_> {
             if defers_error {
                 let error = self.builder.variable("error", Type::any().one_item());
                 fold = fold.or_catch(error, Expr::var(error, span), span);
-                *expr = expr.take().passed_to("op:unless-caught");
+                *expr = expr.take().passed_to(Builtin::UnlessCaught);
             }
             self.new.push(fold);
         } else {

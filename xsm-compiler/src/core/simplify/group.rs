@@ -15,6 +15,7 @@ use crate::core::builder::Builder;
 use crate::core::clause::Clause;
 use crate::core::types::{Order, Origin, Type, Types};
 use crate::core::{Expr, ExprKind, VarId, with_stack};
+use crate::library::Builtin;
 
 /// Each `group by` that is rewritten takes time in proportion to all that is around and in it.
 const MOST_GROUPINGS: usize = 64;
@@ -178,7 +179,7 @@ impl Pusher {
         }
         let result = if defers_fold {
             self.member(FoldKind::Guarded(kind.into()), value)
-                .passed_to("op:unless-caught")
+                .passed_to(Builtin::UnlessCaught)
         } else {
             self.member(kind, value)
         };
@@ -211,11 +212,9 @@ impl Pusher {
         with_stack(|| match &expr.kind {
             ExprKind::Field { .. } => Some((Likeness::Exact, self.column(expr)?.1)),
             ExprKind::Call {
-                function,
+                function: Builtin::Data,
                 arguments,
-            } if function.name == "fn:data" => {
-                Some((self.likeness(types, &arguments[0])?.0, Order::Unknown))
-            }
+            } => Some((self.likeness(types, &arguments[0])?.0, Order::Unknown)),
             ExprKind::Step { input, axis, .. } => {
                 let (likeness, order) = self.likeness(types, input)?;
                 let (kept, order) = match (axis, order) {

@@ -11,12 +11,10 @@ use xsm_runtime::operators::FoldKind;
 
 use super::effects::{is_repeatable, may_fail};
 use super::{Root, rewrite_roots};
-use crate::core::builder::{Builder, evaluate, is_preparation};
+use crate::core::builder::{Builder, evaluate};
 use crate::core::clause::Clause;
 use crate::core::{Expr, ExprKind, Global, GlobalId, VarId, with_stack};
-
-/// Built-ins that take time in proportion to a whole sequence, to build something to look in.
-const COSTLY: &[&str] = &["map:merge", "array:join", "op:curly-array", "fn:sort"];
+use crate::library::{Builtin, Cost};
 
 /// A deeper expression is not moved as a whole, so each part is looked at a bounded number of times.
 const DEEPEST_HOISTED: usize = 48;
@@ -154,19 +152,14 @@ impl Hoister<'_, '_> {
 
     fn worthwhile_target(&self, expr: &Expr) -> Option<Target> {
         let is_costly = match &expr.kind {
-            ExprKind::Call { function, .. }
-                if is_preparation(function.name) && matches!(evaluate(expr), Some(Ok(_))) =>
-            {
-                return Some(Target::Global);
-            }
-            ExprKind::Call { function, .. }
-                if ["op:range", "fn:error", "op:raise"].contains(&function.name) =>
-            {
-                return None;
-            }
-            ExprKind::Call { function, .. } => {
-                COSTLY.contains(&function.name) || is_preparation(function.name)
-            }
+            ExprKind::Call { function, .. } => match function.facts.cost {
+                Cost::Prepares if matches!(evaluate(expr), Some(Ok(_))) => {
+                    return Some(Target::Global);
+                }
+                Cost::Prepares | Cost::Builds => true,
+                Cost::Ordinary => false,
+                Cost::Nothing => return None,
+            },
             ExprKind::Fold { kind, input } => {
                 !matches!(kind, FoldKind::First | FoldKind::Last) && !is_cheap_fold(kind, input)
             }
@@ -263,8 +256,8 @@ impl Hoister<'_, '_> {
             return;
         };
         let wanted = match (
-            condition.arguments_of("op:integer-eq"),
-            condition.arguments_of("op:predicate"),
+            condition.arguments_of(Builtin::IntegerEq),
+            condition.arguments_of(Builtin::Predicate),
         ) {
             (Some([at, wanted]), _) | (_, Some([wanted, at])) if at.is_var(*position) => wanted,
             _ => return,
@@ -278,7 +271,7 @@ impl Hoister<'_, '_> {
             .target_of(source)
             .filter(|_| streams && wanted.as_literal().is_none());
         let keeps_positions =
-            then.is_var(*var) || condition.arguments_of("op:integer-eq").is_some();
+            then.is_var(*var) || condition.arguments_of(Builtin::IntegerEq).is_some();
         if !is_fixed
             || !keeps_positions
             || !otherwise.is_empty()
@@ -293,7 +286,7 @@ impl Hoister<'_, '_> {
             None => source.take(),
         };
         let selected = self.builder.share(items, |_, items| {
-            Expr::call("op:select", [items.clone(), wanted], span)
+            Expr::call(Builtin::Select, [items.clone(), wanted], span)
                 .only_if(items.fold(FoldKind::Exists))
         });
         *expr = Expr::for_each(*var, None, selected, then.take());

@@ -14,6 +14,7 @@ use super::hoist::{Hoister, Target};
 use crate::core::clause::Clause;
 use crate::core::types::{ItemKind, Order, Types};
 use crate::core::{Expr, ExprKind, VarId, with_stack};
+use crate::library::Builtin;
 
 /// A list of at most this many nodes is searched faster than it is hashed.
 pub(super) const SHORT_LIST: usize = 8;
@@ -24,7 +25,7 @@ const MOST_JOINS: usize = 100;
 const MOST_SEARCHED: usize = 24;
 
 /// How to split a chain of clauses.
-struct Plan {
+struct Split {
     /// How many leading clauses build the index.
     built: usize,
     /// Which clause is the equality.
@@ -37,7 +38,7 @@ struct Plan {
 impl Hoister<'_, '_> {
     pub(super) fn join(&mut self, expr: &mut Expr) {
         let sorts = matches!(expr.kind, ExprKind::Step { .. })
-            || expr.arguments_of("op:document-order").is_some();
+            || expr.arguments_of(Builtin::DocumentOrder).is_some();
         let selection = if sorts {
             expr.children_mut().remove(0)
         } else {
@@ -63,9 +64,9 @@ impl Hoister<'_, '_> {
                 clauses[..=filters].rotate_left(1);
                 let rest = clauses.split_off(filters);
                 let (filters, mut clauses) = (clauses, rest);
-                *expr = match (1..clauses.len()).find_map(|equality| self.plan(&clauses, equality))
+                *expr = match (1..clauses.len()).find_map(|equality| self.split(&clauses, equality))
                 {
-                    Some(plan) => self.probe_loop(&plan, clauses, result).within(filters),
+                    Some(split) => self.probe_loop(&split, clauses, result).within(filters),
                     None => {
                         clauses.splice(1..1, filters);
                         result.within(clauses)
@@ -73,9 +74,9 @@ impl Hoister<'_, '_> {
                 };
             }
             ExprKind::Call {
-                function,
+                function: Builtin::GeneralEq,
                 arguments,
-            } if function.name == "op:general-eq" => {
+            } => {
                 if let Some(test) = self.membership(arguments) {
                     *expr = test;
                 }
@@ -91,11 +92,11 @@ impl Hoister<'_, '_> {
             ExprKind::Fold {
                 kind: FoldKind::First,
                 input,
-            } => ("op:first-of-parents", input),
+            } => (Builtin::FirstOfParents, input),
             ExprKind::Fold {
                 kind: FoldKind::Last,
                 input,
-            } => ("op:last-of-parents", input),
+            } => (Builtin::LastOfParents, input),
             _ => return None,
         };
         let (var, source, filter) = matches.as_loop()?;
@@ -119,7 +120,7 @@ impl Hoister<'_, '_> {
         (self.joins > joins).then(|| all.passed_to(choice))
     }
 
-    fn plan(&self, clauses: &[Clause], equality: usize) -> Option<Plan> {
+    fn split(&self, clauses: &[Clause], equality: usize) -> Option<Split> {
         let Clause::Where {
             condition,
             wanted: true,
@@ -172,7 +173,7 @@ impl Hoister<'_, '_> {
             && is_movable(key_value)
             && is_movable(wanted)
             && skipped.iter().all(can_skip);
-        is_join.then_some(Plan {
+        is_join.then_some(Split {
             built,
             equality,
             key,
@@ -180,15 +181,15 @@ impl Hoister<'_, '_> {
         })
     }
 
-    fn probe_loop(&mut self, plan: &Plan, mut clauses: Vec<Clause>, result: Expr) -> Expr {
+    fn probe_loop(&mut self, split: &Split, mut clauses: Vec<Clause>, result: Expr) -> Expr {
         self.joins += 1;
-        let equality = clauses.remove(plan.equality);
+        let equality = clauses.remove(split.equality);
         let (operands, span) = (
             equality.operand().as_comparison().children(),
             equality.operand().span,
         );
-        let (key, wanted) = (operands[plan.key].clone(), operands[1 - plan.key].clone());
-        let mut rest = result.within(clauses.split_off(plan.built));
+        let (key, wanted) = (operands[split.key].clone(), operands[1 - split.key].clone());
+        let mut rest = result.within(clauses.split_off(split.built));
         let entry = self.builder.query.fresh_variable("match");
         let mut projection = Projection {
             sources: clauses.iter().flat_map(Clause::binds).collect(),
@@ -201,7 +202,11 @@ impl Hoister<'_, '_> {
         let index = Expr::tuple([key, value], span)
             .within(clauses)
             .fold(FoldKind::Index);
-        let matches = Expr::call("op:probe", [self.move_to(plan.target, index), wanted], span);
+        let matches = Expr::call(
+            Builtin::Probe,
+            [self.move_to(split.target, index), wanted],
+            span,
+        );
         let joined = Expr::for_each(entry, None, matches, rest);
         self.builder.types.bind_all(&joined);
         joined
@@ -214,7 +219,7 @@ impl Hoister<'_, '_> {
             let is_short =
                 matches!(values.kind, ExprKind::Sequence(_)) && values.is_within_size(SHORT_LIST);
             let is_long = !is_short
-                && values.arguments_of("op:range").is_none()
+                && values.arguments_of(Builtin::Range).is_none()
                 && self.builder.types.of(values).cardinality.may_be_many;
             let target = self
                 .target_of(values)
@@ -232,19 +237,19 @@ impl Hoister<'_, '_> {
             target,
             Expr::for_each(value, None, values, entry).fold(FoldKind::Index),
         );
-        Some(Expr::call("op:probe", [index, wanted], span).fold(FoldKind::Exists))
+        Some(Expr::call(Builtin::Probe, [index, wanted], span).fold(FoldKind::Exists))
     }
 }
 
 /// The operands of a condition that holds exactly when their general comparison does.
 fn equality_operands<'e>(types: &Types, condition: &'e Expr) -> Option<&'e [Expr]> {
     if let Some(operands) = condition
-        .arguments_of("op:general-eq")
-        .or_else(|| condition.arguments_of("op:integer-eq"))
+        .arguments_of(Builtin::GeneralEq)
+        .or_else(|| condition.arguments_of(Builtin::IntegerEq))
     {
         return Some(operands);
     }
-    let operands = condition.as_comparison().arguments_of("op:value-eq")?;
+    let operands = condition.as_comparison().arguments_of(Builtin::ValueEq)?;
     // `=` casts untyped text to suit the other side, and `eq` does not.
     let known = [types.of(&operands[0]), types.of(&operands[1])];
     let is_typed = |known: &ItemKind| {
@@ -294,9 +299,9 @@ impl Projection {
                 }
                 | ExprKind::Fold { input, .. } => input,
                 ExprKind::Call {
-                    function,
+                    function: Builtin::Data | Builtin::String,
                     arguments,
-                } if matches!(function.name, "fn:data" | "fn:string") => &arguments[0],
+                } => &arguments[0],
                 _ => return false,
             };
         }

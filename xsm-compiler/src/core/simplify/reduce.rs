@@ -185,7 +185,7 @@ impl Reducer<'_, '_> {
     /// Whether `expr` computes something for each node of a selection from the whole input.
     fn maps_input(&self, expr: &Expr) -> bool {
         let document = self.builder.query.document;
-        match (&expr.kind, expr.arguments_of("fn:data")) {
+        match (&expr.kind, expr.arguments_of(Builtin::Data)) {
             (_, Some([nodes])) => self.is_selection(nodes) && nodes.uses(document),
             (ExprKind::For { source, body, .. }, _) => {
                 let is_selection = self.is_selection(source) && source.uses(document);
@@ -335,11 +335,11 @@ impl Reducer<'_, '_> {
     /// Makes `expr` cheaper, given that only its length matters, or only whether it has items.
     fn ignore_values(&mut self, mut expr: &mut Expr, is_existence: bool) {
         loop {
-            let mut keeps_length = ["fn:data", "fn:reverse"]
+            let mut keeps_length = [Builtin::Data, Builtin::Reverse]
                 .into_iter()
-                .chain(is_existence.then_some("op:document-order"));
-            let is_needless = keeps_length.any(|name| {
-                expr.arguments_of(name)
+                .chain(is_existence.then_some(Builtin::DocumentOrder));
+            let is_needless = keeps_length.any(|function| {
+                expr.arguments_of(function)
                     .is_some_and(|inner| self.builder.types.of(&inner[0]).is_nodes())
             });
             if is_needless {
@@ -366,15 +366,15 @@ impl Reducer<'_, '_> {
         }
     }
 
-    fn call(&self, function: &'static Builtin, mut arguments: Vec<Expr>, span: Span) -> Expr {
+    fn call(&self, function: Builtin, mut arguments: Vec<Expr>, span: Span) -> Expr {
         let builder = &*self.builder;
-        match (function.name, arguments.as_mut_slice()) {
-            ("fn:data", [value]) => return builder.atomized(value.take()),
-            ("fn:string", [value]) => return builder.string(value.take()),
-            ("fn:boolean", [value]) => return builder.boolean(value.take()),
-            ("fn:root", [node]) => return builder.root(node.take()),
-            ("op:document-order", [items]) => return builder.in_document_order(items.take()),
-            ("op:predicate", [value, position]) => {
+        match (function, arguments.as_mut_slice()) {
+            (Builtin::Data, [value]) => return builder.atomized(value.take()),
+            (Builtin::String, [value]) => return builder.string(value.take()),
+            (Builtin::Boolean, [value]) => return builder.boolean(value.take()),
+            (Builtin::Root, [node]) => return builder.root(node.take()),
+            (Builtin::DocumentOrder, [items]) => return builder.in_document_order(items.take()),
+            (Builtin::Predicate, [value, position]) => {
                 return builder.predicate(value.take(), position.take());
             }
             _ => {}
@@ -385,11 +385,11 @@ impl Reducer<'_, '_> {
                 expected,
                 input,
             } = &mut argument.kind
-                && *expected == function.parameter_type(index)
+                && *expected == *function.parameter_type(index)
             {
                 *argument = builder.argument(function, index, input.take());
             }
         }
-        folded(Expr::call_of(function, arguments, span))
+        folded(Expr::call(function, arguments, span))
     }
 }

@@ -1,6 +1,10 @@
 //! Replaces operators that look at types at run time by ones for the types known now.
 //!
 //! A general comparison of a path becomes a search for a node that passes, so the path streams.
+//!
+//! So `$a/b = 1` is `some $v in $a/b satisfies double-eq(parse-double(string($v)), 1)`: it holds
+//! one value at a time, and stops at the first that passes. This runs after joins are found, since
+//! those look for the general form.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType, Axis, ItemType, Occurrence, SequenceType};
@@ -11,32 +15,38 @@ use crate::core::builder::{Builder, folded};
 use crate::core::clause::Clause;
 use crate::core::types::{Cardinality, Type};
 use crate::core::{Check, Expr, ExprKind, with_stack};
+use crate::library::{Builtin, Operands};
+use crate::syntax::ast::Comparison;
 
 const DOUBLE: SequenceType =
     SequenceType::new(ItemType::Atomic(AtomicType::Double), Occurrence::One);
 
 pub(super) fn specialize(builder: &mut Builder, expr: &mut Expr) {
-    let is_condition = expr.arguments_of("fn:boolean").is_some();
+    let is_condition = expr.arguments_of(Builtin::Boolean).is_some();
     for child in expr.children_mut() {
         with_stack(|| specialize(builder, child));
     }
     let span = expr.span;
-    let (name, arguments) = match &mut expr.kind {
+    let (function, arguments) = match &mut expr.kind {
         ExprKind::Call { arguments, .. } if is_condition => match &mut arguments[0].kind {
             // An empty operand makes a value comparison false, as it does a general one.
             ExprKind::Call {
                 function,
                 arguments,
-            } if function.name.starts_with("op:value-") => (function.name, arguments),
+            } if matches!(function.facts.comparison, Some((Operands::Value, _))) => {
+                (*function, arguments)
+            }
             _ => return,
         },
         ExprKind::Call {
             function,
             arguments,
-        } => (function.name, arguments),
+        } => (*function, arguments),
         _ => return,
     };
-    if let Some(specialized) = (Specializer { builder, span }).call(name, arguments, is_condition) {
+    if let Some(specialized) =
+        (Specializer { builder, span }).call(function, arguments, is_condition)
+    {
         *expr = specialized;
     }
 }
@@ -76,13 +86,13 @@ impl Domain {
         (operands.iter().all(is_number) && operands.iter().any(is_double)).then_some(Self::Double)
     }
 
-    fn operator(self, operation: &str) -> String {
-        let name = match self {
-            Self::String => "string",
-            Self::Integer => "integer",
-            Self::Double => "double",
+    fn comparison(self, relation: Comparison) -> Builtin {
+        let operands = match self {
+            Self::String => Operands::String,
+            Self::Integer => Operands::Integer,
+            Self::Double => Operands::Double,
         };
-        format!("op:{name}-{operation}")
+        Builtin::comparison(operands, relation)
     }
 }
 
@@ -93,41 +103,46 @@ struct Specializer<'s, 'q> {
 
 impl Specializer<'_, '_> {
     /// Leaves `arguments` as they are if it gives nothing.
-    fn call(&mut self, name: &str, arguments: &mut [Expr], is_condition: bool) -> Option<Expr> {
-        match (name, arguments) {
-            ("op:cast", [value, target, _]) => {
+    fn call(
+        &mut self,
+        function: Builtin,
+        arguments: &mut [Expr],
+        is_condition: bool,
+    ) -> Option<Expr> {
+        match (function, arguments) {
+            (Builtin::Cast, [value, target, _]) => {
                 self.cast(value, AtomicType::from_code(target.as_integer()?)?)
             }
-            ("fn:number", [value]) if self.type_of(value).is_of(AtomicType::UntypedAtomic) => {
+            (Builtin::Number, [value]) if self.type_of(value).is_of(AtomicType::UntypedAtomic) => {
                 Some(Expr::call(
-                    "op:parse-number",
+                    Builtin::ParseNumber,
                     [self.builder.string(value.take())],
                     self.span,
                 ))
             }
-            ("fn:deep-equal", [value, wanted]) if wanted.as_str().is_some() => {
+            (Builtin::DeepEqual, [value, wanted]) if wanted.as_str().is_some() => {
                 let known = self.type_of(value);
                 (known.is_textual() && !known.cardinality.may_be_many)
-                    .then(|| self.comparison("eq", [value, wanted], true))?
+                    .then(|| self.comparison(Comparison::Equal, [value, wanted], true))?
             }
-            ("fn:tail", [items]) => self.slice(items, 2, None),
-            ("fn:subsequence", [items, start]) => self.slice(items, whole_number(start)?, None),
-            ("fn:subsequence", [items, start, length]) => {
+            (Builtin::Tail, [items]) => self.slice(items, 2, None),
+            (Builtin::Subsequence2, [items, start]) => {
+                self.slice(items, whole_number(start)?, None)
+            }
+            (Builtin::Subsequence3, [items, start, length]) => {
                 self.slice(items, whole_number(start)?, Some(whole_number(length)?))
             }
-            (_, [left, right]) => {
-                if let Some(relation) = name.strip_prefix("op:general-") {
-                    return self
-                        .comparison(relation, [left, right], true)
-                        .or_else(|| self.search(name, [left, right]));
+            (_, [left, right]) => match function.facts.comparison {
+                Some((Operands::General, relation)) => self
+                    .comparison(relation, [left, right], true)
+                    .or_else(|| self.search(function, [left, right])),
+                Some((Operands::Value, relation)) => {
+                    let is_boolean = is_condition
+                        || self.type_of(left).is_single() && self.type_of(right).is_single();
+                    is_boolean.then(|| self.comparison(relation, [left, right], false))?
                 }
-                let Some(relation) = name.strip_prefix("op:value-") else {
-                    return self.arithmetic(name, [left, right]);
-                };
-                let is_boolean = is_condition
-                    || self.type_of(left).is_single() && self.type_of(right).is_single();
-                is_boolean.then(|| self.comparison(relation, [left, right], false))?
-            }
+                _ => self.arithmetic(function, [left, right]),
+            },
             _ => None,
         }
     }
@@ -142,26 +157,32 @@ impl Specializer<'_, '_> {
         match domain {
             Domain::String => self.builder.string(value),
             Domain::Double if known.is_of(AtomicType::UntypedAtomic) => {
-                self.builder.string(value).passed_to("op:parse-double")
+                self.builder.string(value).passed_to(Builtin::ParseDouble)
             }
             Domain::Double => self.builder.checked(Check::Convert, &DOUBLE, value),
             Domain::Integer => value,
         }
     }
 
-    fn apply(&self, domain: Domain, operation: &str, operands: [Expr; 2]) -> Expr {
+    fn apply(&self, domain: Domain, operation: Builtin, operands: [Expr; 2]) -> Expr {
         let operands = operands.map(|operand| self.operand(operand, domain));
-        folded(Expr::call(&domain.operator(operation), operands, self.span))
+        folded(Expr::call(operation, operands, self.span))
     }
 
-    fn arithmetic(&self, name: &str, operands: [&mut Expr; 2]) -> Option<Expr> {
-        let (of_integers, of_doubles) = match name {
-            "op:add" => (Some("add"), Some("add")),
-            "op:subtract" => (Some("subtract"), Some("subtract")),
-            "op:multiply" => (Some("multiply"), Some("multiply")),
-            "op:divide" => (None, Some("divide")),
-            "op:integer-divide" => (Some("quotient"), None),
-            "op:mod" => (Some("modulo"), None),
+    fn arithmetic(&self, function: Builtin, operands: [&mut Expr; 2]) -> Option<Expr> {
+        let (of_integers, of_doubles) = match function {
+            Builtin::Add => (Some(Builtin::IntegerAdd), Some(Builtin::DoubleAdd)),
+            Builtin::Subtract => (
+                Some(Builtin::IntegerSubtract),
+                Some(Builtin::DoubleSubtract),
+            ),
+            Builtin::Multiply => (
+                Some(Builtin::IntegerMultiply),
+                Some(Builtin::DoubleMultiply),
+            ),
+            Builtin::Divide => (None, Some(Builtin::DoubleDivide)),
+            Builtin::IntegerDivide => (Some(Builtin::IntegerQuotient), None),
+            Builtin::Modulo => (Some(Builtin::IntegerModulo), None),
             _ => return None,
         };
         let known = [self.type_of(operands[0]), self.type_of(operands[1])];
@@ -180,8 +201,8 @@ impl Specializer<'_, '_> {
         let parser = match target {
             _ if !known.is_single() => return None,
             AtomicType::String => return Some(self.builder.string(value.take())),
-            AtomicType::Double if is_text => "op:parse-double",
-            AtomicType::Integer if is_text => "op:parse-integer",
+            AtomicType::Double if is_text => Builtin::ParseDouble,
+            AtomicType::Integer if is_text => Builtin::ParseInteger,
             _ => return None,
         };
         Some(Expr::call(
@@ -193,7 +214,7 @@ impl Specializer<'_, '_> {
 
     fn comparison(
         &mut self,
-        relation: &str,
+        relation: Comparison,
         operands: [&mut Expr; 2],
         casts_untyped: bool,
     ) -> Option<Expr> {
@@ -207,7 +228,7 @@ impl Specializer<'_, '_> {
             return None;
         }
         // No value then compares as the empty string does.
-        let is_blank_safe = relation == "eq"
+        let is_blank_safe = relation == Comparison::Equal
             && operands
                 .iter()
                 .any(|operand| operand.as_str().is_some_and(|text| !text.is_empty()));
@@ -243,11 +264,11 @@ impl Specializer<'_, '_> {
                 let literals = operands[side].take();
                 let tests = literals.children().into_iter().map(|literal| {
                     operands[side] = literal.clone();
-                    self.apply(domain, relation, operands.clone())
+                    self.apply(domain, domain.comparison(relation), operands.clone())
                 });
                 tests.reduce(Expr::or)?
             }
-            None => self.apply(domain, relation, operands),
+            None => self.apply(domain, domain.comparison(relation), operands),
         };
         Some(if has_loop {
             any_tuple(clauses, test)
@@ -260,7 +281,7 @@ impl Specializer<'_, '_> {
     fn each_value(&mut self, values: &mut Expr) -> Clause {
         let span = values.span;
         let is_nodes = values
-            .arguments_of("fn:data")
+            .arguments_of(Builtin::Data)
             .is_some_and(|inner| self.type_of(&inner[0]).is_nodes());
         let source = if is_nodes {
             values.children_mut()[0].take()
@@ -277,23 +298,23 @@ impl Specializer<'_, '_> {
     }
 
     /// A general comparison in no known domain, of a path and a value that is at hand.
-    fn search(&mut self, name: &str, mut operands: [&mut Expr; 2]) -> Option<Expr> {
+    fn search(&mut self, function: Builtin, mut operands: [&mut Expr; 2]) -> Option<Expr> {
         let is_at_hand = |operand: &Expr| {
             operand.is_trivial()
                 || matches!(&operand.kind, ExprKind::Sequence(parts) if parts.iter().all(Expr::is_trivial))
         };
         let side = [0, 1].into_iter().find(|side| {
             operands[*side]
-                .arguments_of("fn:data")
+                .arguments_of(Builtin::Data)
                 .is_some_and(|inner| self.is_input_path(&inner[0]))
                 && is_at_hand(operands[1 - side])
         })?;
         let clause = self.each_value(operands[side]);
-        *operands[side] = operands[side].take().passed_to("fn:data");
+        *operands[side] = operands[side].take().passed_to(Builtin::Data);
         Some(any_tuple(
             vec![clause],
             Expr::call(
-                name,
+                function,
                 operands.each_mut().map(|operand| operand.take()),
                 self.span,
             ),
@@ -317,16 +338,16 @@ impl Specializer<'_, '_> {
         let position = self
             .builder
             .variable("position", Type::atomic(AtomicType::Integer));
-        let test = |name, bound: i64| {
+        let test = |function, bound: i64| {
             Clause::guard(Expr::call(
-                name,
+                function,
                 [Expr::var(position, span), Expr::literal(bound, span)],
                 span,
             ))
         };
         let tests = [
-            length.map(|length| test("op:integer-lt", start + length)),
-            (start > 1).then(|| test("op:integer-ge", start)),
+            length.map(|length| test(Builtin::IntegerLt, start + length)),
+            (start > 1).then(|| test(Builtin::IntegerGe, start)),
         ];
         let body = Expr::var(var, span).within(tests.into_iter().flatten().collect());
         Some(Expr::for_each(var, Some(position), items.take(), body))

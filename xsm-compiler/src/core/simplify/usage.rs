@@ -3,6 +3,7 @@
 use xsm_runtime::operators::FoldKind;
 
 use crate::core::{Expr, ExprKind, Query, VarId, with_stack};
+use crate::library::Builtin;
 
 /// The uses of one variable.
 #[derive(Clone, Copy, Default)]
@@ -70,7 +71,7 @@ impl Usage {
             ExprKind::Fold { kind, input } => {
                 use FoldKind::{Average, Count, Exists, First, Last, Max, Min, Sum};
                 let values = input
-                    .arguments_of("fn:data")
+                    .arguments_of(Builtin::Data)
                     .map_or(&**input, |inner| &inner[0]);
                 if let ExprKind::Var(var) = values.kind
                     && matches!(

@@ -4,45 +4,41 @@ use xsm_runtime::value::AtomicType;
 
 use super::{Cardinality, ItemKind, Order, Origin, Type};
 use crate::core::Expr;
-use crate::library::Builtin;
+use crate::library::{Builtin, Typing};
 
 pub(super) fn result(
     type_of: &dyn Fn(&Expr) -> Type,
-    function: &Builtin,
+    function: Builtin,
     arguments: &[Expr],
 ) -> Type {
     let argument = |index: usize| arguments.get(index).map_or_else(Type::any, type_of);
-    match function.name {
-        "fn:error" | "op:rethrow" | "op:raise" => Type::new(ItemKind::Never, Cardinality::ONE),
-        "fn:data" => argument(0).atomized(),
-        "fn:trace" => argument(0),
-        "fn:reverse" | "fn:sort" => {
+    match function.facts.typing {
+        Typing::Never => Type::new(ItemKind::Never, Cardinality::ONE),
+        Typing::Atomized => argument(0).atomized(),
+        Typing::Same => argument(0),
+        Typing::Reordered => {
             let items = argument(0);
             let cardinality = items.cardinality;
             items.repeated().with_cardinality(cardinality)
         }
-        "fn:tail" | "fn:subsequence" | "fn:remove" | "op:select" => {
+        Typing::Fewer | Typing::Selected => {
             let items = argument(0);
-            let is_one = function.name == "op:select" && argument(1).is_of(AtomicType::Numeric);
+            let is_one =
+                function.facts.typing == Typing::Selected && argument(1).is_of(AtomicType::Numeric);
             let may_be_many = items.cardinality.may_be_many && !is_one;
             items.with_cardinality(Cardinality {
                 may_be_empty: true,
                 may_be_many,
             })
         }
-        "op:document-order" => sorted(argument(0)),
-        "op:union" => nodes(argument(0).or(&argument(1)).repeated()),
-        "op:intersect"
-        | "op:except"
-        | "fn:innermost"
-        | "fn:outermost"
-        | "op:first-of-parents"
-        | "op:last-of-parents" => {
+        Typing::Sorted => sorted(argument(0)),
+        Typing::Union => nodes(argument(0).or(&argument(1)).repeated()),
+        Typing::SortedSubset => {
             let left = argument(0);
             let cardinality = left.cardinality.or(Cardinality::OPTIONAL);
             nodes(left.with_cardinality(cardinality))
         }
-        "fn:root" => {
+        Typing::Root => {
             let node = argument(0);
             let root = if node.item == ItemKind::Never {
                 return node;
@@ -56,7 +52,7 @@ pub(super) fn result(
                 ..node.cardinality
             })
         }
-        "op:probe" => match argument(0).item {
+        Typing::Probed => match argument(0).item {
             ItemKind::Index(value) => Type {
                 origin: Origin::Unknown,
                 ..Type::clone(&value)
@@ -64,7 +60,7 @@ pub(super) fn result(
             .repeated(),
             _ => Type::any(),
         },
-        "op:cast" => {
+        Typing::Cast => {
             let target = arguments
                 .get(1)
                 .and_then(Expr::as_integer)
@@ -73,29 +69,21 @@ pub(super) fn result(
             let operand = allows_empty.then(|| argument(0));
             one_for_each(target.unwrap_or(AtomicType::AnyAtomic), operand.as_slice())
         }
-        "op:add" | "op:subtract" | "op:multiply" | "op:divide" | "op:integer-divide" | "op:mod" => {
+        Typing::Arithmetic => {
             let operands = [argument(0), argument(1)];
-            let result = match (function.name, promoted(&operands)) {
-                ("op:integer-divide", _) => AtomicType::Integer,
-                ("op:divide", Some(AtomicType::Integer)) => AtomicType::Decimal,
+            let result = match (function, promoted(&operands)) {
+                (Builtin::IntegerDivide, _) => AtomicType::Integer,
+                (Builtin::Divide, Some(AtomicType::Integer)) => AtomicType::Decimal,
                 (_, number) => number.unwrap_or(AtomicType::AnyAtomic),
             };
             one_for_each(result, &operands)
         }
-        "op:negate"
-        | "op:plus"
-        | "fn:abs"
-        | "fn:floor"
-        | "fn:ceiling"
-        | "fn:round"
-        | "fn:round-half-to-even" => {
+        Typing::Number => {
             let operand = [argument(0)];
             one_for_each(promoted(&operand).unwrap_or(AtomicType::Numeric), &operand)
         }
-        name if name.starts_with("op:value-") => {
-            one_for_each(AtomicType::Boolean, &[argument(0), argument(1)])
-        }
-        _ => Type::of_declared(&function.result_type()),
+        Typing::Compared => one_for_each(AtomicType::Boolean, &[argument(0), argument(1)]),
+        Typing::Declared => Type::of_declared(function.result_type()),
     }
 }
 

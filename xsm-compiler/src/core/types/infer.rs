@@ -1,4 +1,8 @@
 //! Type inference.
+//!
+//! Only the types of variables, globals and functions are stored. That of an expression is worked
+//! out from its operands each time that it is asked for, so no rewrite can leave it stale. A pass
+//! that binds a variable to something new records that here.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{AtomicType, Axis, ItemType, NodeKind, NodeTest, SequenceType};
@@ -174,7 +178,7 @@ impl Types {
             ExprKind::Call {
                 function,
                 arguments,
-            } => calls::result(&of, function, arguments),
+            } => calls::result(&of, *function, arguments),
             ExprKind::Apply { function, .. } => self.functions.get(function.0),
             ExprKind::Check {
                 check: Check::Instance,

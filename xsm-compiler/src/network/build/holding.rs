@@ -1,10 +1,16 @@
 //! Says what each register holds, and how that grows.
+//!
+//! The memory class is worked out here, where the reason for each register is still known, and is
+//! attached to the register. Composition then removes the stores that are read as they are written,
+//! and `explain` reports the holdings of those that are left. A register is reset with each binding
+//! of its scope, so it grows with the input only if one binding can be all of it.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::Axis;
 
 use super::Builder;
 use crate::core::{Expr, VarId};
+use crate::library::Builtin;
 use crate::machine::{Capture, Holding};
 use crate::network::plan::{DOCUMENT, Form, Keep, OperandKind, Route, ScopeId, Stream};
 use crate::{MemoryClass, Span};
@@ -196,10 +202,10 @@ impl Builder {
 
 /// What a variable holds if it is the state of a window clause, or of `//x[last()]`.
 pub fn state_holding(value: &Expr) -> Option<Holding> {
-    let (class, reason) = if value.arguments_of("op:windows").is_some() {
+    let (class, reason) = if value.arguments_of(Builtin::Windows).is_some() {
         (MemoryClass::Record, "the windows that are open")
     } else {
-        value.arguments_of("op:waiting-siblings")?;
+        value.arguments_of(Builtin::WaitingSiblings)?;
         let reason = "each node that may yet be the last in its parent, and the results after it";
         (MemoryClass::Input, reason)
     };

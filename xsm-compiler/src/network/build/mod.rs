@@ -41,7 +41,7 @@ pub fn build(plan: Plan, reads_input: bool) -> Network {
     let source = builder.machine("read");
     let document = builder.scope(
         DOCUMENT,
-        Sink {
+        Destination {
             target: Target::Output,
             is_markup: builder.plan.query.row_fields.is_none(),
         },
@@ -91,7 +91,7 @@ struct Frame {
 
 /// Where a body's results go.
 #[derive(Clone, Copy)]
-struct Sink {
+struct Destination {
     target: Target,
     /// Whether it takes elements a tag at a time.
     is_markup: bool,

@@ -1,10 +1,15 @@
 //! The machines that compute operands: they keep, copy, fold and map what passes.
+//!
+//! Each operand has one register, and a last machine, its *producer*, on which the body waits. One
+//! that reads nodes joins the scope's paths; one that reads a stream takes it from that stream's
+//! store; an inner loop is a scope of its own. A producer may end early, as `exists` does at its
+//! first item, which lets the body go on before the binding closes.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{NodeKind, NodeTest};
 
 use super::scope::OpenScope;
-use super::{Builder, Cause, EarlyEnd, Producer, Sink, ignore, on};
+use super::{Builder, Cause, Destination, EarlyEnd, Producer, ignore, on};
 use crate::core::{Expr, VarId};
 use crate::machine::{
     Action, Block, Capture, Change, Class, Condition, MachineId, Payload, Phase, RegisterId,
@@ -88,29 +93,29 @@ impl Builder {
                 }
             }
             OperandKind::Stream(Stream::Loop(inner), form) => {
-                let plan = &self.plan.scopes[inner.0];
+                let planned = &self.plan.scopes[inner.0];
                 let (route, reads_ends) = (
-                    plan.route.clone().unwrap_or(Route::binding(scope.id)),
-                    plan.bindings != Bindings::Tags,
+                    planned.route.clone().unwrap_or(Route::binding(scope.id)),
+                    planned.bindings != Bindings::Tags,
                 );
                 let overlapping = scope
                     .loops
                     .iter()
                     .filter(|other| other.overlaps(&route))
                     .count();
-                let is_lazy =
-                    !plan.spans_input && (scope.is_lazy || overlapping >= EAGER_OVERLAPPING_LOOPS);
-                let ports = self.scope(
+                let is_lazy = !planned.spans_input
+                    && (scope.is_lazy || overlapping >= EAGER_OVERLAPPING_LOOPS);
+                let ends = self.scope(
                     inner,
-                    Sink {
+                    Destination {
                         target,
                         is_markup: form != Form::Items,
                     },
                     is_lazy,
                 );
-                scope.trie.add_reader(&route, ports.entry, reads_ends);
+                scope.trie.add_reader(&route, ends.entry, reads_ends);
                 scope.loops.push(route);
-                ports.body
+                ends.body
             }
         };
         self.producers.insert(var, producer);

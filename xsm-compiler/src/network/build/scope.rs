@@ -1,17 +1,22 @@
 //! The machines of one loop over the input.
+//!
+//! The *binder* hears of each node on the loop's route. At its start it resets the scope's
+//! registers and starts the body, and only then the paths, so the body is waiting when an operand
+//! first writes and composition can remove the store between them. At its end the order is the
+//! reverse: every operand is complete before the body does what is left.
 
 use std::collections::HashSet;
 
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::paths::Trie;
-use super::{Builder, Cause, EarlyEnd, Producer, Sink, ignore, on, send};
+use super::{Builder, Cause, Destination, EarlyEnd, Producer, ignore, on, send};
 use crate::core::{VarId, with_stack};
 use crate::machine::{Action, Change, Class, MachineId, RegisterKind, Token};
 use crate::network::plan::{Bindings, DOCUMENT, OperandKind, Route, RouteStep, ScopeId, Stream};
 
 /// How the rest of the network meets a scope.
-pub struct Ports {
+pub struct ScopeEnds {
     /// Reads the nodes on its route.
     pub entry: MachineId,
     pub body: Producer,
@@ -30,7 +35,12 @@ pub struct OpenScope {
 }
 
 impl Builder {
-    pub(super) fn scope(&mut self, id: ScopeId, sink: Sink, is_lazy: bool) -> Ports {
+    pub(super) fn scope(
+        &mut self,
+        id: ScopeId,
+        destination: Destination,
+        is_lazy: bool,
+    ) -> ScopeEnds {
         let first = self.machines.len();
         let scope = &self.plan.scopes[id.0];
         let (bindings, limit, path) = (scope.bindings, scope.limit, self.path_of(id));
@@ -61,7 +71,7 @@ impl Builder {
         for var in operands {
             with_stack(|| self.operand(var, &mut open));
         }
-        let steps = self.steps(&open, sink);
+        let steps = self.steps(&open, destination);
         let guards = self.reserve_guards(&steps, &mut open);
         self.define_paths(&open.trie, id);
         let body = self.body(&open, binder, steps, &guards);
@@ -110,7 +120,7 @@ impl Builder {
             machine: body,
             cause: Cause::Root,
         }));
-        Ports {
+        ScopeEnds {
             entry: outermost.unwrap_or(binder),
             body: Producer {
                 machine: body,

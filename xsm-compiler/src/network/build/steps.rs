@@ -7,8 +7,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::holding::{fold_name, state_holding};
 use super::scope::OpenScope;
-use super::{Builder, Sink};
+use super::{Builder, Destination};
 use crate::core::{Expr, ExprKind, VarId, with_stack};
+use crate::library::Builtin;
 use crate::machine::{Action, Change, Condition, Payload, RegisterKind, Target};
 
 /// One thing that a body does.
@@ -26,7 +27,7 @@ pub enum Step {
 }
 
 impl Builder {
-    pub(super) fn steps(&mut self, scope: &OpenScope, sink: Sink) -> Vec<Step> {
+    pub(super) fn steps(&mut self, scope: &OpenScope, destination: Destination) -> Vec<Step> {
         let body = self.plan.scopes[scope.id.0].body.clone();
         self.capture_for(&body);
         let mut writer = StepWriter {
@@ -36,7 +37,7 @@ impl Builder {
             lets: HashMap::new(),
             assigned: HashSet::new(),
         };
-        writer.put(body, sink);
+        writer.put(body, destination);
         writer.steps
     }
 }
@@ -51,15 +52,15 @@ struct StepWriter<'a> {
 }
 
 impl StepWriter<'_> {
-    fn put(&mut self, expr: Expr, sink: Sink) {
-        with_stack(|| self.put_here(expr, sink));
+    fn put(&mut self, expr: Expr, destination: Destination) {
+        with_stack(|| self.put_here(expr, destination));
     }
 
-    fn put_here(&mut self, expr: Expr, sink: Sink) {
-        let (to, span) = (sink.target, expr.span);
+    fn put_here(&mut self, expr: Expr, destination: Destination) {
+        let (to, span) = (destination.target, expr.span);
         let is_split = match expr.kind {
             ExprKind::If { .. } | ExprKind::Let { .. } | ExprKind::Sequence(_) => self.waits(&expr),
-            _ => self.streams(&expr, sink.is_markup),
+            _ => self.streams(&expr, destination.is_markup),
         };
         match expr.kind {
             _ if expr.is_empty() => {}
@@ -68,14 +69,14 @@ impl StepWriter<'_> {
                 self.steps
                     .push(Step::Forward(stream, Action::Put { to, what }));
             }
-            ExprKind::Sequence(parts) if is_split => {
-                parts.into_iter().for_each(|part| self.put(part, sink))
-            }
+            ExprKind::Sequence(parts) if is_split => parts
+                .into_iter()
+                .for_each(|part| self.put(part, destination)),
             ExprKind::If {
                 condition,
                 then,
                 otherwise,
-            } if is_split => self.choose(*condition, *then, *otherwise, sink),
+            } if is_split => self.choose(*condition, *then, *otherwise, destination),
             ExprKind::Let {
                 var,
                 value,
@@ -89,14 +90,14 @@ impl StepWriter<'_> {
                 if is_once {
                     self.assign(var);
                 }
-                self.put(*body, sink);
+                self.put(*body, destination);
             }
             ExprKind::For {
                 var,
                 position,
                 source,
                 body,
-            } if is_split => self.for_each(var, position, *source, *body, sink),
+            } if is_split => self.for_each(var, position, *source, *body, destination),
             ExprKind::Element(mut element) if is_split => {
                 let content = std::mem::take(&mut element.content);
                 let tag = self.prepare(Expr::new(ExprKind::Element(element), span));
@@ -106,7 +107,7 @@ impl StepWriter<'_> {
                     if index > 0 {
                         self.write(to, Payload::Boundary);
                     }
-                    self.put(part, sink);
+                    self.put(part, destination);
                 }
                 self.write(to, Payload::EndElement(tag));
             }
@@ -114,9 +115,9 @@ impl StepWriter<'_> {
                 self.write(to, Payload::StartArray);
                 self.put(
                     Expr::sequence(arguments, span),
-                    Sink {
+                    Destination {
                         is_markup: false,
-                        ..sink
+                        ..destination
                     },
                 );
                 self.write(to, Payload::EndArray);
@@ -134,7 +135,13 @@ impl StepWriter<'_> {
     }
 
     /// Tests the parts of a condition one by one, so that each can decide as soon as it is known.
-    fn choose(&mut self, mut condition: Expr, then: Expr, otherwise: Expr, sink: Sink) {
+    fn choose(
+        &mut self,
+        mut condition: Expr,
+        then: Expr,
+        otherwise: Expr,
+        destination: Destination,
+    ) {
         if let ExprKind::If {
             condition: first,
             then: second,
@@ -143,19 +150,22 @@ impl StepWriter<'_> {
         {
             match (second.as_boolean(), fallback.as_boolean()) {
                 (Some(false), Some(true)) => {
-                    return self.put(Expr::choose(first.take(), otherwise, then), sink);
+                    return self.put(Expr::choose(first.take(), otherwise, then), destination);
                 }
                 (_, Some(false)) if otherwise.is_empty() => {
-                    return self.put(then.only_if(second.take()).only_if(first.take()), sink);
+                    return self.put(
+                        then.only_if(second.take()).only_if(first.take()),
+                        destination,
+                    );
                 }
                 _ => {}
             }
         }
         let condition = self.prepare(condition);
-        let condition = Condition::Holds(self.builder.expression(condition), sink.target);
+        let condition = Condition::Holds(self.builder.expression(condition), destination.target);
         let [then, otherwise] = [then, otherwise].map(|branch| {
             let (before, assigned) = (std::mem::take(&mut self.steps), self.assigned.clone());
-            self.put(branch, sink);
+            self.put(branch, destination);
             self.assigned = assigned;
             std::mem::replace(&mut self.steps, before)
         });
@@ -173,7 +183,7 @@ impl StepWriter<'_> {
         position: Option<VarId>,
         mut source: Expr,
         mut body: Expr,
-        sink: Sink,
+        destination: Destination,
     ) {
         self.hoist_folds(&mut body, [var].into_iter().chain(position).collect());
         if let ExprKind::Var(stream) = source.kind {
@@ -191,7 +201,7 @@ impl StepWriter<'_> {
             return self.steps.push(Step::Forward(
                 stream,
                 Action::Put {
-                    to: sink.target,
+                    to: destination.target,
                     what,
                 },
             ));
@@ -205,7 +215,7 @@ impl StepWriter<'_> {
         {
             *result = Expr::for_each(var, None, result.take(), body.clone());
         }
-        self.put(source, sink);
+        self.put(source, destination);
     }
 
     fn is_late(&self, var: VarId) -> bool {
@@ -245,7 +255,7 @@ impl StepWriter<'_> {
             ExprKind::Element(element) => is_markup && element.content.iter().any(streams),
             _ => {
                 is_markup
-                    && matches!(expr.arguments_of("op:curly-array"), Some([members]) if self.streams(members, false))
+                    && matches!(expr.arguments_of(Builtin::CurlyArray), Some([members]) if self.streams(members, false))
             }
         })
     }
@@ -313,7 +323,7 @@ impl StepWriter<'_> {
         builder.bind(var, register);
         self.put(
             *input,
-            Sink {
+            Destination {
                 target: Target::Register(register),
                 is_markup: false,
             },

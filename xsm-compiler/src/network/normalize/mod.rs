@@ -14,6 +14,7 @@ use xsm_runtime::value::{Axis, ItemType, NodeTest, Occurrence, SequenceType};
 use super::demand::{Demands, Usage};
 use crate::Span;
 use crate::core::{Check, Expr, ExprKind, Query, VarId, stays_within, with_stack};
+use crate::library::Builtin;
 
 /// How many levels above its binding a loop looks for a node that holds all that it reads.
 const WIDENINGS: usize = 4;
@@ -108,18 +109,16 @@ impl Normalizer<'_> {
                 self.step_within_parent(input.take(), *axis, test.clone(), span)
             }
             ExprKind::Call {
-                function,
+                function: Builtin::Data,
                 arguments,
-            } if function.name == "fn:data" && is_compound(&arguments[0]) => {
-                let atomize = &mut |result| Expr::call("fn:data", [result], span);
+            } if is_compound(&arguments[0]) => {
+                let atomize = &mut |result| Expr::call(Builtin::Data, [result], span);
                 self.each_result(arguments[0].take(), atomize)
             }
             ExprKind::Call {
-                function,
+                function: Builtin::DocumentOrder,
                 arguments,
-            } if function.name == "op:document-order" => {
-                self.in_document_order(arguments[0].take())
-            }
+            } => self.in_document_order(arguments[0].take()),
             ExprKind::Fold {
                 kind: FoldKind::First,
                 input,
@@ -232,7 +231,10 @@ impl Normalizer<'_> {
                 self.anchor(source)
                     .map(|(outer, depth)| (outer, depth + below))
             }
-            ExprKind::Call { function, .. } if function.name == "op:union" => child_union(expr)
+            ExprKind::Call {
+                function: Builtin::Union,
+                ..
+            } => child_union(expr)
                 .map(|(parent, _)| (parent, 1))
                 .filter(|(var, _)| self.singles.contains(var)),
             _ => None,
@@ -396,7 +398,7 @@ pub(super) fn is_filter(var: VarId, mut body: &Expr) -> bool {
 
 /// The variable and tests of `$v/a | $v/b`.
 fn child_union(expr: &Expr) -> Option<(VarId, Vec<&NodeTest>)> {
-    if let Some([left, right]) = expr.arguments_of("op:union") {
+    if let Some([left, right]) = expr.arguments_of(Builtin::Union) {
         let (parent, mut tests) = with_stack(|| child_union(left))?;
         let (other, more) = child_union(right)?;
         tests.extend(more);
@@ -427,5 +429,5 @@ fn descendant_union(expr: &Expr) -> Option<Expr> {
     tests
         .into_iter()
         .map(step)
-        .reduce(|left, right| Expr::call("op:union", [left, right], expr.span))
+        .reduce(|left, right| Expr::call(Builtin::Union, [left, right], expr.span))
 }

@@ -7,15 +7,7 @@ use xsm_runtime::value::Axis;
 
 use super::{Normalizer, child_union, descendant_union, rotate};
 use crate::core::{Expr, ExprKind, VarId, with_stack};
-
-/// The functions that give some of the nodes that they are given.
-const SELECTS: &[&str] = &[
-    "op:document-order",
-    "op:union",
-    "op:intersect",
-    "op:except",
-    "fn:reverse",
-];
+use crate::library::Builtin;
 
 impl Normalizer<'_> {
     /// The items of a path's last step: if they are nodes, in order and without duplicates.
@@ -47,10 +39,10 @@ impl Normalizer<'_> {
                         **source = self.by_parent(source.take());
                         return with_stack(|| self.in_document_order(rotate(items)));
                     }
-                    return items.passed_to("op:document-order");
+                    return items.passed_to(Builtin::DocumentOrder);
                 }
             }
-            _ => return items.passed_to("op:document-order"),
+            _ => return items.passed_to(Builtin::DocumentOrder),
         };
         **inner = with_stack(|| self.in_document_order(inner.take()));
         items
@@ -72,7 +64,7 @@ fn listed_children(list: &Expr) -> Option<Expr> {
     let is_child = |part| child_union(part).is_some_and(|(other, _)| other == parent);
     // A union is a tree as deep as the list is long.
     (parts.len() <= 64 && parts.iter().all(is_child)).then_some(())?;
-    let union = |left, right| Expr::call("op:union", [left, right], list.span);
+    let union = |left, right| Expr::call(Builtin::Union, [left, right], list.span);
     parts.iter().cloned().reduce(union)
 }
 
@@ -116,7 +108,9 @@ fn depth(expr: &Expr, known: &mut HashMap<VarId, usize>) -> Option<usize> {
             then, otherwise, ..
         } => least(&[then, otherwise], known),
         ExprKind::Sequence(_) => least(&expr.children(), known),
-        ExprKind::Call { function, .. } if SELECTS.contains(&function.name) => {
+        ExprKind::Call { function, .. }
+            if function.facts.filters || *function == Builtin::Union =>
+        {
             least(&expr.children(), known)
         }
         _ => None,

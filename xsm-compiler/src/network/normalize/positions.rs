@@ -5,10 +5,9 @@ use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::{Normalizer, has_one_branch, is_filter};
 use crate::core::{Expr, ExprKind, VarId};
+use crate::library::Builtin;
 use crate::network::plan::positions;
 
-/// A loop that calls one of these runs outside the scope of its nodes, where its state is.
-const FEEDS_STATE: &[&str] = &["op:window-advance", "op:among-siblings"];
 /// A sort that is asked for more items than this keeps them all.
 const LONGEST_TOP: i64 = 100_000;
 
@@ -55,22 +54,26 @@ impl Normalizer<'_> {
             ancestor,
             None,
             Expr::var(node, span).step(Axis::Ancestor, NodeTest::default(), span),
-            Expr::var(ancestor, span).passed_to("fn:generate-id"),
+            Expr::var(ancestor, span).passed_to(Builtin::GenerateId),
         );
         let read = |var| Expr::var(var, span);
         let (new_state, each, rest) = match wanted {
             Some((_, position, body)) => {
-                let counted = Expr::call("op:among-siblings", [read(state), ancestors], span);
-                ("op:siblings", Expr::let_in(position, counted, body), None)
+                let counted = Expr::call(Builtin::AmongSiblings, [read(state), ancestors], span);
+                (
+                    Builtin::Siblings,
+                    Expr::let_in(position, counted, body),
+                    None,
+                )
             }
             None => (
-                "op:waiting-siblings",
+                Builtin::WaitingSiblings,
                 Expr::call(
-                    "op:last-siblings",
+                    Builtin::LastSiblings,
                     [read(state), ancestors, read(node)],
                     span,
                 ),
-                Some(read(state).passed_to("op:remaining-siblings")),
+                Some(read(state).passed_to(Builtin::RemainingSiblings)),
             ),
         };
         let each = self.rewrite(Expr::for_each(node, None, candidates, each));
@@ -93,7 +96,7 @@ impl Normalizer<'_> {
     pub(super) fn only_first(&mut self, span: crate::Span) -> (VarId, VarId, Expr) {
         let (var, position) = (self.single("first"), self.query.fresh_variable("position"));
         let first = [Expr::var(position, span), Expr::literal(1_i64, span)];
-        let body = Expr::var(var, span).only_if(Expr::call("op:integer-eq", first, span));
+        let body = Expr::var(var, span).only_if(Expr::call(Builtin::IntegerEq, first, span));
         (var, position, body)
     }
 
@@ -109,12 +112,12 @@ impl Normalizer<'_> {
         else {
             return None;
         };
-        let has_state = |part: &Expr| matches!(part.kind, ExprKind::Call { function, .. } if FEEDS_STATE.contains(&function.name));
+        let has_state = |part: &Expr| matches!(part.kind, ExprKind::Call { function, .. } if function.facts.feeds_state);
         if !has_one_branch(source) || !source.descendants().any(has_state) {
             return None;
         }
         let (var, counter) = (*var, self.query.fresh_variable("counter"));
-        let next = Expr::var(counter, span).passed_to("op:next");
+        let next = Expr::var(counter, span).passed_to(Builtin::CounterNext);
         let mut body = Some(Expr::let_in(*position, next, body.take()));
         let counted = self.each_result(source.take(), &mut |result| {
             let body = body.take().unwrap_or_else(|| Expr::empty(span));
@@ -122,7 +125,7 @@ impl Normalizer<'_> {
         });
         Some(Expr::let_in(
             counter,
-            Expr::call("op:counter", [], span),
+            Expr::call(Builtin::Counter, [], span),
             counted,
         ))
     }

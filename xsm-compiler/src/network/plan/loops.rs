@@ -11,6 +11,7 @@ use super::rewrite::Flow;
 use super::{Bindings, DOCUMENT, OperandKind, Planner, Route, Scope, ScopeId, Stream};
 use crate::Span;
 use crate::core::{Expr, ExprKind, VarId};
+use crate::library::Builtin;
 use crate::network::demand::{Demand, Usage};
 
 /// Each loop over `//` can be inside a match or not, which multiplies the states of its record.
@@ -108,9 +109,9 @@ impl Planner {
     ) -> Expr {
         let scope = self.open_scope(route, false);
         let held = self.nested(scope, self.demands.of(start), true, start.span);
-        self.replaced.insert(start, held);
+        self.replaced.extend(start.id.map(|id| (id, held)));
         let body = self.rewrite(expr, &Flow::Whole);
-        self.replaced.remove(&std::ptr::from_ref(start));
+        start.id.and_then(|id| self.replaced.remove(&id));
         self.close_scope(scope, body, flow, expr.span)
     }
 
@@ -249,7 +250,7 @@ impl Planner {
                 // The error is the row's only if the replay reads this field.
                 let error = self.fresh_variable("error");
                 field = field.or_catch(error, Expr::var(error, span), span);
-                read = read.passed_to("op:unless-caught");
+                read = read.passed_to(Builtin::UnlessCaught);
             }
             fields.push(field);
             reads.insert(var, read);
@@ -312,10 +313,10 @@ pub fn positions(body: &Expr, position: VarId) -> Option<RangeInclusive<i64>> {
     let bound = bound
         .as_integer()
         .filter(|_| counter.is_var(position) && otherwise.is_empty())?;
-    match function.name {
-        "op:integer-eq" => Some(bound..=bound),
-        "op:integer-le" => Some(1..=bound),
-        "op:integer-lt" => Some(1..=bound.checked_sub(1)?),
+    match function {
+        Builtin::IntegerEq => Some(bound..=bound),
+        Builtin::IntegerLe => Some(1..=bound),
+        Builtin::IntegerLt => Some(1..=bound.checked_sub(1)?),
         _ => None,
     }
 }

@@ -21,7 +21,7 @@ pub use route::{Route, RouteStep};
 
 use super::demand::Demands;
 use crate::Span;
-use crate::core::{Expr, ExprKind, Query, VarId};
+use crate::core::{Expr, ExprKind, Query, SubexprId, VarId};
 use crate::machine::Capture;
 use crate::schema::{Schema, Selection};
 
@@ -171,8 +171,8 @@ impl Operand {
 }
 
 /// Plans a normalized query.
-pub fn plan(query: Query, schema: Option<Arc<Schema>>) -> Plan {
-    let (demands, span) = (Demands::infer(&query), query.body.span);
+pub fn plan(mut query: Query, schema: Option<Arc<Schema>>) -> Plan {
+    let (demands, span) = (Demands::infer(&mut query), query.body.span);
     let document = Scope {
         route: None,
         bindings: Bindings::Disjoint,
@@ -238,8 +238,8 @@ struct Planner {
     streamed: HashMap<VarId, ScopeId>,
     /// The operand for the position of each of those.
     positions: HashMap<VarId, VarId>,
-    /// Expressions of the query, by address, that an operand stands for as a whole.
-    replaced: HashMap<*const Expr, VarId>,
+    /// Expressions of the query that an operand stands for as a whole.
+    replaced: HashMap<SubexprId, VarId>,
 }
 
 impl Planner {
@@ -269,6 +269,11 @@ impl Planner {
         self.shared[scope.0].push(var);
         self.operands.insert(var, Operand { scope, kind, span });
         var
+    }
+
+    /// The operand that stands for the whole of `expr`, if one does.
+    fn replacement(&self, expr: &Expr) -> Option<VarId> {
+        self.replaced.get(&expr.id?).copied()
     }
 
     /// The stream operand that `expr` is.

@@ -1,4 +1,10 @@
 //! Replaces each expression that reads the input by an operand.
+//!
+//! The walk goes down the expression with two things: the demand on it, which says how little of a
+//! node will do, and its [`Flow`], which says who takes the result. Together they choose the
+//! operand. The same `$a/b` is a copy if it goes to the output, a counter under `count`, strings in
+//! a comparison, and projected nodes otherwise. What reads no input is left as it is, around its
+//! rewritten operands.
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::ports::Placement;
@@ -7,6 +13,7 @@ use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 use super::{Form, Keep, OperandKind, Planner, Route, ScopeId, Stream};
 use crate::Span;
 use crate::core::{Element, ElementName, Expr, ExprKind, with_stack};
+use crate::library::Builtin;
 use crate::machine::Capture;
 use crate::network::demand::{Demand, Usage};
 
@@ -39,7 +46,7 @@ impl Planner {
 
     fn rewrite_here(&mut self, expr: &Expr, flow: &Flow) -> Expr {
         let (span, demand) = (expr.span, self.demands.of(expr));
-        if let Some(&operand) = self.replaced.get(&std::ptr::from_ref(expr)) {
+        if let Some(operand) = self.replacement(expr) {
             return Expr::var(operand, span);
         }
         if let Some(route) = self.route(expr) {
@@ -61,7 +68,7 @@ impl Planner {
                 function,
                 arguments,
             } => self
-                .call(function.name, arguments, flow, span)
+                .call(*function, arguments, flow, span)
                 .unwrap_or_else(|| self.operands(expr, |_| Flow::Whole)),
             ExprKind::Sequence(_) => self.operands(expr, |_| flow.clone()),
             ExprKind::Let { .. } | ExprKind::If { .. } => self.operands(expr, |index| {
@@ -111,7 +118,7 @@ impl Planner {
             Usage::Existence if is_binding => return Expr::literal(true, span),
             Usage::Existence => {
                 let count = self.operand(scope, OperandKind::Kept(route, Keep::Count), span);
-                return Expr::call("op:range", [Expr::literal(1_i64, span), count], span);
+                return Expr::call(Builtin::Range, [Expr::literal(1_i64, span), count], span);
             }
             Usage::Value => OperandKind::Kept(route, Keep::Strings),
             Usage::Tag if is_binding => OperandKind::Captured(Capture::Tag {
@@ -211,44 +218,52 @@ impl Planner {
 
     /// The route of `data(route)`.
     fn atomized_route(&self, expr: &Expr) -> Option<Route> {
-        self.route(expr.arguments_of("fn:data")?.first()?)
+        self.route(expr.arguments_of(Builtin::Data)?.first()?)
     }
 
     /// The route of `string(route)`, if its nodes do not nest.
     fn string_route(&self, expr: &Expr) -> Option<Route> {
-        self.route(expr.arguments_of("fn:string")?.first()?)
+        self.route(expr.arguments_of(Builtin::String)?.first()?)
             .filter(|route| !route.nests())
     }
 
     /// The calls that read the input with less than their arguments.
-    fn call(&mut self, name: &str, arguments: &[Expr], flow: &Flow, span: Span) -> Option<Expr> {
-        let (route, keep) = match (name, arguments) {
-            ("fn:data", [nodes]) => return Some(self.atomize(nodes, flow, span)),
-            ("fn:string", [node]) if matches!(flow, Flow::Content(_)) => {
+    fn call(
+        &mut self,
+        function: Builtin,
+        arguments: &[Expr],
+        flow: &Flow,
+        span: Span,
+    ) -> Option<Expr> {
+        let (route, keep) = match (function, arguments) {
+            (Builtin::Data, [nodes]) => return Some(self.atomize(nodes, flow, span)),
+            (Builtin::String, [node]) if matches!(flow, Flow::Content(_)) => {
                 let route = self.route(node).filter(|route| !route.nests())?;
                 return self
                     .is_first_awaited(route.scope)
                     .then(|| self.text(route, flow, span));
             }
-            ("fn:name" | "fn:local-name", [node]) => {
+            (Builtin::Name | Builtin::LocalName, [node]) => {
                 let route = self.route(node).filter(|route| route.steps.is_empty())?;
-                let capture = if name == "fn:name" {
+                let capture = if function == Builtin::Name {
                     Capture::Name
                 } else {
                     Capture::LocalName
                 };
                 let name = self.operand(route.scope, OperandKind::Captured(capture), span);
-                return Some(name.passed_to("fn:string"));
+                return Some(name.passed_to(Builtin::String));
             }
-            ("op:curly-array", [members]) if *flow == Flow::Content(Placement::PlainTopLevel) => {
+            (Builtin::CurlyArray, [members])
+                if *flow == Flow::Content(Placement::PlainTopLevel) =>
+            {
                 return Some(Expr::call(
-                    name,
+                    function,
                     [self.rewrite(members, &Flow::Items)],
                     span,
                 ));
             }
-            ("fn:string-length", [text]) => (self.string_route(text)?, Keep::Length),
-            ("fn:contains", [text, part]) => (
+            (Builtin::StringLength, [text]) => (self.string_route(text)?, Keep::Length),
+            (Builtin::Contains, [text, part]) => (
                 self.string_route(text)?,
                 Keep::Search(part.as_str()?.to_owned()),
             ),
@@ -275,7 +290,10 @@ impl Planner {
             return text;
         }
         let count = self.operand(scope, OperandKind::Kept(route, Keep::Count), span);
-        Expr::sequence([text, Expr::call("op:string-of-none", [count], span)], span)
+        Expr::sequence(
+            [text, Expr::call(Builtin::StringOfNone, [count], span)],
+            span,
+        )
     }
 
     fn atomize(&mut self, nodes: &Expr, flow: &Flow, span: Span) -> Expr {
@@ -300,10 +318,10 @@ impl Planner {
                 items,
                 var,
                 None,
-                Expr::var(var, span).passed_to("fn:data"),
+                Expr::var(var, span).passed_to(Builtin::Data),
                 &flow,
             ),
-            None => Expr::call("fn:data", [items], span),
+            None => Expr::call(Builtin::Data, [items], span),
         }
     }
 

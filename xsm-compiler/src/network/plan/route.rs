@@ -1,4 +1,12 @@
 //! Paths that can be followed as the input passes.
+//!
+//! A route is the downward steps from the binding of a scope, which a machine can decide at each
+//! open tag. An expression is a route only if it starts from a variable whose node is passing, and
+//! if no use of its nodes reads content outside them. Anything else is computed over what is held
+//! of a shorter route.
+//!
+//! Whether its nodes can nest decides the rest. Those that cannot are bound one after another. Of
+//! those that can, an inner one ends before its outer one, yet comes after it in document order.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -9,6 +17,7 @@ use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 use super::loops::positions;
 use super::{DOCUMENT, Planner, ScopeId};
 use crate::core::{Expr, ExprKind, VarId, stays_within, with_stack};
+use crate::library::Builtin;
 use crate::machine::tests_overlap;
 use crate::network::demand::Usage;
 use crate::network::normalize::is_filter;
@@ -196,7 +205,7 @@ impl Planner {
     }
 
     fn steps(&self, expr: &Expr) -> Option<Route> {
-        if self.replaced.contains_key(&std::ptr::from_ref(expr)) {
+        if self.replacement(expr).is_some() {
             return None;
         }
         match &expr.kind {
@@ -215,11 +224,11 @@ impl Planner {
                 };
                 Some(self.extended(route, RouteStep::new(axis, test)))
             }
-            _ if let Some([nodes]) = expr.arguments_of("op:document-order") => {
+            _ if let Some([nodes]) = expr.arguments_of(Builtin::DocumentOrder) => {
                 self.ranked_steps(nodes)
             }
             _ => {
-                let [left, right] = expr.arguments_of("op:union")? else {
+                let [left, right] = expr.arguments_of(Builtin::Union)? else {
                     return None;
                 };
                 let (mut left, mut right) = (with_stack(|| self.steps(left))?, self.steps(right)?);
@@ -252,7 +261,7 @@ impl Planner {
         let selects = matches!(&body.kind, ExprKind::If { then, .. } if then.is_var(*var));
         let is_replaced = [expr, expr.children()[0]]
             .iter()
-            .any(|expr| self.replaced.contains_key(&std::ptr::from_ref(*expr)));
+            .any(|expr| self.replacement(expr).is_some());
         if !selects || is_replaced || test.kind != Some(NodeKind::Element) {
             return None;
         }
@@ -271,7 +280,7 @@ impl Planner {
     pub(super) fn nesting_start<'e>(&self, expr: &'e Expr) -> Option<(&'e Expr, Route)> {
         let (mut start, mut is_stepped_from) = (expr, false);
         loop {
-            if self.replaced.contains_key(&std::ptr::from_ref(start)) {
+            if self.replacement(start).is_some() {
                 return None;
             }
             if let Some(route) = if is_stepped_from {
@@ -279,18 +288,18 @@ impl Planner {
             } else {
                 self.route(start)
             } {
-                let is_start = route.nests() && !route.can_stay() && !std::ptr::eq(start, expr);
+                let is_start = route.nests() && !route.can_stay() && start.id != expr.id;
                 return is_start.then_some((start, route));
             }
             is_stepped_from = matches!(start.kind, ExprKind::Step { .. });
             start = match &start.kind {
                 ExprKind::Step { input, axis, .. } if stays_within(*axis) => input,
-                ExprKind::For { .. } if !std::ptr::eq(start, expr) => {
+                ExprKind::For { .. } if start.id != expr.id => {
                     let (var, source, body) = start.as_loop()?;
                     is_filter(var, body).then_some(source)?
                 }
                 _ => {
-                    let unsorted = start.arguments_of("op:document-order")?.first()?;
+                    let unsorted = start.arguments_of(Builtin::DocumentOrder)?.first()?;
                     let (var, source, body) = unsorted.as_loop()?;
                     lies_within(body, var).then_some(source)?
                 }
@@ -324,7 +333,7 @@ fn lies_within(expr: &Expr, var: VarId) -> bool {
             body,
             ..
         } => lies_within(source, var) && lies_within(body, *inner),
-        _ => match expr.arguments_of("op:union") {
+        _ => match expr.arguments_of(Builtin::Union) {
             Some(operands) => operands.iter().all(|operand| lies_within(operand, var)),
             None => expr.is_var(var),
         },
