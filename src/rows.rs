@@ -3,7 +3,7 @@
 use crate::{Error, Result, Stats, Stream};
 use std::io::{self, Read};
 use std::iter::FusedIterator;
-use std::sync::mpsc::Receiver;
+use xsm_runtime::ports::{Ports, RowQueue};
 
 /// A run for typed rows, which the caller feeds with input.
 ///
@@ -27,15 +27,19 @@ use std::sync::mpsc::Receiver;
 #[derive(Debug)]
 pub struct RowStream<Row> {
     stream: Stream,
-    found: Receiver<Row>,
+    /// Takes the next row from its port. As a function, it keeps bounds on `Row` out of the interface.
+    next: fn(&mut Ports) -> Option<Row>,
     count: u64,
 }
 
 impl<Row> RowStream<Row> {
-    pub(crate) fn new(stream: Stream, found: Receiver<Row>) -> Self {
+    pub(crate) fn new(stream: Stream) -> Self
+    where
+        Row: Send + 'static,
+    {
         Self {
             stream,
-            found,
+            next: |ports| ports.rows.target_mut::<RowQueue<Row>>()?.rows.pop_front(),
             count: 0,
         }
     }
@@ -84,7 +88,8 @@ impl<Row> RowStream<Row> {
     }
 
     fn take(&mut self) -> Option<Row> {
-        self.found.try_recv().ok().inspect(|_| self.count += 1)
+        let ports = self.stream.started.as_mut().ok()?.ports();
+        (self.next)(ports).inspect(|_| self.count += 1)
     }
 }
 

@@ -3,11 +3,10 @@
 use crate::input::{Content, Input};
 use crate::stream::Run;
 use crate::{Error, Options, Result, RowStream, Stream};
-use std::sync::mpsc;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
 use xsm_runtime::functions::host::Function;
-use xsm_runtime::ports::{Field, RowOutput, Serialization};
+use xsm_runtime::ports::{Field, Ports, RowQueue, Serialization};
 use xsm_runtime::scan::validate::Grammar;
 use xsm_runtime::value::{Atomic, Sequence};
 
@@ -58,24 +57,17 @@ impl Setup {
 
     #[must_use]
     pub fn start(&self, machine: fn(Context) -> Box<dyn Machine>) -> Stream {
-        self.start_with(&self.options, machine)
+        self.start_with(&self.options, machine, self.markup_ports())
     }
 
     pub fn start_rows<Row: Send + 'static>(
         &self,
         names: &'static [&'static str],
         make_row: fn(&[Field<'_>]) -> Result<Row>,
-        machine: fn(Context, RowOutput) -> Box<dyn Machine>,
+        machine: fn(Context) -> Box<dyn Machine>,
     ) -> RowStream<Row> {
-        let (sender, receiver) = mpsc::channel();
-        // The receiver lives as long as the machine, so sending cannot fail.
-        let rows = RowOutput::new(names, move |fields| {
-            make_row(fields).map(|row| _ = sender.send(row))
-        });
-        RowStream::new(
-            self.start_with(&self.options, |context| machine(context, rows)),
-            receiver,
-        )
+        let ports = Ports::for_rows(RowQueue::new(names, make_row));
+        RowStream::new(self.start_with(&self.options, machine, Ok(ports)))
     }
 
     pub fn transform(
@@ -86,7 +78,11 @@ impl Setup {
         let (mut stream, bytes) = match input.content() {
             Content::Bytes(bytes) => (self.start(machine), bytes),
             Content::Text(text) => (
-                self.start_with(&self.options.clone().encoding("UTF-8"), machine),
+                self.start_with(
+                    &self.options.clone().encoding("UTF-8"),
+                    machine,
+                    self.markup_ports(),
+                ),
                 text.as_bytes(),
             ),
         };
@@ -101,10 +97,19 @@ impl Setup {
         })
     }
 
+    fn markup_ports(&self) -> Result<Ports> {
+        let mut serialization = Serialization::default();
+        for (name, value) in self.program.output {
+            serialization.set(name, value)?;
+        }
+        Ok(Ports::for_markup(&serialization))
+    }
+
     fn start_with(
         &self,
         options: &Options,
-        machine: impl FnOnce(Context) -> Box<dyn Machine>,
+        machine: fn(Context) -> Box<dyn Machine>,
+        ports: Result<Ports>,
     ) -> Stream {
         // Each run has its own context, and so its own current time.
         let mut context = Context::new();
@@ -114,12 +119,8 @@ impl Setup {
             context.bind(*name, value.clone());
         }
         let options = &options.clone().grammar((self.program.grammar)());
-        let mut serialization = Serialization::default();
-        let started = (self.program.output.iter())
-            .try_for_each(|(name, value)| serialization.set(name, value))
-            .map(|()| Run::new(machine(context), options, &serialization));
         Stream {
-            started,
+            started: ports.map(|ports| Run::with_ports(machine(context), options, ports)),
             name: self.program.name,
         }
     }

@@ -8,7 +8,7 @@ use std::fmt;
 use xsm_runtime::Result;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::drive::command::{InputArguments, read_inputs};
-use xsm_runtime::ports::Writer;
+use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::{Kind, Tape};
 use xsm_runtime::value::NodeTest;
 
@@ -154,7 +154,7 @@ impl Outline {
 }
 
 impl Machine for Outline {
-    fn run(&mut self, tape: &Tape, _out: &mut Writer) -> Result<()> {
+    fn run(&mut self, tape: &Tape, _ports: &mut Ports) -> Result<()> {
         for at in 0..tape.pause() {
             let depth = tape.depth(at) as usize;
             match tape.kind(at) {

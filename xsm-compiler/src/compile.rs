@@ -6,7 +6,6 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::RowOutput;
 use xsm_runtime::value::{Axis, NodeTest};
 
 use crate::core::{self, Expr, ExprKind, External, LowerOptions, Query, RustFunction};
@@ -39,7 +38,7 @@ pub struct CompileOptions {
     pub nesting: Option<usize>,
     /// Whether a Rust program around it implements its `rust:` functions.
     pub is_in_rust: bool,
-    /// Whether its results are rows, which emitted code gives to a `RowOutput`.
+    /// Whether its results are rows, which go to a row port.
     pub returns_rows: bool,
     /// Leaves the query as it was lowered, for tests of `simplify`.
     #[doc(hidden)]
@@ -113,7 +112,7 @@ fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
 }
 
 /// Compiles paths of child and descendant steps from the document into one machine, which tells
-/// its writer where each matches. The paths are numbered from 0.
+/// its ports where each matches. The paths are numbered from 0.
 pub fn compile_paths(paths: &[Vec<(Axis, NodeTest)>]) -> Result<Compiled, QueryError> {
     let mut query = core::lower(&syntax::parse("()")?, &LowerOptions::default())?;
     let span = query.body.span;
@@ -185,7 +184,7 @@ impl Compiled {
         &self.machine.data.query.rust_functions
     }
 
-    /// The fields of each row, in the order that a `RowOutput` is given them.
+    /// The fields of each row, in the order that its port is given them.
     pub fn row_fields(&self) -> &[String] {
         self.machine
             .data
@@ -224,25 +223,14 @@ impl Compiled {
 
     /// The machine, to be run at once.
     pub fn interpreter(&self, context: Context) -> impl Machine + use<> {
-        self.start(context)
-    }
-
-    /// The same, for a query whose results are rows.
-    pub fn row_interpreter(&self, context: Context, rows: RowOutput) -> impl Machine + use<> {
-        let mut interpreter = self.start(context);
-        interpreter.rows = Some(rows);
-        interpreter
-    }
-
-    fn start(&self, context: Context) -> Interpreter {
         if self.machine.needs_timezone() {
             xsm_runtime::value::use_local_timezone();
         }
         Interpreter::new(self.machine.clone(), self.text.clone(), context)
     }
 
-    /// The machine as Rust: a function `start(context)` that makes one, and takes a `RowOutput` too
-    /// if results are rows. `runtime` is the path of the runtime crate.
+    /// The machine as Rust: a function `start(context)` that makes one. `runtime` is
+    /// the path of the runtime crate.
     pub fn emit(&self, runtime: &TokenStream) -> TokenStream {
         let without_input = self.without_input.as_deref();
         emit::emit(&self.machine, without_input, &self.text, runtime)

@@ -45,7 +45,7 @@ impl Emitter<'_> {
             Action::Put {
                 to: Target::Output,
                 what: Payload::Boundary,
-            } => quote!(out.boundary();),
+            } => quote!(ports.markup.boundary();),
             Action::Put { .. } | Action::Update(_, Change::Assign(_)) => {
                 let call = self.computation(action);
                 quote!(#call;)
@@ -54,11 +54,11 @@ impl Emitter<'_> {
             Action::Jump => quote!(at = tape.close_of(at);),
             Action::Call(routine) => {
                 let name = format_ident!("routine{}", routine.0);
-                quote!(self.#name(tape, at, out)?;)
+                quote!(self.#name(tape, at, ports)?;)
             }
             Action::Refuse(reason) => quote!(return Err(support::refusal(#reason, tape, at));),
-            Action::Report(path) => quote!(out.report(#path, at);),
-            Action::EndResult => quote!(out.end_document()?;),
+            Action::Report(path) => quote!(ports.report(#path, at);),
+            Action::EndResult => quote!(ports.markup.end_document()?;),
         }
     }
 
@@ -102,14 +102,14 @@ impl Emitter<'_> {
             self.methods.push(quote! {
                 #comment
                 #[inline]
-                fn #name(&mut self, tape: &Tape, at: usize, out: &mut Writer) -> Result<#result> {
+                fn #name(&mut self, tape: &Tape, at: usize, ports: &mut Ports) -> Result<#result> {
                     #body
                 }
             });
             self.computations.insert(action.clone(), name);
         }
         let name = &self.computations[action];
-        quote!(self.#name(tape, at, out)?)
+        quote!(self.#name(tape, at, ports)?)
     }
 
     fn computation_body(&mut self, action: &Action) -> (TokenStream, TokenStream) {
@@ -199,8 +199,8 @@ impl Emitter<'_> {
     fn open(&self, to: Target, what: Payload) -> (Sink, TokenStream) {
         let Target::Register(register) = to else {
             return match self.program.data.query.row_fields {
-                Some(_) => (Sink::Rows, quote!(let out = &mut self.rows;)),
-                None => (Sink::Writer, TokenStream::new()),
+                Some(_) => (Sink::Rows, quote!(let out = &mut ports.rows;)),
+                None => (Sink::Writer, quote!(let out = &mut ports.markup;)),
             };
         };
         let sink = match &self.program.register(register).kind {

@@ -79,14 +79,6 @@ pub fn emit(
         .iter()
         .map(constants::projection);
     let reads_epilog = program.data.reads_epilog;
-    let rows = Vec::from_iter(
-        program
-            .data
-            .query
-            .row_fields
-            .is_some()
-            .then(|| format_ident!("rows")),
-    );
     let without_input = without_input.map(|other| {
         let items = emit(other, None, text, runtime);
         quote! {
@@ -94,7 +86,7 @@ pub fn emit(
                 #items
             }
             if context.lacks_input() {
-                return without_input::start(context #(, #rows)*);
+                return without_input::start(context);
             }
         }
     });
@@ -110,19 +102,18 @@ pub fn emit(
                 scan::{Kind, Tape},
                 support::{self, Global, Placed as _},
                 value::{self, Array, Atomic, AtomicType, Axis, Gather, Hold, Measure, Projection, ProjectionState, Ranks, Search, Sink, Item, ItemType, Node, NodeKind, NodeTest, Occurrence, QName, Sequence, SequenceType, Text},
-                ports::{Content as _, Field, Placement, RowOutput, TreeBuilder, Writer},
+                ports::{Content as _, Field, Placement, Ports, RowPorts, TreeBuilder, Writer},
             };
 
-            pub fn start(context: Context #(, #rows: RowOutput)*) -> Box<dyn drive::Machine> {
+            pub fn start(context: Context) -> Box<dyn drive::Machine> {
                 #without_input
-                Box::new(Machine::new(context #(, #rows)*))
+                Box::new(Machine::new(context))
             }
 
             struct Machine {
                 states: [u32; #machines],
                 inboxes: [u16; #inboxes],
                 #(#labels #fields: #types,)*
-                #(#rows: RowOutput,)*
                 main_path: Vec<NodeTest>,
                 shared: Shared,
             }
@@ -134,7 +125,7 @@ pub fn emit(
             }
 
             impl drive::Machine for Machine {
-                fn run(&mut self, tape: &Tape, out: &mut Writer) -> Result<()> {
+                fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()> {
                     let mut at = 0;
                     while at <= tape.pause() {
                         at = #run;
@@ -167,14 +158,13 @@ pub fn emit(
             }
 
             impl Machine {
-                fn new(mut context: Context #(, #rows: RowOutput)*) -> Self {
+                fn new(mut context: Context) -> Self {
                     #timezone
                     #(context.project_documents(#documents);)*
                     Self {
                         states: [0; #machines],
                         inboxes: [0; #inboxes],
                         #(#fields: #initial,)*
-                        #(#rows,)*
                         main_path: Vec::from([#(#main_path),*]),
                         shared: Shared {
                             context,

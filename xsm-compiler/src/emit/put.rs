@@ -39,7 +39,7 @@ impl Sink {
         match self {
             Self::Writer => quote!(Writer),
             Self::Tree => quote!(TreeBuilder),
-            Self::Rows => quote!(RowOutput),
+            Self::Rows => quote!(RowPorts),
             Self::Fold(kind) => {
                 let (name, _) = constants::fold(kind);
                 quote!(#name)

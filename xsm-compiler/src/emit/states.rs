@@ -28,11 +28,11 @@ impl Emitter<'_> {
                     number(index),
                 );
                 self.methods.push(quote! {
-                fn #name(&mut self, tape: &Tape, mut at: usize, out: &mut Writer) -> Result<usize> {
+                fn #name(&mut self, tape: &Tape, mut at: usize, ports: &mut Ports) -> Result<usize> {
                     #body
                 }
             });
-                quote!(#index => self.#name(tape, at, out)?,)
+                quote!(#index => self.#name(tape, at, ports)?,)
             });
         quote!(match self.states[0] { #(#arms)* _ => unreachable!() })
     }
@@ -156,12 +156,12 @@ impl Emitter<'_> {
             names.push(name);
         }
         let body = quote! {
-            #(self.#names(tape, at, out)?;)*
+            #(self.#names(tape, at, ports)?;)*
             self.inboxes.fill(0);
         };
         self.methods
             .push(step_method(&format_ident!("read_buffers"), &body));
-        quote!(self.read_buffers(tape, at, out)?;)
+        quote!(self.read_buffers(tape, at, ports)?;)
     }
 
     fn buffer_transition(&mut self, machine: usize, transition: &Transition) -> TokenStream {
@@ -193,7 +193,7 @@ impl Emitter<'_> {
 
 fn step_method(name: &proc_macro2::Ident, body: &TokenStream) -> TokenStream {
     quote! {
-        fn #name(&mut self, tape: &Tape, at: usize, out: &mut Writer) -> Result<()> {
+        fn #name(&mut self, tape: &Tape, at: usize, ports: &mut Ports) -> Result<()> {
             #body
             Ok(())
         }

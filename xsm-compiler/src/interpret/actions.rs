@@ -71,8 +71,8 @@ impl Run<'_> {
                 Instruction::Drain(to, store, ref each) => {
                     self.drain(to, store, each.as_deref())?
                 }
-                Instruction::Report(path) => self.out.report(path, at),
-                Instruction::EndResult => self.out.end_document()?,
+                Instruction::Report(path) => self.ports.report(path, at),
+                Instruction::EndResult => self.ports.markup.end_document()?,
                 Instruction::Refuse(ref reason) => return Err(support::refusal(reason, tape, at)),
             }
         }
@@ -132,9 +132,9 @@ impl Run<'_> {
         to: Target,
         work: impl FnOnce(&mut Memory, &mut Out<'_>) -> Result<()>,
     ) -> Result<()> {
-        match (to, &mut self.rows) {
-            (Target::Output, None) => work(self.memory, &mut Out::Writer(self.out)),
-            (Target::Output, Some(rows)) => work(self.memory, &mut Out::Items(*rows)),
+        match (to, &self.code.program.data.query.row_fields) {
+            (Target::Output, None) => work(self.memory, &mut Out::Writer(&mut self.ports.markup)),
+            (Target::Output, Some(_)) => work(self.memory, &mut Out::Items(&mut self.ports.rows)),
             (Target::Register(register), _) => self.memory.lend(register, |memory, cell| {
                 cell.out().map_or(Ok(()), |mut out| work(memory, &mut out))
             }),
@@ -144,7 +144,7 @@ impl Run<'_> {
     #[inline(never)]
     fn markup(&mut self, to: Target, what: Payload) -> Result<()> {
         let out: &mut Writer = match to {
-            Target::Output => self.out,
+            Target::Output => &mut self.ports.markup,
             Target::Register(register) => match self.memory.cells[register.0].out() {
                 Some(Out::Writer(out)) => out,
                 _ => return Ok(()),

@@ -13,7 +13,7 @@ use std::sync::Arc;
 use xsm_runtime::Result;
 use xsm_runtime::drive::{self};
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{RowOutput, Writer};
+use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::Tape;
 use xsm_runtime::support::Global;
 use xsm_runtime::value::{NodeTest, Part, Role, Sequence};
@@ -28,8 +28,6 @@ pub struct Interpreter {
     memory: Memory,
     /// Proved only when an input is large enough to split.
     roles: OnceCell<Roles>,
-    /// Takes the results in place of the writer.
-    pub rows: Option<RowOutput>,
 }
 
 /// All that changes as a program runs.
@@ -47,8 +45,7 @@ struct Run<'a> {
     memory: &'a mut Memory,
     tape: &'a Tape,
     at: usize,
-    out: &'a mut Writer,
-    rows: Option<&'a mut RowOutput>,
+    ports: &'a mut Ports,
 }
 
 impl Interpreter {
@@ -83,20 +80,18 @@ impl Interpreter {
             code,
             memory,
             roles: OnceCell::new(),
-            rows: None,
         }
     }
 }
 
 impl drive::Machine for Interpreter {
-    fn run(&mut self, tape: &Tape, out: &mut Writer) -> Result<()> {
+    fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()> {
         let mut run = Run {
             code: &self.code,
             memory: &mut self.memory,
             tape,
             at: 0,
-            out,
-            rows: self.rows.as_mut(),
+            ports,
         };
         while run.at <= tape.pause() {
             run.step()?;

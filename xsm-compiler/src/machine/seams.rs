@@ -75,8 +75,6 @@ impl Program {
         let roots = self.data.expressions.iter().chain(self.data.query.roots());
         self.machines.len() == 1
             && !self.has_buffers
-            && self.data.query.row_fields.is_none()
-            && !self.data.query.reports_matches
             && !roots.flat_map(Expr::descendants).any(shows_order)
     }
 

@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use super::Machine;
 use super::main_path::{DocumentMisses, MainPathWatch};
 use super::split::Survey;
-use crate::ports::{Serialization, Writer};
+use crate::ports::Ports;
 use crate::scan::{Options, Scanner};
 use crate::value::budget;
 use crate::{Error, ErrorKind, Result};
@@ -42,7 +42,7 @@ pub struct Stats {
 
 pub(super) struct Driver {
     pub(super) scanner: Scanner,
-    pub(super) writer: Writer,
+    pub(super) ports: Ports,
     pub(super) watch: MainPathWatch,
     /// Present if an input is many documents.
     pub(super) misses: Option<DocumentMisses>,
@@ -64,12 +64,11 @@ pub(super) struct Driver {
 }
 
 impl Driver {
-    pub fn new(machine: &dyn Machine, options: &Options, serialization: &Serialization) -> Self {
-        let mut writer = Writer::new(serialization);
-        writer.hold_at_most(options.get_max_memory());
+    pub fn new(machine: &dyn Machine, options: &Options, mut ports: Ports) -> Self {
+        ports.markup.hold_at_most(options.get_max_memory());
         Self {
             scanner: scanner_for(machine, options),
-            writer,
+            ports,
             watch: MainPathWatch::new(machine.main_path()),
             misses: options.documents.then(DocumentMisses::default),
             survey: None,
@@ -134,7 +133,7 @@ impl Driver {
     ) -> Result<()> {
         self.unless_stopped(|driver| {
             let read = read(driver, machine, out).and_then(|()| driver.end_input(machine, out));
-            let written = driver.writer.write_ready(out);
+            let written = driver.ports.markup.write_ready(out);
             read.and(written).and(out.flush().map_err(Error::from))
         })
     }
@@ -213,8 +212,8 @@ impl Driver {
     /// Ends the output, after the last input has ended.
     pub fn finish(&mut self, out: &mut dyn Write) -> Result<()> {
         self.unless_stopped(|driver| {
-            driver.writer.finish()?;
-            driver.writer.write_ready(out)?;
+            driver.ports.markup.finish()?;
+            driver.ports.markup.write_ready(out)?;
             out.flush()?;
             driver.refusal = Some(Error::new(
                 ErrorKind::Input,
@@ -225,7 +224,7 @@ impl Driver {
     }
 
     pub fn stats(&self) -> Stats {
-        let (bytes_written, rows) = self.writer.totals();
+        let (bytes_written, rows) = self.ports.markup.totals();
         Stats {
             bytes_read: self.bytes_read,
             bytes_written,
@@ -236,7 +235,7 @@ impl Driver {
     }
 
     pub fn take_warnings(&mut self) -> Vec<String> {
-        self.warnings.extend(self.writer.take_warnings());
+        self.warnings.extend(self.ports.markup.take_warnings());
         std::mem::take(&mut self.warnings)
     }
 
@@ -257,27 +256,42 @@ impl Driver {
             if let Some(survey) = &mut self.survey {
                 survey.observe(tape);
             }
-            let ran = budget::within(self.max_memory, || machine.run(tape, &mut self.writer));
-            let mut held = machine.held_bytes() as u64;
+            let ran = read_tape(&self.scanner, machine, &mut self.ports, self.max_memory);
+            let mut held = (machine.held_bytes() + self.ports.rows.held_bytes()) as u64;
             self.unwritten_windows += 1;
             let can_wait = self.batches_output
-                && self.writer.held_bytes() < BATCH_BYTES
+                && self.ports.markup.held_bytes() < BATCH_BYTES
                 && self.unwritten_windows < BATCH_WINDOWS;
             if can_wait {
                 ran?;
             } else {
                 // The results before an error are written too, so that chunking cannot change them.
-                ran.and(self.writer.write_ready(out))?;
+                ran.and(self.ports.markup.write_ready(out))?;
                 self.unwritten_windows = 0;
-                held = held.saturating_add(self.writer.held_bytes() as u64);
+                held = held.saturating_add(self.ports.markup.held_bytes() as u64);
             }
             self.peak_held_bytes = self.peak_held_bytes.max(held);
             if held > self.max_memory {
+                let tape = self.scanner.tape();
                 return Err(Error::memory_limit(self.max_memory).in_input(tape.place(tape.pause())));
             }
         }
         Ok(())
     }
+}
+
+/// Has the machine and then its ports read the scanner's tape. No machine is run anywhere else.
+pub(super) fn read_tape(
+    scanner: &Scanner,
+    machine: &mut dyn Machine,
+    ports: &mut Ports,
+    max_memory: u64,
+) -> Result<()> {
+    budget::within(max_memory, || {
+        ports.matches.clear();
+        machine.run(scanner.tape(), ports)?;
+        ports.rows.end_window(scanner, &mut ports.matches)
+    })
 }
 
 fn scanner_for(machine: &dyn Machine, options: &Options) -> Scanner {

@@ -15,7 +15,7 @@ pub use split::Records;
 pub use stream::Stream;
 
 use crate::Result;
-use crate::ports::Writer;
+use crate::ports::Ports;
 use crate::scan::Tape;
 use crate::value::{NodeTest, Part, Role};
 
@@ -23,8 +23,8 @@ use crate::value::{NodeTest, Part, Role};
 pub trait Machine: Send {
     /// Reads one window, up to its `Pause`.
     ///
-    /// At the end of each document it calls [`Writer::end_document`] and starts afresh.
-    fn run(&mut self, tape: &Tape, out: &mut Writer) -> Result<()>;
+    /// At the end of each document it calls [`end_document`](crate::ports::Writer::end_document) and starts afresh.
+    fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()>;
 
     /// About how much memory its buffers hold. This is asked after every window.
     fn held_bytes(&self) -> usize;
@@ -62,8 +62,8 @@ pub trait Machine: Send {
 }
 
 impl Machine for Box<dyn Machine> {
-    fn run(&mut self, tape: &Tape, out: &mut Writer) -> Result<()> {
-        (**self).run(tape, out)
+    fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()> {
+        (**self).run(tape, ports)
     }
 
     fn held_bytes(&self) -> usize {

@@ -6,7 +6,7 @@ use std::io::{Read, Write};
 use super::driver::Driver;
 use super::{Machine, Stats};
 use crate::Result;
-use crate::ports::Serialization;
+use crate::ports::{Ports, Serialization};
 use crate::scan::Options;
 
 /// A query that is running. After an error, every call gives that error again.
@@ -22,8 +22,20 @@ impl<M: Machine> Stream<M> {
     /// Starts a run.
     #[doc(hidden)]
     pub fn new(machine: M, options: &Options, serialization: &Serialization) -> Self {
-        let driver = Driver::new(&machine, options, serialization);
+        Self::with_ports(machine, options, Ports::for_markup(serialization))
+    }
+
+    /// Starts a run whose results go to these ports.
+    #[doc(hidden)]
+    pub fn with_ports(machine: M, options: &Options, ports: Ports) -> Self {
+        let driver = Driver::new(&machine, options, ports);
         Self { machine, driver }
+    }
+
+    /// Where its results go.
+    #[doc(hidden)]
+    pub fn ports(&mut self) -> &mut Ports {
+        &mut self.driver.ports
     }
 
     /// Takes the next bytes of input, and writes all that the input so far decides.

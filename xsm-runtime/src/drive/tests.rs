@@ -2,7 +2,7 @@ use std::io::{self, BufWriter, Read, Write};
 use std::sync::{Arc, Mutex};
 
 use super::{Machine, Stream};
-use crate::ports::{Serialization, Writer};
+use crate::ports::{Ports, Serialization};
 use crate::scan::{Kind, Options, Tape};
 use crate::value::{NodeKind, NodeTest, Sink};
 use crate::{ErrorKind, Result};
@@ -15,7 +15,8 @@ struct Names {
 }
 
 impl Machine for Names {
-    fn run(&mut self, tape: &Tape, out: &mut Writer) -> Result<()> {
+    fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()> {
+        let out = &mut ports.markup;
         for at in 0..tape.pause() {
             match tape.kind(at) {
                 Kind::Open => {

@@ -1,4 +1,6 @@
-//! Results to bytes, and constructed nodes to trees.
+//! Results to bytes or rows, and constructed nodes to trees.
+//!
+//! A machine writes to its [`Ports`]: markup to a [`Writer`], and rows to a [`RowTarget`].
 //!
 //! A [`Writer`] turns constructors and copies straight into XML. Only the top level of the result
 //! depends on the output method: there the writer either hands each item to an `Output`, or, when
@@ -6,31 +8,33 @@
 
 mod adaptive;
 mod builder;
+mod bundle;
 mod csv;
 mod delivery;
 mod escape;
+mod field;
+mod fork;
 mod fragment;
 mod html;
 mod json;
 mod layout;
-mod matches;
 mod nodes;
 mod output;
 mod record;
 mod rows;
 mod scope;
-mod seam;
 mod serialization;
 mod span;
 mod tag;
 mod writer;
 
 pub use builder::TreeBuilder;
+pub use bundle::{Match, Ports};
 pub use csv::is_formula;
 pub use escape::{escaped_attribute, escaped_text};
+pub use field::{Field, FromField};
 pub use fragment::{Placement, StoredFragment};
-pub use matches::Match;
-pub use rows::{Field, FromField, RowOutput};
+pub use rows::{RowPorts, RowQueue, RowTarget, fields_of};
 pub use serialization::{Method, Serialization};
 pub use writer::Writer;
 

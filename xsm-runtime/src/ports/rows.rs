@@ -1,212 +1,198 @@
-//! The fields of a result, as the user's own types.
+//! The ports that take rows, and a target that queues them as the caller's own type.
 
-use std::any::{Any, TypeId, type_name};
-use std::str::FromStr;
+use std::any::Any;
+use std::collections::VecDeque;
+use std::sync::Arc;
 
-use crate::value::{Atomic, Gather, Item, Sequence, Sink, is_space};
+use super::{Field, Match};
+use crate::scan::Scanner;
+use crate::value::{Atomic, Item, Sink};
 use crate::{Error, Result};
 
-/// The value of one field, borrowed from wherever the machine has it.
-#[derive(Clone, Copy)]
-pub enum Field<'a> {
-    /// One string.
-    Text(&'a str),
-    /// The values of input nodes.
-    Texts(&'a Gather),
-    /// Anything else.
-    Items(&'a Sequence),
-}
+/// What lies behind the row ports of a machine, which are numbered from 0.
+pub trait RowTarget: Any + Send {
+    /// Takes a row of which no map was made.
+    fn row(&mut self, port: usize, fields: &[Field<'_>]) -> Result<()>;
 
-impl Field<'_> {
-    /// Converts the value to the type of the field called `name`.
-    #[inline]
-    pub fn get<T: FromField<Shape>, Shape>(self, name: &str) -> Result<T> {
-        T::from_field(self, name)
+    /// Takes a row that had to be held as a map, as for `order by`.
+    fn item(&mut self, port: usize, item: &Item) -> Result<()>;
+
+    /// Hears that the machine has read the scanner's tape, and what it has reported there.
+    fn end_window(&mut self, _scanner: &Scanner, _matches: &mut [Match]) -> Result<()> {
+        Ok(())
     }
 
-    /// Gives the text of each value, and the number if the query made it a double or a float.
-    #[inline]
-    fn each(self, mut each: impl FnMut(&str, Option<f64>) -> Result<()>) -> Result<()> {
-        match self {
-            Self::Text(text) => each(text, None),
-            Self::Texts(texts) => (texts.iter().try_for_each(|text| each(text, None)))
-                .map_err(|error| crate::value::blame(error, texts)),
-            Self::Items(items) => items.try_for_each(|item| {
-                item.atomize(&mut |value| match (value.as_str(), &value) {
-                    (Some(text), _) => each(text, None),
-                    (_, Atomic::Double(_) | Atomic::Float(_)) => {
-                        each(&value.to_string(), value.as_double())
-                    }
-                    _ => each(&value.to_string(), None),
-                })
-            }),
-        }
+    /// The memory that counts against the limit.
+    fn held_bytes(&self) -> usize {
+        0
     }
+
+    /// The memory of the rows that only wait to be taken.
+    fn ready_bytes(&self) -> usize;
+
+    /// An empty target for a later piece of the input, if it can be cut here.
+    fn fork(&self) -> Option<Box<dyn RowTarget>>;
+
+    /// Whether absorbing a fork gives exactly what reading its piece here would.
+    fn accepts(&self, _fork: &dyn RowTarget) -> bool {
+        true
+    }
+
+    /// Takes the rows of a fork, and leaves it ready for another piece.
+    fn absorb(&mut self, fork: &mut dyn RowTarget) -> Result<()>;
 }
 
-/// A type that a field can have. `Shape` only keeps the three implementations apart.
-#[diagnostic::on_unimplemented(
-    message = "a field of a row cannot have the type `{Self}`",
-    note = "a field is a type that implements `FromStr`, or an `Option` or a `Vec` of one"
-)]
-pub trait FromField<Shape>: Sized {
-    /// Converts the value of the field called `name`.
-    fn from_field(field: Field<'_>, name: &str) -> Result<Self>;
-}
+impl dyn RowTarget {
+    /// The target as its own type.
+    pub fn downcast<T: RowTarget>(&self) -> Option<&T> {
+        (self as &dyn Any).downcast_ref()
+    }
 
-impl<T: FromStr + 'static> FromField<()> for T {
-    #[inline]
-    fn from_field(field: Field<'_>, name: &str) -> Result<Self> {
-        let missing = || {
-            Error::dynamic(
-                "XPTY0004",
-                format!("the field `{name}` has no value; make it an `Option`"),
-            )
-        };
-        field
-            .get::<Option<T>, Option<()>>(name)?
-            .ok_or_else(missing)
+    /// The same, to be changed.
+    pub fn downcast_mut<T: RowTarget>(&mut self) -> Option<&mut T> {
+        (self as &mut dyn Any).downcast_mut()
     }
 }
 
-impl<T: FromStr + 'static> FromField<Option<()>> for Option<T> {
-    #[inline]
-    fn from_field(field: Field<'_>, name: &str) -> Result<Self> {
-        let mut value = None;
-        field.each(|text, double| {
-            if value.is_some() {
-                let message = format!("the field `{name}` has more than one value; make it a `Vec`, or choose one with [1]");
-                return Err(Error::dynamic("XPTY0004", message).with_value(text));
-            }
-            value = Some(parse(text, double, name)?);
-            Ok(())
-        })?;
-        Ok(value)
-    }
+/// Any number of row ports, of which a machine writes to the selected one.
+#[derive(Default)]
+pub struct RowPorts {
+    target: Option<Box<dyn RowTarget>>,
+    selected: usize,
 }
 
-impl<T: FromStr + 'static> FromField<Vec<()>> for Vec<T> {
-    #[inline]
-    fn from_field(field: Field<'_>, name: &str) -> Result<Self> {
-        let mut values = Self::with_capacity(if let Field::Texts(texts) = field {
-            texts.len()
-        } else {
-            0
-        });
-        field.each(|text, double| parse(text, double, name).map(|value| values.push(value)))?;
-        Ok(values)
-    }
-}
-
-#[inline]
-fn parse<T: FromStr + 'static>(text: &str, double: Option<f64>, name: &str) -> Result<T> {
-    let value = (text.parse()).or_else(|_| parse_as_xml_spells_it(text, double, name))?;
-    // Rust reads a number that is too large for a float as infinity.
-    if is_infinite(&value) && text.bytes().any(|byte| byte.is_ascii_digit()) {
-        return Err(misfit::<T>(text, name, ": the number is too large"));
-    }
-    Ok(value)
-}
-
-#[inline]
-fn is_infinite(value: &dyn Any) -> bool {
-    value.downcast_ref().copied().is_some_and(f64::is_infinite)
-        || value.downcast_ref().copied().is_some_and(f32::is_infinite)
-}
-
-/// XML Schema allows blanks around any value but a string, and `1` and `0` as booleans.
-#[cold]
-fn parse_as_xml_spells_it<T: FromStr + 'static>(
-    text: &str,
-    double: Option<f64>,
-    name: &str,
-) -> Result<T> {
-    // A sum of untyped numbers is a double, which from a million on is spelled with an exponent.
-    const EXACT: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
-    if let Some(double) = double
-        && double.abs() < EXACT
-        && let Ok(value) = double.to_string().parse()
-    {
-        return Ok(value);
-    }
-    let respelled = match (
-        text.trim_matches(is_space),
-        TypeId::of::<T>() == TypeId::of::<bool>(),
-    ) {
-        ("1", true) => "true",
-        ("0", true) => "false",
-        (trimmed, _) => trimmed,
-    };
-    (respelled.parse())
-        .map_err(|cause| misfit::<T>(text, name, &reason(&cause).unwrap_or_default()))
-}
-
-#[cold]
-fn misfit<T>(text: &str, name: &str, reason: &str) -> Error {
-    // Of `core::num::NonZero<u32>`, all but the path.
-    let full = type_name::<T>();
-    let path = full.split('<').next().and_then(|outer| outer.rfind("::"));
-    let wanted = &full[path.map_or(0, |end| end + 2)..];
-    let message = format!("the field `{name}` is not a valid `{wanted}`{reason}");
-    Error::dynamic("FORG0001", message).with_value(text)
-}
-
-/// What a parse error says, for the common types. `FromStr` does not promise that it can be shown.
-fn reason(cause: &dyn Any) -> Option<String> {
-    macro_rules! shown_as {
-        ($($error:ty),*) => { None$(.or_else(|| cause.downcast_ref::<$error>().map(|cause| format!(": {cause}"))))* };
-    }
-    shown_as!(
-        String,
-        &str,
-        std::num::ParseIntError,
-        Box<dyn std::error::Error>,
-        Box<dyn std::error::Error + Send + Sync>
-    )
-}
-
-type TakeRow = dyn FnMut(&[Field<'_>]) -> Result<()> + Send;
-
-/// Takes a query's results as rows.
-pub struct RowOutput {
-    names: Vec<String>,
-    take: Box<TakeRow>,
-}
-
-impl RowOutput {
-    /// `take` is given a field for each of `names`.
-    pub fn new(
-        names: &[impl AsRef<str>],
-        take: impl FnMut(&[Field<'_>]) -> Result<()> + Send + 'static,
-    ) -> Self {
+impl RowPorts {
+    pub(super) fn new(target: Box<dyn RowTarget>) -> Self {
         Self {
-            names: names.iter().map(|name| name.as_ref().to_owned()).collect(),
-            take: Box::new(take),
+            target: Some(target),
+            selected: 0,
         }
+    }
+
+    /// Has the rows that follow go to this port.
+    #[inline]
+    pub fn select(&mut self, port: usize) {
+        self.selected = port;
     }
 
     /// Takes a row of which no map was made.
     #[inline]
     pub fn row(&mut self, fields: &[Field<'_>]) -> Result<()> {
-        (self.take)(fields)
+        let target = self.target.as_mut().ok_or_else(unconnected)?;
+        target.row(self.selected, fields)
+    }
+
+    /// What lies behind them, if it has this type.
+    #[must_use]
+    pub fn target<T: RowTarget>(&self) -> Option<&T> {
+        self.target.as_ref()?.downcast()
+    }
+
+    /// The same, to be changed.
+    pub fn target_mut<T: RowTarget>(&mut self) -> Option<&mut T> {
+        self.target.as_mut()?.downcast_mut()
+    }
+
+    pub(crate) fn end_window(&mut self, scanner: &Scanner, matches: &mut [Match]) -> Result<()> {
+        (self.target.as_mut()).map_or(Ok(()), |target| target.end_window(scanner, matches))
+    }
+
+    pub(crate) fn held_bytes(&self) -> usize {
+        self.target.as_ref().map_or(0, |it| it.held_bytes())
+    }
+
+    pub(crate) fn ready_bytes(&self) -> usize {
+        self.target.as_ref().map_or(0, |it| it.ready_bytes())
+    }
+
+    pub(super) fn fork(&self) -> Option<Self> {
+        match &self.target {
+            Some(target) => target.fork().map(Self::new),
+            None => Some(Self::default()),
+        }
+    }
+
+    pub(super) fn accepts(&self, fork: &Self) -> bool {
+        let targets = self.target.as_deref().zip(fork.target.as_deref());
+        targets.is_none_or(|(target, forked)| target.accepts(forked))
+    }
+
+    pub(super) fn absorb(&mut self, fork: &mut Self) -> Result<()> {
+        let targets = self.target.as_deref_mut().zip(fork.target.as_deref_mut());
+        targets.map_or(Ok(()), |(target, forked)| target.absorb(forked))
     }
 }
 
-impl Sink for RowOutput {
-    /// Takes a row that had to be held as a map, as for `order by`.
+impl Sink for RowPorts {
     fn item(&mut self, item: &Item) -> Result<()> {
-        let map = item.as_map()?;
-        let fields: Vec<_> = self
-            .names
-            .iter()
-            .filter_map(|name| map.get(&Atomic::string(name)).map(Field::Items))
-            .collect();
-        if fields.len() != self.names.len() || fields.len() != map.len() {
-            return Err(Error::dynamic(
-                "XPTY0004",
-                format!("each row must have just the keys {:?}", self.names),
-            ));
+        let target = self.target.as_mut().ok_or_else(unconnected)?;
+        target.item(self.selected, item)
+    }
+}
+
+#[cold]
+fn unconnected() -> Error {
+    Error::dynamic("SENR0001", "the query gives rows, and nothing takes them")
+}
+
+/// The values of a map that has just these keys.
+pub fn fields_of<'a>(item: &'a Item, names: &[impl AsRef<str>]) -> Result<Vec<Field<'a>>> {
+    let (map, names) = (item.as_map()?, names.iter().map(AsRef::as_ref));
+    let found = names.clone().map(|name| map.get(&Atomic::string(name)));
+    let fields: Option<Vec<_>> = found.map(|value| value.map(Field::Items)).collect();
+    fields.filter(|it| it.len() == map.len()).ok_or_else(|| {
+        let message = format!(
+            "each row must have just the keys {:?}",
+            Vec::from_iter(names)
+        );
+        Error::dynamic("XPTY0004", message)
+    })
+}
+
+/// Queues the rows of one port until the caller takes them.
+pub struct RowQueue<Row> {
+    /// The rows so far.
+    pub rows: VecDeque<Row>,
+    names: Arc<[String]>,
+    make: fn(&[Field<'_>]) -> Result<Row>,
+}
+
+impl<Row> RowQueue<Row> {
+    /// `make` is given a field for each of `names`.
+    pub fn new(names: &[impl AsRef<str>], make: fn(&[Field<'_>]) -> Result<Row>) -> Self {
+        Self {
+            rows: VecDeque::new(),
+            names: names.iter().map(|name| name.as_ref().to_owned()).collect(),
+            make,
         }
-        self.row(&fields)
+    }
+}
+
+impl<Row: Send + 'static> RowTarget for RowQueue<Row> {
+    fn row(&mut self, _port: usize, fields: &[Field<'_>]) -> Result<()> {
+        (self.make)(fields).map(|row| self.rows.push_back(row))
+    }
+
+    fn item(&mut self, port: usize, item: &Item) -> Result<()> {
+        self.row(port, &fields_of(item, &self.names)?)
+    }
+
+    fn ready_bytes(&self) -> usize {
+        self.rows.len() * size_of::<Row>()
+    }
+
+    fn fork(&self) -> Option<Box<dyn RowTarget>> {
+        Some(Box::new(Self {
+            rows: VecDeque::new(),
+            names: self.names.clone(),
+            make: self.make,
+        }))
+    }
+
+    fn absorb(&mut self, fork: &mut dyn RowTarget) -> Result<()> {
+        if let Some(fork) = fork.downcast_mut::<Self>() {
+            self.rows.append(&mut fork.rows);
+        }
+        Ok(())
     }
 }

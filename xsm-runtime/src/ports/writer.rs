@@ -73,7 +73,6 @@ pub struct Writer {
     /// Hashes of the attribute names in the start tag that ends at `hashed_tag_end`.
     pub(super) attribute_hashes: HashSet<u64>,
     pub(super) hashed_tag_end: usize,
-    pub(super) matches: Vec<super::Match>,
 }
 
 impl Writer {
@@ -92,7 +91,6 @@ impl Writer {
             delivery: Delivery::default(),
             attribute_hashes: HashSet::default(),
             hashed_tag_end: NO_TAG,
-            matches: Vec::new(),
         }
     }
 

@@ -40,7 +40,7 @@ impl Loader {
                                is_local,
                                reads,
                            }| Expressions {
-            start: Box::new(move |context, rows| Box::new(machine.row_interpreter(context, rows))),
+            start: Box::new(move |context| Box::new(machine.interpreter(context))),
             is_local,
             reads,
         };

@@ -1,11 +1,10 @@
 //! The values of a table's expressions, which a machine of their own gives for each record.
 
 use std::collections::BTreeMap;
-use std::sync::mpsc::{self, Receiver};
 
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Field, RowOutput, Writer};
+use xsm_runtime::ports::{Field, Ports, RowQueue};
 use xsm_runtime::scan::Tape;
 
 use super::Expressions;
@@ -16,7 +15,7 @@ pub type Results = Vec<Vec<String>>;
 
 pub struct Computed {
     pub machine: Box<dyn Machine>,
-    arriving: Receiver<Results>,
+    ports: Ports,
     /// By the number of the match on the table's path.
     arrived: BTreeMap<u64, Results>,
     count: u64,
@@ -24,25 +23,23 @@ pub struct Computed {
 
 impl Computed {
     pub fn new(expressions: &Expressions, columns: usize, context: Context) -> Self {
-        let (sender, arriving) = mpsc::channel();
         let names = Vec::from_iter((0..columns).map(|column| column.to_string()));
-        let rows = RowOutput::new(&names, move |fields| {
+        let rows = RowQueue::<Results>::new(&names, |fields| {
             let values = |field: &Field<'_>| field.get::<Vec<String>, Vec<()>>("");
-            // The receiver lives as long as the machine.
-            _ = sender.send(fields.iter().map(values).collect::<Result<_>>()?);
-            Ok(())
+            fields.iter().map(values).collect()
         });
         Self {
-            machine: (expressions.start)(context, rows),
-            arriving,
+            machine: (expressions.start)(context),
+            ports: Ports::for_rows(rows),
             arrived: BTreeMap::new(),
             count: 0,
         }
     }
 
-    pub fn run(&mut self, tape: &Tape, writer: &mut Writer) -> Result<()> {
-        self.machine.run(tape, writer)?;
-        for results in self.arriving.try_iter() {
+    pub fn run(&mut self, tape: &Tape) -> Result<()> {
+        self.machine.run(tape, &mut self.ports)?;
+        let queue = self.ports.rows.target_mut::<RowQueue<Results>>();
+        for results in queue.into_iter().flat_map(|it| it.rows.drain(..)) {
             self.arrived.insert(self.count, results);
             self.count += 1;
         }

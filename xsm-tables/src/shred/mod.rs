@@ -20,7 +20,6 @@ use std::sync::Arc;
 
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::RowOutput;
 
 use self::audit::Coverage;
 #[cfg(feature = "compile")]
@@ -38,7 +37,6 @@ use crate::rules::cover::Cover;
 use crate::rules::plan::{Action, Plan, TablePlan};
 
 type Start = dyn Fn(Context) -> Box<dyn Machine> + Send + Sync;
-type StartRows = dyn Fn(Context, RowOutput) -> Box<dyn Machine> + Send + Sync;
 
 /// The machines of some rules, in the interpreter or as emitted code.
 pub struct Machines {
@@ -49,7 +47,7 @@ pub struct Machines {
 
 /// The machine that computes the columns of one table.
 pub struct Expressions {
-    pub start: Box<StartRows>,
+    pub start: Box<Start>,
     /// Whether it needs nothing from outside each record.
     pub is_local: bool,
     /// The values that it reads, as JSON, since a native loader has no compiler to find them.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use xsm_runtime::drive::command::usage_error;
 use xsm_runtime::drive::{Machine, MainPathWatch};
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Match, Serialization, Writer};
+use xsm_runtime::ports::{Match, Ports, Serialization};
 use xsm_runtime::scan::validate::Violation;
 use xsm_runtime::scan::{Scanner, Tape};
 use xsm_runtime::value::{Atomic, NodeTest};
@@ -32,7 +32,7 @@ pub struct Run {
     program: Arc<Program>,
     context: Context,
     paths: Box<dyn Machine>,
-    writer: Writer,
+    ports: Ports,
     walk: Walk,
     delayed: VecDeque<(Delayed, Vec<i64>)>,
     delayed_bytes: usize,
@@ -78,7 +78,7 @@ impl Run {
         });
         let mut run = Self {
             paths: (program.machines.paths)(context.clone()),
-            writer: Writer::new(&Serialization::default()),
+            ports: Ports::for_markup(&Serialization::default()),
             walk: Walk::new(
                 program.actions.clone(),
                 tables.collect::<Result<_>>()?,
@@ -146,11 +146,11 @@ impl Run {
             .iter_mut()
             .for_each(|(_, watch)| watch.observe(tape));
         for computed in self.walk.computed.iter_mut().flatten() {
-            computed.run(tape, &mut self.writer)?;
+            computed.run(tape)?;
         }
-        self.writer.matches().clear();
-        self.paths.run(tape, &mut self.writer)?;
-        let matches = self.writer.matches();
+        self.ports.matches.clear();
+        self.paths.run(tape, &mut self.ports)?;
+        let matches = &mut self.ports.matches;
         matches.sort();
         let tables = self.program.tables.len();
         let keys = least_key.map_or(Vec::new(), |key| {

@@ -15,7 +15,7 @@ use crate::drive::driver::Driver;
 use crate::drive::split::Source;
 use crate::drive::{Machine, Stats};
 use crate::functions::Context;
-use crate::ports::Serialization;
+use crate::ports::{Ports, Serialization};
 use crate::scan::Options;
 use crate::scan::validate::Grammar;
 use crate::value::Atomic;
@@ -42,7 +42,11 @@ pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
     }
     let options = arguments.options().grammar(program.grammar.clone());
     let mut machine = (program.start)(context(program, arguments, &options)?);
-    let mut driver = Driver::new(&*machine, &options, &serialization(program, arguments)?);
+    let mut driver = Driver::new(
+        &*machine,
+        &options,
+        Ports::for_markup(&serialization(program, arguments)?),
+    );
     let mut output = Output::open(arguments.output.as_deref())?;
     let bar = if arguments.no_input {
         ProgressBar::hidden()
@@ -62,7 +66,11 @@ pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
 /// Runs a machine that is no query on the inputs. What it writes goes to standard output.
 pub fn read_inputs(machine: &mut dyn Machine, arguments: &InputArguments) -> Result<()> {
     let options = arguments.options();
-    let mut driver = Driver::new(machine, &options, &Serialization::default());
+    let mut driver = Driver::new(
+        machine,
+        &options,
+        Ports::for_markup(&Serialization::default()),
+    );
     let mut output = Output::open(None)?;
     let bar = progress_bar(&arguments.paths, arguments.quiet);
     Run::new(&mut driver, &mut output, arguments, bar)?.read(machine, &options)
@@ -126,7 +134,7 @@ impl<'a> Run<'a> {
         bar: ProgressBar,
     ) -> Result<Self> {
         output.watch(&bar);
-        driver.writer.spill_to(Box::new(output.share()?));
+        driver.ports.markup.spill_to(Box::new(output.share()?));
         Ok(Self {
             driver,
             output,

@@ -179,7 +179,7 @@ impl Driver {
         let Some(roles) = fresh.or_else(|| machine.roles()) else {
             return Ok(start);
         };
-        self.writer.write_ready(out)?;
+        self.ports.markup.write_ready(out)?;
         let plan = Plan {
             source,
             records,

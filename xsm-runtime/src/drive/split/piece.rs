@@ -1,4 +1,4 @@
-//! One piece of the input, read by copies of the scanner, the machine and the writer.
+//! One piece of the input, read by copies of the scanner, the machine and the ports.
 
 use std::any::Any;
 use std::io::Write;
@@ -9,9 +9,9 @@ use super::seams::Records;
 use super::{Section, Source};
 use crate::Result;
 use crate::drive::Machine;
-use crate::drive::driver::Driver;
+use crate::drive::driver::{Driver, read_tape};
 use crate::drive::main_path::{DocumentMisses, MainPathWatch};
-use crate::ports::Writer;
+use crate::ports::Ports;
 use crate::scan::{Scanner, Scratch};
 use crate::value::{Origin, Role};
 
@@ -37,9 +37,10 @@ pub struct Plan<'a> {
 pub struct Piece {
     scanner: Scanner,
     machine: Box<dyn Machine>,
-    writer: Writer,
+    ports: Ports,
     watch: MainPathWatch,
     misses: Option<DocumentMisses>,
+    max_memory: u64,
     number: u64,
     origins: Range<u64>,
     /// What it has read, if nothing went wrong.
@@ -52,8 +53,8 @@ pub struct Piece {
 
 impl Piece {
     pub fn fork(driver: &Driver, first: &mut dyn Machine, plan: &Plan) -> Option<Self> {
-        let (scanner, mut writer) = (driver.scanner.fork()?, driver.writer.fork()?);
-        writer.hold_at_most(driver.max_memory.min(MOST_BYTES));
+        let (scanner, mut ports) = (driver.scanner.fork()?, driver.ports.fork()?);
+        ports.markup.hold_at_most(driver.max_memory.min(MOST_BYTES));
         let mut machine = first.sibling()?;
         let (originals, mut copies) = (first.parts(), machine.parts());
         for &(index, role) in &plan.roles {
@@ -68,7 +69,8 @@ impl Piece {
             scanner,
             copied_bytes: machine.held_bytes() as u64,
             machine,
-            writer,
+            ports,
+            max_memory: driver.max_memory,
             watch: driver.watch.clone(),
             misses: driver.misses.as_ref().map(|_| DocumentMisses::default()),
             number: 0,
@@ -122,12 +124,19 @@ impl Piece {
                     Some(misses) => misses.observe(tape, &mut self.watch),
                     None => self.watch.observe(tape),
                 }
-                self.machine.run(tape, &mut self.writer).ok()?;
-                self.writer.write_ready(&mut self.output).ok()?;
-                let held = (self.machine.held_bytes() + self.writer.held_bytes()) as u64;
+                read_tape(
+                    &self.scanner,
+                    &mut *self.machine,
+                    &mut self.ports,
+                    self.max_memory,
+                )
+                .ok()?;
+                self.ports.markup.write_ready(&mut self.output).ok()?;
+                let held = (self.machine.held_bytes() + self.ports.held_bytes()) as u64;
                 let held = held.saturating_sub(self.copied_bytes);
                 self.peak_held_bytes = self.peak_held_bytes.max(held);
-                let is_small = held + self.output.len() as u64 <= MOST_BYTES;
+                let is_small =
+                    held + (self.output.len() + self.ports.rows.ready_bytes()) as u64 <= MOST_BYTES;
                 (is_small && !plan.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
             }
         }
@@ -147,12 +156,11 @@ impl Piece {
         let Some(range) = self.range.take().filter(|range| range.start == offset) else {
             return Ok(None);
         };
-        let held =
-            (machine.held_bytes() + driver.writer.held_bytes()) as u64 + self.peak_held_bytes;
+        let held = (machine.held_bytes() + driver.ports.held_bytes()) as u64 + self.peak_held_bytes;
         let (mut parts, mut later) = (machine.parts(), self.machine.parts());
         let fits = held <= driver.max_memory
             && driver.scanner.is_matched_by(&self.scanner)
-            && driver.writer.is_matched_by(&self.writer)
+            && driver.ports.accepts(&self.ports)
             && driver.watch == self.watch
             && (plan.roles.iter()).all(|&(index, role)| parts[index].can_join(later[index], role));
         if !fits {
@@ -166,7 +174,7 @@ impl Piece {
             misses.absorb(std::mem::take(later));
         }
         driver.scanner.pass(&mut self.scanner);
-        driver.writer.pass(&mut self.writer, &self.output, out)?;
+        driver.ports.absorb(&mut self.ports, &self.output, out)?;
         out.flush()?;
         driver.bytes_read += range.end - range.start;
         driver.peak_held_bytes = driver.peak_held_bytes.max(held);

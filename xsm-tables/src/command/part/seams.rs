@@ -13,7 +13,7 @@ use memchr::{memmem, memrchr};
 use xsm_runtime::Place;
 use xsm_runtime::drive::Records;
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Serialization, Writer};
+use xsm_runtime::ports::{Ports, Serialization};
 use xsm_runtime::scan::{Offsets, Options, Scanner};
 
 use crate::load::{Relocate, scanner};
@@ -182,7 +182,7 @@ fn has_several_parents(loader: &Loader) -> bool {
 /// The offset of the first record, and the names of the records at its depth.
 fn survey(loader: &Loader, head: &[u8], options: &Options) -> Result<Option<(usize, Vec<Name>)>> {
     let mut paths = (loader.0.machines.paths)(Context::new());
-    let mut writer = Writer::new(&Serialization::default());
+    let mut ports = Ports::for_markup(&Serialization::default());
     let mut scanner = scanner(options);
     let mut offsets = Offsets::new(&mut scanner);
     let (mut first, mut names) = (None, Vec::<Name>::new());
@@ -206,13 +206,9 @@ fn survey(loader: &Loader, head: &[u8], options: &Options) -> Result<Option<(usi
                 other => break other.map(drop)?,
             }
             let tape = scanner.tape();
-            paths.run(tape, &mut writer)?;
-            writer.matches().sort();
-            for found in writer
-                .matches()
-                .drain(..)
-                .filter(|found| is_top(found.path))
-            {
+            paths.run(tape, &mut ports)?;
+            ports.matches.sort();
+            for found in ports.matches.drain(..).filter(|found| is_top(found.path)) {
                 let at = found.at as usize;
                 let start = || (offsets.of(&scanner, at) as usize, tape.depth(at));
                 let (_, depth) = *first.get_or_insert_with(start);
