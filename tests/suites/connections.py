@@ -147,3 +147,15 @@ class Publications(Case):
                 "t: INSERT: il_id[bigint]:1 v[text]:'d'",
             ],
         )
+
+    def test_replace_refuses_a_table_that_a_publication_lists(self) -> None:
+        target = Postgres(is_apart=True)
+        load = [self.rules(RULES), *target.options]
+        self.shred(*load, xml="<r v='a'/>")
+        target.execute("CREATE PUBLICATION chosen FOR TABLE t")
+        said = self.shred(*load, "--replace", xml="<r v='b'/>", status=1)
+        self.assertIn('publication "chosen"', said)
+        self.shred(*load, "--append", xml="<r v='c'/>")
+        self.assert_rows(target, "t", "il_id v", "1|a", "2|c")
+        listed = target.query("SELECT tablename FROM pg_publication_tables")
+        self.assertEqual([row["tablename"] for row in listed], ["t"])

@@ -116,6 +116,22 @@ impl Postgres {
         }
     }
 
+    /// Fails if a publication lists a table that is to be replaced. The new table would not be in
+    /// it, so subscribers would be emptied and hear nothing more.
+    fn check_unlisted(&mut self, table: &str) -> Result<()> {
+        let select = "SELECT pubname::text FROM pg_publication
+            JOIN pg_publication_rel ON prpubid = pg_publication.oid
+            WHERE prrelid = to_regclass($1::text) ORDER BY 1 LIMIT 1";
+        let Some(row) = self.client.query_opt(select, &[&table]).map_err(fault)? else {
+            return Ok(());
+        };
+        Err(refusal(format!(
+            "cannot replace table {table}: it would drop out of the publication {:?}; \
+             empty it and use --append, or publish its whole schema",
+            row.get::<_, &str>(0)
+        )))
+    }
+
     fn name_draft(&mut self, slot: &Slot) -> Result<()> {
         let draft = self.draft(slot);
         for (column, extent) in slot.entry.table.columns.iter().zip(&slot.entry.extents) {
@@ -210,7 +226,9 @@ impl Store for Postgres {
     }
 
     fn remove(&mut self, table: &str) -> Result<()> {
-        self.removed.push(self.qualified(table));
+        let table = self.qualified(table);
+        self.check_unlisted(&table)?;
+        self.removed.push(table);
         Ok(())
     }
 
@@ -269,6 +287,10 @@ impl Store for Postgres {
             // Subscribers hear of this, and not of a table that is dropped.
             if self.has_publications {
                 self.execute(&format!("TRUNCATE {tables}"))?;
+            }
+            // One may have been listed while the load ran.
+            for table in self.removed.clone() {
+                self.check_unlisted(&table)?;
             }
             self.execute(&format!("DROP TABLE {tables}"))?;
         }
