@@ -90,7 +90,25 @@ fn automatic_columns_take_mixed_text_wherever_it_stands() {
 fn paths_at_any_depth_and_nested_records_are_followed() {
     let rules = "[[table]]\nname = 't'\nparent = 't'\npath = 'a'\ncolumns = [{ path = 'b' }]";
     let input = "<r><a><s><b>1<a>lost<b>2</b></a></b><e/></s></a><b>3</b></r>";
-    assert_loses(rules, input, &["/r/a/s/b/a/text()", "/r/b/text()"]);
+    assert_loses(
+        rules,
+        input,
+        &["/r/a/s/b/a/text()", "/r/a/s/e", "/r/b/text()"],
+    );
+}
+
+#[test]
+fn an_empty_element_is_told_of_though_a_path_searches_through_it() {
+    let input = "<r><a><s><b>1</b></s><cancelled/><held> </held></a></r>";
+    for columns in ["{ path = 'b' }", "{ name = 'b', expr = './/b' }"] {
+        let rules = table_of(&format!("columns = [{columns}]"));
+        assert_loses(&rules, input, &["/r/a/cancelled", "/r/a/held"]);
+    }
+    let rules = table_of("ignore = ['@n']\ncolumns = [{ path = './b' }]");
+    assert_loses(&rules, "<r><a><cancelled/></a></r>", &["/r/a/cancelled"]);
+    // A wrapper that may be empty is named, and what it holds is still watched.
+    let rules = table_of("ignore = ['s/text()']\ncolumns = [{ path = 'b' }]");
+    assert_loses(&rules, "<r><a><s/><s><x/></s></a></r>", &["/r/a/s/x"]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ pub struct Noted {
     /// It holds only in this era of the losses.
     era: u64,
     text: bool,
+    empty: bool,
     attributes: Vec<(String, String)>,
 }
 
@@ -29,6 +30,12 @@ impl Noted {
     pub fn add_text(&mut self, era: u64) {
         self.enter(era);
         self.text = true;
+    }
+
+    /// Says whether it is the first that is empty.
+    pub fn add_empty(&mut self, era: u64) -> bool {
+        self.enter(era);
+        !std::mem::replace(&mut self.empty, true)
     }
 
     /// Says whether it is new.
@@ -45,7 +52,7 @@ impl Noted {
     #[inline]
     fn enter(&mut self, era: u64) {
         if self.era != era {
-            (self.era, self.text) = (era, false);
+            (self.era, self.text, self.empty) = (era, false, false);
             self.attributes.clear();
         }
     }

@@ -17,8 +17,10 @@ use super::record::is_blank;
 use super::table::{XSI, is_nil};
 use crate::load::Source;
 
-/// Attributes of XML Schema that speak of the markup, and are no data.
-const HINTS: [&str; 3] = ["nil", "schemaLocation", "noNamespaceSchemaLocation"];
+/// Whether an attribute is one of XML Schema's that speak of the markup, and are no data.
+fn is_hint(namespace: &str, local: &str) -> bool {
+    namespace == XSI && ["nil", "schemaLocation", "noNamespaceSchemaLocation"].contains(&local)
+}
 
 /// An open element, or the document.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +30,8 @@ struct Frame {
     is_mixed: bool,
     /// How many uncertain losses there were at its start.
     uncertain: usize,
+    /// Whether no path names it, and it has held nothing so far.
+    is_bare: bool,
 }
 
 pub struct Audit {
@@ -75,7 +79,7 @@ impl Audit {
                     continue;
                 }
                 Kind::Text => self.text(tape, at, source),
-                Kind::Close => self.leave(tape, source),
+                Kind::Close => self.leave(tape, at, source),
                 _ => {}
             }
             at += 1;
@@ -96,6 +100,11 @@ impl Audit {
         self.open[self.open.len() - 1]
     }
 
+    fn note_content(&mut self) {
+        let last = self.open.len() - 1;
+        self.open[last].is_bare = false;
+    }
+
     #[inline]
     fn skip_to(&mut self, tape: &Tape, close: usize, depth: u32) -> usize {
         self.skipped = (close == tape.pause()).then_some(depth);
@@ -106,6 +115,9 @@ impl Audit {
     #[inline]
     fn enter(&mut self, tape: &Tape, at: usize, source: &Source) -> usize {
         let outer = self.top();
+        if outer.is_bare {
+            self.note_content();
+        }
         let id = (self.paths).child(outer.node, tape.namespace(at), tape.local_name(at));
         let (node, close) = (&self.paths.nodes[id], tape.close_of(at));
         if node.is_ignored || node.is_unknown && !is_nil(tape, at) {
@@ -116,6 +128,11 @@ impl Audit {
         }
         let is_taken_leaf = node.text == Text::Taken && close <= at + 2 && close < tape.pause();
         let is_automatic = node.is_automatic;
+        let is_bare = node.is_unnamed
+            && !is_nil(tape, at)
+            && tape
+                .attributes(at)
+                .all(|it| is_hint(it.namespace, it.local));
         if !node.takes_all_attributes && tape.attributes(at).len() > 0 {
             self.attributes(id, tape, at, source);
         }
@@ -127,6 +144,7 @@ impl Audit {
             node: id,
             is_mixed: outer.is_mixed,
             uncertain: self.losses.uncertain(),
+            is_bare,
         });
         at + 1
     }
@@ -136,7 +154,7 @@ impl Audit {
             let (node, era) = (&mut self.paths.nodes[id], self.losses.era);
             let (namespace, local) = (attribute.namespace, attribute.local);
             let is_taken = (node.attributes.iter()).any(|it| it.accepts(namespace, local))
-                || namespace == XSI && HINTS.contains(&local);
+                || is_hint(namespace, local);
             if !is_taken
                 && !self.losses.is_full()
                 && node.noted.add_attribute(era, namespace, local)
@@ -150,6 +168,9 @@ impl Audit {
     #[inline]
     fn text(&mut self, tape: &Tape, at: usize, source: &Source) {
         let frame = self.top();
+        if frame.is_bare && !is_blank(&tape.text(at)) {
+            self.note_content();
+        }
         let node = &self.paths.nodes[frame.node];
         let matters = match node.text {
             Text::Taken => node.is_automatic && !frame.is_mixed,
@@ -182,9 +203,17 @@ impl Audit {
     }
 
     #[inline]
-    fn leave(&mut self, tape: &Tape, source: &Source) {
+    fn leave(&mut self, tape: &Tape, at: usize, source: &Source) {
         if let [_, .., frame] = self.open[..] {
             self.open.pop();
+            if frame.is_bare
+                && self.paths.nodes[frame.node]
+                    .noted
+                    .add_empty(self.losses.era)
+            {
+                let path = self.paths.spell_element(frame.node);
+                self.losses.add(path, || tape.place(at), source);
+            }
             self.automatic -= usize::from(self.paths.nodes[frame.node].is_automatic);
             if self.automatic == 0 && self.losses.uncertain() > 0 {
                 self.losses.confirm(tape, source);

@@ -66,6 +66,8 @@ pub struct Node {
     threads: Vec<(usize, usize)>,
     /// Whether no path leads to it or into it.
     pub is_unknown: bool,
+    /// Whether paths only search through it, so that if it is empty nothing tells that it was there.
+    pub is_unnamed: bool,
     pub is_ignored: bool,
     /// Whether text of its own makes a column of all the text in it.
     pub is_automatic: bool,
@@ -127,6 +129,8 @@ impl Paths {
             namespace: namespace.into(),
             local: local.into(),
             is_unknown: arrivals.is_empty(),
+            // An empty root only says that there are no records.
+            is_unnamed: parent != DOCUMENT,
             ..Node::default()
         };
         for (index, passed, is_match) in arrivals {
@@ -138,6 +142,10 @@ impl Paths {
                 Takes::MixedText if is_match && !records.is_empty() => continue,
                 _ => {}
             }
+            // A path to the attribute of any element says nothing of an element without one.
+            let is_of_any = matches!(cover.takes, Takes::Attribute(_))
+                && cover.steps.last().is_some_and(|it| it.name.local.is_none());
+            node.is_unnamed &= !is_match || is_of_any && passed == cover.steps.len();
             if is_match {
                 node.reach(cover, index, passed);
             } else {
@@ -147,6 +155,7 @@ impl Paths {
         for (index, cover) in covers.iter().enumerate().filter(|it| is_from_here(it.1)) {
             node.reach(cover, index, 0);
         }
+        node.is_unnamed &= node.text == Text::Lost;
         node.threads.sort_unstable();
         node.threads.dedup();
         self.nodes.push(node);
@@ -156,13 +165,20 @@ impl Paths {
         id
     }
 
-    /// The path to a node, or to its attribute, as `ignore` takes it.
-    pub fn spell(&self, mut id: NodeId, attribute: Option<(&str, &str)>) -> String {
-        let coverage = &self.coverage;
-        let mut steps = Vec::from_iter(match attribute {
-            Some((uri, local)) => Some(format!("@{}", coverage.spell(uri, local, Some("")))),
-            None => (!self.nodes[id].is_unknown).then(|| "text()".to_owned()),
-        });
+    /// The path to the text of a node, or to its attribute, as `ignore` takes it.
+    pub fn spell(&self, id: NodeId, attribute: Option<(&str, &str)>) -> String {
+        let element = self.spell_element(id);
+        match attribute {
+            Some((uri, local)) => {
+                format!("{element}/@{}", self.coverage.spell(uri, local, Some("")))
+            }
+            None if self.nodes[id].is_unknown => element,
+            None => element + "/text()",
+        }
+    }
+
+    pub fn spell_element(&self, mut id: NodeId) -> String {
+        let (coverage, mut steps) = (&self.coverage, Vec::new());
         while id != DOCUMENT {
             let node = &self.nodes[id];
             steps.push(coverage.spell(&node.namespace, &node.local, coverage.default.as_deref()));
