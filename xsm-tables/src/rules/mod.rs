@@ -185,13 +185,18 @@ impl Rules {
         };
         let table = DeTable::parse(text).map_err(unreadable)?;
         if let Some(version) = table.get_ref().get("version") {
-            let message = match text[version.span()].parse() {
-                Ok(VERSION) => None,
-                Ok(later) if later > VERSION => Some(format!(
+            let number = version.get_ref().as_integer();
+            let number = number.map(|it| i128::from_str_radix(it.as_str(), it.radix()));
+            let message = match number {
+                Some(Ok(number)) if number == i128::from(VERSION) => None,
+                Some(Ok(earlier)) if earlier < i128::from(VERSION) => Some(format!(
+                    "there is no version {earlier}; write version = {VERSION}"
+                )),
+                Some(_) => Some(format!(
                     "this xsm reads rules of version {VERSION}; use a later xsm"
                 )),
-                _ => Some(format!(
-                    "the version is a number without quotes; write version = {VERSION}"
+                None => Some(format!(
+                    "the version is a whole number without quotes; write version = {VERSION}"
                 )),
             };
             if let Some(message) = message {
