@@ -14,6 +14,8 @@ pub enum Values {
     Integer,
     /// `xs:decimal`
     Decimal,
+    /// A number that has at most so many digits before the point and after it.
+    Digits(u32, u32),
     /// `xs:double` or `xs:float`
     Double,
     /// `xs:boolean`
@@ -25,10 +27,24 @@ pub enum Values {
 }
 
 impl Values {
-    /// Those of a type in the XSD namespace.
-    pub(super) fn of_built_in(local: &str) -> Self {
+    /// Those of a type in the XSD namespace, with any `totalDigits` and `fractionDigits`.
+    pub(super) fn of_built_in(local: &str, total: Option<u32>, fraction: Option<u32>) -> Self {
+        /// Any number of so many digits fits 64 bits.
+        const INTEGER_DIGITS: u32 = 18;
+        match (local, total) {
+            // All of `totalDigits` may stand before the point, whatever `fractionDigits` is.
+            ("decimal", Some(total)) => Self::Digits(total, fraction.unwrap_or(total).min(total)),
+            ("unsignedLong", _) => Self::Digits(20, 0),
+            (_, Some(total)) if total > INTEGER_DIGITS && local.ends_with("nteger") => {
+                Self::Digits(total, 0)
+            }
+            _ => Self::of_unrestricted(local),
+        }
+    }
+
+    fn of_unrestricted(local: &str) -> Self {
         match local {
-            "decimal" | "unsignedLong" => Self::Decimal,
+            "decimal" => Self::Decimal,
             "double" | "float" => Self::Double,
             "boolean" => Self::Boolean,
             "date" => Self::Date,

@@ -26,6 +26,8 @@ pub enum Evidence {
     },
     /// A schema says so.
     Declared(Type),
+    /// A schema says that it is a decimal, with at most so many digits before the point and after it.
+    Bounded(u32, u32),
     Text,
 }
 
@@ -63,6 +65,11 @@ impl Evidence {
                 most_scale: one.most_scale.max(other.most_scale),
                 is_padded: one.is_padded || other.is_padded,
             }),
+            (Self::Bounded(whole, scale), Self::Bounded(other_whole, other_scale)) => {
+                Self::Bounded(whole.max(other_whole), scale.max(other_scale))
+            }
+            (Self::Bounded(..), plain @ Self::Declared(Type::Decimal))
+            | (plain @ Self::Declared(Type::Decimal), Self::Bounded(..)) => plain,
             _ if self == other => self,
             _ => Self::Text,
         }
@@ -80,17 +87,23 @@ impl Evidence {
             Self::Dates => Type::Date,
             Self::Timestamps { .. } => Type::Timestamp,
             Self::Declared(kind) => kind,
+            Self::Bounded(..) => Type::Decimal,
             Self::None | Self::Numbers(_) | Self::Text => Type::Text,
         }
     }
 
-    /// Of a decimal. They are the same for all but extreme values, so that files of different
-    /// loads have one type.
+    /// Of a decimal. For samples they are the same for all but extreme values, so that files of
+    /// different loads have one type. For a schema they hold every valid value, or there are none.
     pub fn digits(self) -> Option<Digits> {
         let scale = match self {
             _ if self.kind() != Type::Decimal => return None,
             Self::Numbers(it) => GENEROUS_SCALE.clamp(it.most_scale, MOST_DIGITS - it.whole),
-            _ => GENEROUS_SCALE,
+            Self::Bounded(whole, scale) => {
+                let precision = u8::try_from(whole.checked_add(scale)?).ok();
+                let precision = precision.filter(|&it| it <= MOST_DIGITS)?;
+                return Digits::try_from((precision, scale as u8)).ok();
+            }
+            _ => return None,
         };
         Digits::try_from((MOST_DIGITS, scale)).ok()
     }
@@ -102,6 +115,7 @@ impl From<Values> for Evidence {
             Values::Text => Type::Text,
             Values::Integer => Type::Integer,
             Values::Decimal => Type::Decimal,
+            Values::Digits(whole, scale) => return Self::Bounded(whole, scale),
             Values::Double => Type::Double,
             Values::Boolean => Type::Boolean,
             Values::Date => Type::Date,

@@ -313,6 +313,37 @@ fn from_an_xsd() {
 }
 
 #[test]
+fn a_declared_decimal_holds_every_valid_value() {
+    for (base, total, fraction, expected) in [
+        ("decimal", None, None, "decimal"),
+        ("decimal", None, Some(2), "decimal"),
+        ("decimal", Some(25), Some(1), "decimal(26,1)"),
+        ("decimal", Some(4), None, "decimal(8,4)"),
+        ("decimal", Some(30), Some(20), "decimal"),
+        ("integer", Some(18), None, "integer"),
+        ("positiveInteger", Some(19), None, "decimal(19,0)"),
+        ("unsignedLong", None, None, "decimal(20,0)"),
+    ] {
+        let facet = |name, value: Option<u32>| {
+            value.map_or(String::new(), |it| {
+                format!("<x:{name}Digits value='{it}'/>")
+            })
+        };
+        let rules = declared(&format!(
+            "<x:schema xmlns:x='http://www.w3.org/2001/XMLSchema'>
+             <x:simpleType name='t'><x:restriction base='x:{base}'>{}</x:restriction></x:simpleType>
+             <x:element name='r'><x:complexType><x:attribute name='a'><x:simpleType>
+             <x:restriction base='t'>{}</x:restriction>
+             </x:simpleType></x:attribute></x:complexType></x:element></x:schema>",
+            facet("total", total),
+            facet("fraction", fraction)
+        ));
+        let text = rules.to_string();
+        assert!(text.contains(&format!("type = \"{expected}\"")), "{text}");
+    }
+}
+
+#[test]
 fn a_schema_that_unfolds_without_end_gives_bounded_rules() {
     let level = |it: usize| {
         let next = format!("(a{0}, b{0})", it + 1);

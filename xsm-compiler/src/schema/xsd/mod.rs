@@ -244,14 +244,21 @@ impl<'a> Builder<'a> {
 
     /// What the text of a declaration or a type stands for. A pattern, as of a postcode, makes it text.
     fn values(&self, mut id: TagId) -> Values {
-        let mut seen = HashSet::new();
+        let (mut seen, mut total, mut fraction) = (HashSet::new(), None, None);
         while seen.insert(id) && self.child(id, &["pattern"]).is_none() {
+            // A restriction can only narrow its base, so the nearest facet counts.
+            let facet = |name| {
+                let value = self.source.tags[self.child(id, &[name])?].get("value")?;
+                value.trim().parse().ok()
+            };
+            total = total.or_else(|| facet("totalDigits"));
+            fraction = fraction.or_else(|| facet("fractionDigits"));
             let named = [("ref", "attribute"), ("type", "type"), ("base", "type")]
                 .into_iter()
                 .find_map(|(attribute, space)| Some((space, self.reference(id, attribute).ok()??)));
             let next = match named {
                 Some((_, name)) if name.namespace.as_deref() == Some(XSD_NAMESPACE) => {
-                    return Values::of_built_in(&name.local);
+                    return Values::of_built_in(&name.local, total, fraction);
                 }
                 Some(key) => self.globals.get(&key).copied(),
                 None => self.child(
