@@ -59,15 +59,16 @@ def emit(command: Run, cases: list[Case]) -> Iterator[tuple[Case, Outcome, str]]
                 yield case, expected, Path(folder, "src/main.rs").read_text(encoding="utf-8")
 
 
-def runtime() -> Path:
-    """The command's own runtime, which `cargo test --workspace` has compiled already."""
+def libraries() -> dict[str, Path]:
+    """The crates that a query links, which `cargo test --workspace` has compiled already."""
     cargo = ["cargo", "build", "--workspace", "--example=worker", "--message-format=json"]
     built = subprocess.run([*cargo, "--quiet"], cwd=ROOT, stdout=subprocess.PIPE, check=True)
-    return next(
-        Path(message["filenames"][0])
+    return {
+        name: Path(message["filenames"][0])
         for message in map(json.loads, built.stdout.splitlines())
-        if "command" in message.get("features", []) and message["target"]["name"] == "xsm_runtime"
-    )
+        if "source" in message.get("features", [])
+        and (name := message["target"]["name"]) in ("xsm_io", "xsm_runtime")
+    }
 
 
 def build(programs: list[str]) -> Path:
@@ -82,9 +83,10 @@ def build(programs: list[str]) -> Path:
     chosen = 'std::env::var("CASE").unwrap().parse::<usize>().unwrap()'
     main = f"fn main() -> std::process::ExitCode {{ [{mains}][{chosen}]() }}\n"
     (PROJECT / "main.rs").write_text(modules + main)
-    library = runtime()
-    libraries = [f"--extern=xsm_runtime={library}", f"-Ldependency={library.parent}"]
-    rustc = ["rustc", "--edition=2024", "--forbid=unsafe_code", *libraries, "main.rs"]
+    linked = libraries()
+    flags = [f"--extern={name}={path}" for name, path in linked.items()]
+    flags.append(f"-Ldependency={linked['xsm_runtime'].parent}")
+    rustc = ["rustc", "--edition=2024", "--forbid=unsafe_code", *flags, "main.rs"]
     subprocess.run(rustc, cwd=PROJECT, check=True)
     return PROJECT / "main"
 

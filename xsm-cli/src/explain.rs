@@ -6,8 +6,8 @@ use layout::gv::{DotParser, GraphBuilder};
 use proc_macro2::TokenStream;
 use serde_json::json;
 use xsm_compiler::{Compiled, Size};
+use xsm_io::usage_error;
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::usage_error;
 
 use crate::query::CompileArguments;
 

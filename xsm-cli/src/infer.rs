@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use xsm_io::command::InputArguments;
+use xsm_io::{extension, usage_error};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{InputArguments, extension, usage_error};
 use xsm_tables::{command, infer};
 
 #[derive(clap::Args)]

@@ -17,8 +17,9 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
+use xsm_io::command::{InputArguments, conclude};
+use xsm_io::{OutputFile, failed};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{InputArguments, Output, conclude, failed};
 
 /// Streaming XQuery: run a query on XML of any size, or compile it to a native binary
 #[derive(Parser)]
@@ -72,7 +73,7 @@ pub fn carry_out(command: Command) -> ExitCode {
 
 fn man(folder: Option<&Path>) -> Result<()> {
     let Some(folder) = folder else {
-        return Ok(clap_mangen::Man::new(Command::command()).render(&mut Output::open(None)?)?);
+        return Ok(clap_mangen::Man::new(Command::command()).render(&mut OutputFile::open(None)?)?);
     };
     let written = std::fs::create_dir_all(folder)
         .and_then(|()| clap_mangen::generate_to(Command::command(), folder));
@@ -81,5 +82,5 @@ fn man(folder: Option<&Path>) -> Result<()> {
 
 /// Writes to standard output, where `print!` would panic on a closed pipe.
 fn print(text: impl AsRef<[u8]>) -> Result<()> {
-    Ok(Output::open(None)?.write_all(text.as_ref())?)
+    Ok(OutputFile::open(None)?.write_all(text.as_ref())?)
 }

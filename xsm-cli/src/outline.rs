@@ -5,9 +5,9 @@
 use std::collections::HashMap;
 use std::fmt;
 
+use xsm_io::command::{InputArguments, read_inputs};
 use xsm_runtime::Result;
 use xsm_runtime::drive::Machine;
-use xsm_runtime::drive::command::{InputArguments, read_inputs};
 use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::{Kind, Tape};
 use xsm_runtime::value::NodeTest;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
-use xsm_runtime::drive::command::{failed, usage_error};
+use xsm_io::{failed, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::{Error, ErrorKind, Result};
 use xsm_tables::rules::Rules;

@@ -1,8 +1,8 @@
 //! `xsm run`: a query in the interpreter.
 
 use xsm_compiler::CompileOptions;
+use xsm_io::command::{self, Program, RunArguments};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{self, Program, RunArguments};
 
 use crate::query::QueryArguments;
 

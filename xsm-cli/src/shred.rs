@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use xsm_compiler::schema::Schema;
+use xsm_io::usage_error;
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::usage_error;
 use xsm_tables::command::{self, LoadArguments};
 use xsm_tables::{Loader, Paths};
 

@@ -5,8 +5,8 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use encoding_rs::{Encoding, UTF_8};
+use xsm_io::{extension, failed, is_packed, usage_error};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{extension, failed, is_packed, usage_error};
 use xsm_tables::rules::Rules;
 
 /// Enough to know an input by, which may be too large to read whole.

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use xsm_io::{OutputFile, say, usage_error, visit_paths};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{Output, say, usage_error, visit_paths};
 use xsm_unify::{DateOrder, Dialect, LogOptions, ReportOptions, Store};
 
 #[derive(clap::Args)]
@@ -144,7 +144,7 @@ impl Arguments {
         options.query(&name, &query, self.dialect.unwrap_or_default())
     }
 
-    fn open_page(&self) -> Result<Option<Output>> {
+    fn open_page(&self) -> Result<Option<OutputFile>> {
         let Some(page) = &self.html else {
             return Ok(None);
         };
@@ -164,6 +164,6 @@ impl Arguments {
                 page.display()
             )));
         }
-        Ok(Some(Output::open(Some(page))?))
+        Ok(Some(OutputFile::open(Some(page))?))
     }
 }

@@ -8,7 +8,7 @@ use std::process::{Command, Stdio};
 use std::{env, io};
 
 use etcetera::BaseStrategy;
-use xsm_runtime::drive::command::{failed, say};
+use xsm_io::{failed, say};
 
 use super::project::{PACKAGE, Project};
 

@@ -12,7 +12,7 @@ use crate::query::format_rust;
 
 /// What a loader can write.
 #[derive(Clone, Copy, ValueEnum)]
-pub enum Output {
+pub enum OutputKind {
     Csv,
     Jsonl,
     Arrow,
@@ -21,7 +21,7 @@ pub enum Output {
     Postgresql,
 }
 
-impl Output {
+impl OutputKind {
     fn feature(&self) -> Option<&'static str> {
         match self {
             Self::Csv | Self::Jsonl => None,
@@ -36,7 +36,7 @@ impl Output {
 pub fn project(
     rules: &Rules,
     schema: Option<&Schema>,
-    outputs: Option<&[Output]>,
+    outputs: Option<&[OutputKind]>,
 ) -> Result<Project> {
     let Emitted {
         items,
@@ -44,7 +44,7 @@ pub fn project(
     } = emit(rules)?;
     features.extend(schema.and_then(Schema::feature));
     let grammar = Schema::emit(schema, &quote!(::xsm_runtime));
-    let outputs = outputs.unwrap_or(Output::value_variants());
+    let outputs = outputs.unwrap_or(OutputKind::value_variants());
     let main = quote! {
         fn main() -> ::std::process::ExitCode {
             ::xsm_tables::command::main(RULES, machines(), #grammar)
@@ -53,6 +53,6 @@ pub fn project(
     Ok(Project {
         main: format_rust(|| quote!(#items #main))?,
         features,
-        table_features: Some(outputs.iter().filter_map(Output::feature).collect()),
+        table_features: Some(outputs.iter().filter_map(OutputKind::feature).collect()),
     })
 }

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 
 use quote::quote;
 use xsm_compiler::schema::Schema;
+use xsm_io::{OutputFile, failed, usage_error};
 use xsm_runtime::Result;
-use xsm_runtime::drive::command::{Output, failed, usage_error};
 
 use self::cache::Cache;
 use self::project::Project;
@@ -37,7 +37,7 @@ pub struct Arguments {
     emit_project: Option<PathBuf>,
     /// For RULES.toml, what the loader can write; fewer build faster [default: all]
     #[arg(long, value_name = "KINDS", value_delimiter = ',')]
-    outputs: Option<Vec<loader::Output>>,
+    outputs: Option<Vec<loader::OutputKind>>,
     /// Show no progress
     #[arg(short, long)]
     quiet: bool,
@@ -53,7 +53,7 @@ pub fn build(arguments: &Arguments) -> Result<()> {
         return emit(&project, folder);
     }
     // Opened first, so that a bad path is reported before the wait.
-    let mut output = Output::open(arguments.output.as_deref())?;
+    let mut output = OutputFile::open(arguments.output.as_deref())?;
     let cache = Cache::lock(arguments.quiet)?;
     io::copy(&mut File::open(cache.build(&project)?)?, &mut output)?;
     Ok(output.commit_program()?)
@@ -91,7 +91,7 @@ fn main_source(query: &Query) -> Result<String> {
     let grammar = Schema::emit(query.schema.as_deref(), &quote!(::xsm_runtime));
     query.rust(&quote! {
         fn main() -> ::std::process::ExitCode {
-            ::xsm_runtime::drive::command::main(&::xsm_runtime::drive::command::Program {
+            ::xsm_io::command::main(&::xsm_io::command::Program {
                 name: #name,
                 variables: &[#(#variables),*],
                 serialization: &[#((#options, #values)),*],

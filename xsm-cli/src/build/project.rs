@@ -6,13 +6,15 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use toml::{Table, Value};
-use xsm_runtime::source;
 
 /// The name of the project's package and binary.
 pub const PACKAGE: &str = "query";
 
 const RUNTIME: &str = "xsm-runtime";
+const IO: &str = "xsm-io";
 const TABLES: &str = "xsm-tables";
+/// The crates of xsm's that a project can hold.
+const CRATES: [&str; 3] = [RUNTIME, IO, TABLES];
 
 const LOCK: &str = include_str!(concat!(env!("OUT_DIR"), "/Cargo.lock"));
 
@@ -62,7 +64,14 @@ impl Project {
 
     /// Writes the project into `folder`, over any earlier one.
     pub fn write(&self, folder: &Path) -> io::Result<()> {
-        write_crate(folder, RUNTIME, source::MANIFEST, &source::files())?;
+        let files = xsm_runtime::source::files();
+        write_crate(folder, RUNTIME, xsm_runtime::source::MANIFEST, &files)?;
+        write_crate(
+            folder,
+            IO,
+            xsm_io::source::MANIFEST,
+            &xsm_io::source::files(),
+        )?;
         if self.table_features.is_some() {
             let files = xsm_tables::source::files();
             write_crate(folder, TABLES, xsm_tables::source::MANIFEST, &files)?;
@@ -83,9 +92,7 @@ impl Project {
                 "language"
             }
         });
-        let features = Value::from(Vec::from_iter(BTreeSet::from_iter(
-            features.chain(["command"]),
-        )));
+        let features = Value::from(Vec::from_iter(BTreeSet::from_iter(features)));
         let (tables, more_profile) = match self.table_features.clone().map(Value::from) {
             Some(features) => (
                 format!(
@@ -104,6 +111,7 @@ publish = false
 
 [dependencies]
 {RUNTIME} = {{ path = "{RUNTIME}", features = {features} }}
+{IO} = {{ path = "{IO}", features = ["command"] }}
 {tables}
 [workspace]
 {PROFILE}{more_profile}"#
@@ -142,16 +150,19 @@ fn write_crate(
     write_file(&stamp, fingerprint)
 }
 
-/// A manifest without its workspace, its tests, and any crate of xsm's but the runtime.
+/// A manifest without its workspace, its tests, and any crate of xsm's that a project cannot hold.
 fn standalone_manifest(name: &str, manifest: &str) -> io::Result<String> {
     let mut kept: Table = manifest.parse().map_err(io::Error::other)?;
     kept.retain(|section, _| ["dependencies", "features", "target"].contains(&section));
-    let is_absent = |name: &str| name.starts_with("xsm-") && !name.starts_with(RUNTIME);
+    let is_absent =
+        |name: &str| name.starts_with("xsm-") && !CRATES.iter().any(|it| name.starts_with(it));
     if let Some(Value::Table(dependencies)) = kept.get_mut("dependencies") {
         dependencies.retain(|name, _| !is_absent(name));
-        if let Some(Value::Table(runtime)) = dependencies.get_mut(RUNTIME) {
-            runtime.remove("workspace");
-            runtime.insert("path".into(), format!("../{RUNTIME}").into());
+        for name in CRATES {
+            if let Some(Value::Table(dependency)) = dependencies.get_mut(name) {
+                dependency.remove("workspace");
+                dependency.insert("path".into(), format!("../{name}").into());
+            }
         }
     }
     if let Some(Value::Table(features)) = kept.get_mut("features") {

@@ -1,10 +1,15 @@
-//! The work of a run. It is not generic, so it is compiled once and not for each query.
+//! The one loop that runs a machine, for a query, typed rows or tables.
+//!
+//! For each window the scanner makes a tape, the machine reads it and writes to its ports, and the
+//! driver delivers what is ready and checks the memory limit. Input may be fed, read, or split
+//! among threads, and all three end in that same step, so they give the same results and errors.
+//! The driver is not generic, so it is compiled once and not for each query.
 
 use std::io::{Read, Write};
 
-use super::Machine;
 use super::main_path::{DocumentMisses, MainPathWatch};
-use super::split::Survey;
+use super::split::{Source, Survey};
+use super::{Machine, read_ahead};
 use crate::ports::Ports;
 use crate::scan::{Options, Scanner};
 use crate::value::budget;
@@ -40,9 +45,12 @@ pub struct Stats {
     pub pieces: u64,
 }
 
-pub(super) struct Driver {
-    pub(super) scanner: Scanner,
-    pub(super) ports: Ports,
+/// A run of one machine over any number of inputs. After an error, it gives that error again.
+pub struct Driver {
+    /// Reads the current input.
+    pub scanner: Scanner,
+    /// Where the results go.
+    pub ports: Ports,
     pub(super) watch: MainPathWatch,
     /// Present if an input is many documents.
     pub(super) misses: Option<DocumentMisses>,
@@ -51,8 +59,10 @@ pub(super) struct Driver {
     pub(super) threads: usize,
     pub(super) piece_bytes: usize,
     pub(super) pieces: u64,
+    /// Room for what one read gives, once an input from a reader is being split.
+    pub(super) batch: Vec<u8>,
     /// Whether results may wait for more, as they may when reading the input never blocks.
-    pub(super) batches_output: bool,
+    pub batches_output: bool,
     unwritten_windows: u32,
     pub(super) no_input: bool,
     pub(super) max_memory: u64,
@@ -64,10 +74,11 @@ pub(super) struct Driver {
 }
 
 impl Driver {
+    /// Starts a run on its first input.
     pub fn new(machine: &dyn Machine, options: &Options, mut ports: Ports) -> Self {
         ports.markup.hold_at_most(options.get_max_memory());
         Self {
-            scanner: scanner_for(machine, options),
+            scanner: Self::scanner_for(machine, options),
             ports,
             watch: MainPathWatch::new(machine.main_path()),
             misses: options.documents.then(DocumentMisses::default),
@@ -75,6 +86,7 @@ impl Driver {
             threads: options.get_threads(),
             piece_bytes: options.piece_bytes,
             pieces: 0,
+            batch: Vec::new(),
             batches_output: false,
             unwritten_windows: 0,
             no_input: options.no_input,
@@ -86,12 +98,25 @@ impl Driver {
         }
     }
 
-    /// Starts on another input, whose results join those before.
-    #[cfg(feature = "command")]
-    pub fn start_input(&mut self, machine: &dyn Machine, options: &Options) {
-        self.scanner = scanner_for(machine, options);
+    /// A scanner that keeps what this machine needs.
+    pub fn scanner_for(machine: &dyn Machine, options: &Options) -> Scanner {
+        if options.no_input {
+            // The machine runs on an empty document.
+            return Scanner::new(&Options::new().fragment(true));
+        }
+        Scanner::new(options)
+            .validate(options.validate)
+            .keep_ancestors(machine.keeps_ancestors())
+            .end_at_root(!machine.reads_epilog())
     }
 
+    /// Starts on another input, whose results join those before. If the last one failed, the
+    /// caller must have put the machine and the ports in order.
+    pub fn start_input(&mut self, scanner: Scanner) {
+        (self.scanner, self.refusal) = (scanner, None);
+    }
+
+    /// Takes the next bytes of input, and writes all that they decide.
     pub fn feed(
         &mut self,
         machine: &mut dyn Machine,
@@ -117,15 +142,62 @@ impl Driver {
         out: &mut dyn Write,
     ) -> Result<()> {
         self.read_with(machine, out, |driver, machine, out| {
-            if driver.may_split(machine) {
-                return driver.split_batches(machine, reader, out);
+            while driver.read_some(machine, reader, out)? {}
+            Ok(())
+        })
+    }
+
+    /// Reads one input to its end, on several threads. `rest` reads the same bytes in order, and
+    /// any that the source has gained since.
+    pub fn read_source(
+        &mut self,
+        machine: &mut dyn Machine,
+        source: &dyn Source,
+        rest: &mut dyn Read,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        self.read_with(machine, out, |driver, machine, out| {
+            if source.length() > 2 * driver.piece_bytes as u64 && driver.may_split(machine) {
+                // The reader explains a file that is still packed.
+                let earlier = driver.bytes_read;
+                driver.read_window(machine, rest, out)?;
+                driver.split(machine, source, driver.bytes_read - earlier, out)?;
+                source.skip_to_end()?;
+            }
+            driver.read_windows(machine, rest, out)
+        })
+    }
+
+    /// Reads one input to its end, and writes before each read. If reading is work and never waits
+    /// for another program, a second thread does it once the input has proved not to be small.
+    ///
+    /// Scanning is not done ahead: moving a tape to another core costs about as much as making it.
+    pub fn read_stream(
+        &mut self,
+        machine: &mut dyn Machine,
+        reader: &mut (dyn Read + Send),
+        may_read_ahead: bool,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        self.read_with(machine, out, |driver, machine, out| {
+            if may_read_ahead && driver.threads > 1 {
+                let small = driver.bytes_read + driver.piece_bytes as u64;
+                while driver.bytes_read < small {
+                    if !driver.read_window(machine, reader, out)? {
+                        return Ok(());
+                    }
+                }
+                let consume = |reader: &mut dyn Read| driver.read_windows(machine, reader, out);
+                if let Some(outcome) = read_ahead(reader, consume) {
+                    return outcome;
+                }
             }
             driver.read_windows(machine, reader, out)
         })
     }
 
     /// Ends an input after `read` has read all of it.
-    pub fn read_with(
+    fn read_with(
         &mut self,
         machine: &mut dyn Machine,
         out: &mut dyn Write,
@@ -148,7 +220,7 @@ impl Driver {
         let mut has_more = false;
         self.unless_stopped(|driver| {
             driver
-                .read_window(machine, reader, out)
+                .read_some(machine, reader, out)
                 .map(|more| has_more = more)
         })?;
         if !has_more {
@@ -158,8 +230,21 @@ impl Driver {
         Ok(has_more)
     }
 
+    /// Reads a window, or enough for all threads. Returns whether there was anything to read.
+    fn read_some(
+        &mut self,
+        machine: &mut dyn Machine,
+        reader: &mut dyn Read,
+        out: &mut dyn Write,
+    ) -> Result<bool> {
+        if !self.batch.is_empty() || self.may_split(machine) {
+            return self.split_batch(machine, reader, out);
+        }
+        self.read_window(machine, reader, out)
+    }
+
     /// Returns whether there was anything to read.
-    pub fn read_window(
+    pub(super) fn read_window(
         &mut self,
         machine: &mut dyn Machine,
         reader: &mut dyn Read,
@@ -178,7 +263,7 @@ impl Driver {
         Ok(length > 0)
     }
 
-    pub fn read_windows(
+    fn read_windows(
         &mut self,
         machine: &mut dyn Machine,
         reader: &mut dyn Read,
@@ -188,6 +273,7 @@ impl Driver {
         Ok(())
     }
 
+    /// Has the machine read the rest of an input of which no more will come.
     pub fn end_input(&mut self, machine: &mut dyn Machine, out: &mut dyn Write) -> Result<()> {
         self.unless_stopped(|driver| {
             if driver.no_input && machine.reads_input() {
@@ -223,6 +309,7 @@ impl Driver {
         })
     }
 
+    /// The figures so far.
     pub fn stats(&self) -> Stats {
         let (bytes_written, rows) = self.ports.markup.totals();
         Stats {
@@ -234,6 +321,7 @@ impl Driver {
         }
     }
 
+    /// The warnings since the last call.
     pub fn take_warnings(&mut self) -> Vec<String> {
         self.warnings.extend(self.ports.markup.take_warnings());
         std::mem::take(&mut self.warnings)
@@ -292,15 +380,4 @@ pub(super) fn read_tape(
         machine.run(scanner.tape(), ports)?;
         ports.rows.end_window(scanner, &mut ports.matches)
     })
-}
-
-fn scanner_for(machine: &dyn Machine, options: &Options) -> Scanner {
-    if options.no_input {
-        // The machine runs on an empty document.
-        return Scanner::new(&Options::new().fragment(true));
-    }
-    Scanner::new(options)
-        .validate(options.validate)
-        .keep_ancestors(machine.keeps_ancestors())
-        .end_at_root(!machine.reads_epilog())
 }

@@ -1,7 +1,6 @@
 //! Feeds input through the scanner to a machine, and its results to a destination.
 
-#[cfg(feature = "command")]
-pub mod command;
+mod ahead;
 mod driver;
 mod main_path;
 mod split;
@@ -9,9 +8,10 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
-pub use driver::Stats;
+pub use ahead::read_ahead;
+pub use driver::{Driver, Stats};
 pub use main_path::MainPathWatch;
-pub use split::Records;
+pub use split::{Records, Source};
 pub use stream::Stream;
 
 use crate::Result;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::fragment::Event;
-use super::output::Output;
+use super::output::Serializer;
 use super::scope::Scope;
 use super::writer::{NO_TAG, Top};
 use super::{Serialization, Writer};
@@ -36,7 +36,7 @@ impl Writer {
     #[must_use]
     pub fn new(options: &Serialization) -> Self {
         Self::with_top(
-            Top::Output(Box::new(Output::new(options))),
+            Top::Output(Box::new(Serializer::new(options))),
             Scope::default(),
         )
     }

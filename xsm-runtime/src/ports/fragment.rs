@@ -1,4 +1,4 @@
-//! Output that is written ahead of its turn.
+//! Serializer that is written ahead of its turn.
 //!
 //! Writing to a fragment and appending it gives the same bytes as writing to the target. A
 //! fragment serializes what it can decide alone, and logs, by position, what depends on its target:

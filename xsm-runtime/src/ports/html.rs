@@ -24,7 +24,7 @@ fn is_among(name: &str, names: &str) -> bool {
 
 /// How an element is written.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum Treatment {
     #[default]
     Ordinary,
     /// It has no end tag.
@@ -36,7 +36,7 @@ pub(super) enum Role {
     Head,
 }
 
-impl Role {
+impl Treatment {
     pub fn of(name: &str) -> Self {
         let roles = [
             (VOID_ELEMENTS, Self::Void),

@@ -102,7 +102,7 @@ impl Layout {
 #[derive(Clone, Default, PartialEq)]
 struct Frame {
     name: Text,
-    role: html::Role,
+    role: html::Treatment,
     is_html: bool,
     is_cdata: bool,
     indents: bool,
@@ -180,7 +180,7 @@ impl Printer {
     }
 
     fn is_raw(&self) -> bool {
-        self.frame.role == html::Role::Raw && self.options.method == Method::Html
+        self.frame.role == html::Treatment::Raw && self.options.method == Method::Html
     }
 
     fn write_text(&mut self, out: &mut Vec<u8>) -> Result<()> {
@@ -279,13 +279,13 @@ impl Printer {
         let (namespace, local) = (tape.namespace(at), tape.split_name(at).1);
         let is_html = html::is_html(&self.options, namespace);
         let role = if is_html {
-            html::Role::of(local)
+            html::Treatment::of(local)
         } else {
-            html::Role::default()
+            html::Treatment::default()
         };
         let adds_content_type = !self.options.omits_content_type;
         if adds_content_type
-            && self.frame.role == html::Role::Head
+            && self.frame.role == html::Treatment::Head
             && is_html
             && html::is_content_type(tape, at)
         {
@@ -315,12 +315,12 @@ impl Printer {
                 && !(is_html && self.options.method == Method::Html),
             indents: self.frame.indents
                 && !preserves
-                && !matches!(role, html::Role::Raw | html::Role::Formatted)
+                && !matches!(role, html::Treatment::Raw | html::Treatment::Formatted)
                 && !is_in(&self.options.unindented_elements),
             has_children: false,
         };
         self.outer_frames.push(mem::replace(&mut self.frame, frame));
-        if adds_content_type && role == html::Role::Head {
+        if adds_content_type && role == html::Treatment::Head {
             self.start_child(out)?;
             html::content_type(&self.options, tape.split_name(at).0, out);
         }
@@ -425,7 +425,7 @@ impl Printer {
         }
         self.write_text(out)?;
         let frame = mem::replace(&mut self.frame, self.outer_frames.pop().unwrap_or_default());
-        let is_void = frame.role == html::Role::Void;
+        let is_void = frame.role == html::Treatment::Void;
         if is_void && self.options.method == Method::Html {
             self.close_tag(out);
         } else if self.is_tag_open && (is_void || !frame.is_html) {

@@ -3,7 +3,7 @@
 //! A machine writes to its [`Ports`]: markup to a [`Writer`], and rows to a [`RowTarget`].
 //!
 //! A [`Writer`] turns constructors and copies straight into XML. Only the top level of the result
-//! depends on the output method: there the writer either hands each item to an `Output`, or, when
+//! depends on the output method: there the writer either hands each item to a `Serializer`, or, when
 //! it is a fragment, logs it for the writer that it will be appended to.
 
 mod adaptive;

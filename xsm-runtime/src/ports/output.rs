@@ -33,7 +33,7 @@ struct Conversion {
     quoting: Option<Quoting>,
 }
 
-pub(super) struct Output {
+pub(super) struct Serializer {
     options: Serialization,
     /// The options for the nodes in the result.
     node_options: Serialization,
@@ -53,7 +53,7 @@ pub(super) struct Output {
     pub items: u64,
 }
 
-impl Output {
+impl Serializer {
     pub fn new(options: &Serialization) -> Self {
         let node_options = options.for_nodes();
         Self {

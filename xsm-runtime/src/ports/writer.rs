@@ -8,7 +8,7 @@ use memchr::memrchr;
 
 use super::delivery::Delivery;
 use super::fragment::{Event, Log};
-use super::output::Output;
+use super::output::Serializer;
 use super::scope::Scope;
 use super::span::Span;
 use super::{Content, StoredFragment, after_content, escape, not_content};
@@ -49,7 +49,7 @@ pub(super) enum Last {
 
 /// Where the items outside all elements go.
 pub(super) enum Top {
-    Output(Box<Output>),
+    Output(Box<Serializer>),
     Log(Log),
 }
 

@@ -19,7 +19,7 @@ impl Tape {
                 earlier.close = earlier.close.min(at as u32);
             }
         }
-        self.seams.retain(|seam| (seam.token as usize) < at);
+        self.splices.retain(|splice| (splice.token as usize) < at);
         self.tokens.push(Token {
             start: origin as u32,
             end: origin as u32,

@@ -17,16 +17,16 @@ impl Tape {
             start: mut from,
             end,
         } = tokens;
-        let mut seams = &self.seams[self
-            .seams
-            .partition_point(|seam| seam.token as usize <= from)..];
+        let mut splices = &self.splices[self
+            .splices
+            .partition_point(|splice| splice.token as usize <= from)..];
         let mut patches = &self.patches[self
             .patches
             .partition_point(|patch| (patch.token as usize) < from)..];
         while from < end {
-            let until = seams
+            let until = splices
                 .first()
-                .map_or(end, |seam| end.min(seam.token as usize));
+                .map_or(end, |splice| end.min(splice.token as usize));
             let first = &self.tokens[from];
             let mut start = first.start;
             while let Some((patch, later)) = patches.split_first()
@@ -43,7 +43,7 @@ impl Tape {
                 each(markup.as_bytes());
             }
             from = until;
-            seams = seams.get(1..).unwrap_or_default();
+            splices = splices.get(1..).unwrap_or_default();
         }
     }
 }

@@ -36,8 +36,7 @@ mod window;
 
 pub(crate) use address::file_uri;
 pub use ancestor::Ancestor;
-#[cfg(feature = "command")]
-pub(crate) use decode::is_encoding;
+pub use decode::is_encoding;
 pub use external::local_path;
 pub(crate) use names::{leading_name, leading_token};
 pub use options::{Limit, Options};

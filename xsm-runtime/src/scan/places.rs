@@ -21,8 +21,10 @@ impl Tape {
         if start & REWRITTEN == 0 {
             return start as usize;
         }
-        let later = self.seams.partition_point(|seam| seam.token as usize <= at);
-        self.seams[later - 1].origin as usize
+        let later = self
+            .splices
+            .partition_point(|splice| splice.token as usize <= at);
+        self.splices[later - 1].origin as usize
     }
 
     /// Counts from the last position that was asked for, or else back from the Pause, since the

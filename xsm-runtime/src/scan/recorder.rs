@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::ancestor::Element;
 use super::state::{OpenElement, Phase, State};
 use super::tape::Tape;
-use super::token::{Kind, NO_NAMESPACE, NO_PARENT, REWRITTEN, ScopeChange, Seam, Token, flag};
+use super::token::{Kind, NO_NAMESPACE, NO_PARENT, REWRITTEN, ScopeChange, Splice, Token, flag};
 use super::window::{WINDOW, Window};
 
 /// Entities can make any amount of markup from one window, so a tape ends at about this much.
@@ -89,7 +89,7 @@ impl Recorder {
         tape.tokens.clear();
         tape.attributes.clear();
         tape.rewritten.clear();
-        tape.seams.clear();
+        tape.splices.clear();
         tape.patches.clear();
         tape.scopes.clear();
         tape.counted.take();
@@ -187,9 +187,9 @@ impl Recorder {
         let keeps_origin = token.start & REWRITTEN == 0
             || self
                 .tape
-                .seams
+                .splices
                 .last()
-                .is_some_and(|seam| seam.origin == origin);
+                .is_some_and(|splice| splice.origin == origin);
         if !(carries_on && keeps_origin) {
             self.break_before(at as u32, origin);
         }
@@ -198,9 +198,9 @@ impl Recorder {
     /// Records that the token with this number, which may be the next, does not carry straight on.
     #[inline(always)]
     pub fn break_before(&mut self, token: u32, origin: u32) {
-        match self.tape.seams.last_mut() {
+        match self.tape.splices.last_mut() {
             Some(last) if last.token == token => last.origin = origin,
-            _ => self.tape.seams.push(Seam { token, origin }),
+            _ => self.tape.splices.push(Splice { token, origin }),
         }
     }
 

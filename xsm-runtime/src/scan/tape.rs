@@ -14,7 +14,7 @@ use std::sync::Arc;
 use super::ancestor::{Ancestor, Element};
 use super::token::{
     AttributeSpan, Binding, Kind, NO_NAMESPACE, NO_PARENT, Patch, Position, REWRITTEN, ScopeChange,
-    Seam, Token, XML_BINDING, flag,
+    Splice, Token, XML_BINDING, flag,
 };
 use super::{names, reference};
 use crate::Place;
@@ -50,7 +50,7 @@ pub struct Tape {
     /// The prefixes and namespaces of the bindings.
     pub(super) declared: String,
     pub(super) scopes: Vec<ScopeChange>,
-    pub(super) seams: Vec<Seam>,
+    pub(super) splices: Vec<Splice>,
     pub(super) patches: Vec<Patch>,
     /// The elements open before the first token, when ancestors are kept.
     pub(super) inherited: Vec<Arc<Element>>,

@@ -127,7 +127,7 @@ pub(super) struct ScopeChange {
 
 /// A token whose markup is not simply the bytes that follow those of the token before it.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Seam {
+pub(super) struct Splice {
     pub token: u32,
     /// Where in the window it came from.
     pub origin: u32,

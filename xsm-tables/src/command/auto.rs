@@ -5,7 +5,8 @@ use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use xsm_runtime::drive::command::{InputArguments, failed, visit_inputs};
+use xsm_io::command::InputArguments;
+use xsm_io::failed;
 use xsm_runtime::scan::validate::Grammar;
 
 use super::{LoadArguments, read_inputs};
@@ -56,7 +57,7 @@ impl Spool {
     fn of(arguments: &InputArguments) -> Result<Self> {
         let unkept = |cause| failed("keep", "a copy of the input in TMPDIR", &cause);
         let (mut file, mut inputs) = (tempfile::tempfile().map_err(unkept)?, Vec::new());
-        visit_inputs(arguments, &mut |input| {
+        arguments.visit(&mut |input| {
             let length = io::copy(input.reader, &mut file).map_err(unkept)?;
             inputs.push((
                 input.name.to_owned(),

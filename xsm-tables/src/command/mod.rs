@@ -13,9 +13,9 @@ use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use xsm_runtime::drive::command::{
-    InputArguments, conclude, read_ahead, say, size, usage_error, variable, visit_inputs,
-};
+use xsm_io::command::{InputArguments, conclude, size, variable};
+use xsm_io::{say, usage_error};
+use xsm_runtime::drive::read_ahead;
 use xsm_runtime::scan::validate::Grammar;
 
 #[cfg(feature = "compile")]
@@ -128,7 +128,7 @@ fn read_inputs(
     settings: &Settings,
 ) -> Result<()> {
     let has_threads = settings.input.get_threads() > 1;
-    visit_inputs(inputs, &mut |input| {
+    inputs.visit(&mut |input| {
         let options = settings.input.at(input.path);
         let mut read = |reader: &mut dyn Read| load.read_with(input.name, reader, &options, column);
         let is_worth_a_thread = has_threads && input.is_packed && !input.may_block;

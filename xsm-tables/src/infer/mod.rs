@@ -14,14 +14,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde::{Deserialize, Serialize};
 use xsm_compiler::schema::Schema;
-use xsm_runtime::drive::command::usage_error;
+use xsm_io::usage_error;
 use xsm_runtime::scan::{Scanner, Tape};
 
 use self::design::Roots;
 use self::shape::{DOCUMENT, Shape};
 use self::survey::Survey;
 use self::write::Choices;
-use crate::load::{Shredder, Sink};
+use crate::load::{Outlet, Shredder};
 use crate::model::{Batch, Output, Table};
 use crate::rules::Rules;
 use crate::{Error, ErrorKind, Load, Loader, Result, Settings};
@@ -173,7 +173,7 @@ impl Sample {
         }
         output.keep_note(serde_json::to_string(&memory).map_err(std::io::Error::from)?)?;
         let mut load = Loader::compile(&rules)?.start(output, settings)?;
-        load.sink.warnings.extend(additions(&rules, &earlier));
+        load.outlet.warnings.extend(additions(&rules, &earlier));
         Ok(load)
     }
 
@@ -259,12 +259,12 @@ struct Surveyor {
 }
 
 impl Shredder for Surveyor {
-    fn begin(&mut self, scanner: Scanner, sink: &mut Sink) -> Result<Scanner> {
-        Ok(scanner.tolerate_violations(sink.rejects_records()))
+    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner> {
+        Ok(scanner.tolerate_violations(outlet.rejects_records()))
     }
 
-    fn read(&mut self, scanner: &Scanner, sink: &mut Sink) -> Result<()> {
-        if sink.source.line.is_some() && sink.rejects.is_some() {
+    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()> {
+        if outlet.source.line.is_some() && outlet.rejects.is_some() {
             self.message.push(scanner.tape().clone());
         } else {
             self.survey.lock().read(scanner.tape());
@@ -272,7 +272,7 @@ impl Shredder for Surveyor {
         Ok(())
     }
 
-    fn end(&mut self, _sink: &mut Sink) -> Result<()> {
+    fn end(&mut self, _sink: &mut Outlet) -> Result<()> {
         let mut survey = self.survey.lock();
         self.message.drain(..).for_each(|tape| survey.read(&tape));
         Ok(())
@@ -282,7 +282,7 @@ impl Shredder for Surveyor {
         self.message.clear();
     }
 
-    fn finish(&mut self, _sink: &mut Sink) -> Result<Vec<(String, u64)>> {
+    fn finish(&mut self, _sink: &mut Outlet) -> Result<Vec<(String, u64)>> {
         Ok(Vec::new())
     }
 }

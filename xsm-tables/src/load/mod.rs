@@ -1,8 +1,8 @@
 //! A load: documents from files or messages, whatever shreds them, and the rejects.
 
 mod messages;
+mod outlet;
 mod sheet;
-mod sink;
 
 use std::fmt;
 use std::io::Read;
@@ -12,34 +12,34 @@ use xsm_runtime::scan::{Options, Scanner};
 
 pub use self::messages::Field;
 use self::messages::Messages;
-pub use self::sheet::{Mark, Names, Sheet, write_source};
+pub use self::outlet::{Outlet, Source};
 #[cfg(feature = "arrow")]
-pub use self::sink::{REJECTS, Relocate};
-pub use self::sink::{Sink, Source};
+pub use self::outlet::{REJECTS, Relocate};
+pub use self::sheet::{Mark, Names, Sheet, write_source};
 use crate::model::Output;
 use crate::{Error, ErrorKind, Result};
 
 /// What the validator says of a document with no DOCTYPE, if there is no `--schema`.
 const NO_SCHEMA: &str = "there is nothing to validate against";
 
-/// Makes rows of documents. `Sink::source` says where the current one comes from.
+/// Makes rows of documents. `Outlet::source` says where the current one comes from.
 pub trait Shredder: Send {
     /// Begins a source, and has the last word on how it is scanned.
     ///
     /// Nothing of a message may be written before `end`, since it may yet be abandoned.
-    fn begin(&mut self, scanner: Scanner, sink: &mut Sink) -> Result<Scanner>;
+    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner>;
 
     /// Reads the scanner's current tape.
-    fn read(&mut self, scanner: &Scanner, sink: &mut Sink) -> Result<()>;
+    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()>;
 
     /// The source has been read to its end, and is good.
-    fn end(&mut self, sink: &mut Sink) -> Result<()>;
+    fn end(&mut self, outlet: &mut Outlet) -> Result<()>;
 
     /// Takes back all that a message has added since `begin`.
     fn abandon(&mut self);
 
     /// Writes what is left, and gives the name of each table and its number of new rows.
-    fn finish(&mut self, sink: &mut Sink) -> Result<Vec<(String, u64)>>;
+    fn finish(&mut self, outlet: &mut Outlet) -> Result<Vec<(String, u64)>>;
 
     /// The most bytes that it has held.
     fn peak_held_bytes(&self) -> u64 {
@@ -109,7 +109,7 @@ pub struct Summary {
 /// ```
 pub struct Load {
     shredder: Box<dyn Shredder>,
-    pub(crate) sink: Sink,
+    pub(crate) outlet: Outlet,
     options: Options,
     bytes_read: u64,
     /// What every further call gives, since a part of some input has been loaded.
@@ -126,7 +126,7 @@ impl Load {
         let stored = output.stored().to_vec();
         Ok(Self {
             shredder,
-            sink: Sink::new(output, &stored, settings.rejects)?,
+            outlet: Outlet::new(output, &stored, settings.rejects)?,
             options: settings.input.clone(),
             bytes_read: 0,
             failure: None,
@@ -157,7 +157,7 @@ impl Load {
         messages: Option<&str>,
     ) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.sink.source = Source {
+        self.outlet.source = Source {
             name: name.to_owned(),
             ..Source::default()
         };
@@ -177,11 +177,11 @@ impl Load {
         }
         scanner.end();
         self.shred(&mut scanner)?;
-        let name = &self.sink.source.name;
-        self.sink
+        let name = &self.outlet.source.name;
+        self.outlet
             .warnings
             .extend(repairs(&scanner).map(|it| format!("{name}: {it}")));
-        self.shredder.end(&mut self.sink)
+        self.shredder.end(&mut self.outlet)
     }
 
     fn messages(&mut self, reader: &mut dyn Read, options: &Options, column: &str) -> Result<()> {
@@ -190,8 +190,10 @@ impl Load {
         let options = options.clone().encoding("UTF-8");
         let (mut payload, mut repaired, mut first_repairs) = (String::new(), 0, None);
         let (mut has_loaded, mut without_schema) = (false, None);
-        while let Some((line, read)) = messages.read(&mut payload, &mut self.sink.source.fields)? {
-            self.sink.source.line = Some(line);
+        while let Some((line, read)) =
+            messages.read(&mut payload, &mut self.outlet.source.fields)?
+        {
+            self.outlet.source.line = Some(line);
             let scanned = read.and_then(|()| {
                 let scanned = self.message(payload.as_bytes(), &options);
                 scanned.inspect_err(|_| self.shredder.abandon())
@@ -199,7 +201,7 @@ impl Load {
             match scanned {
                 Ok(scanner) => {
                     has_loaded = true;
-                    self.shredder.end(&mut self.sink)?;
+                    self.shredder.end(&mut self.outlet)?;
                     if let Some(repairs) = repairs(&scanner) {
                         repaired += 1;
                         first_repairs.get_or_insert((line, repairs));
@@ -208,28 +210,28 @@ impl Load {
                 Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Query) => {
                     return Err(error);
                 }
-                Err(error) if self.sink.rejects.is_none() => {
+                Err(error) if self.outlet.rejects.is_none() => {
                     return Err(error.inside("the message", Place::new(line, 1)));
                 }
                 Err(error) => {
                     if without_schema.is_none() && error.message().contains(NO_SCHEMA) {
                         without_schema = Some((line, error.clone()));
                     }
-                    self.sink.reject(Place::new(line, 1), &payload, error)?;
+                    self.outlet.reject(Place::new(line, 1), &payload, error)?;
                 }
             }
         }
-        if self.sink.source.line.is_none() {
-            let name = &self.sink.source.name;
-            self.sink.warnings.push(format!("{name} has no messages"));
+        if self.outlet.source.line.is_none() {
+            let name = &self.outlet.source.name;
+            self.outlet.warnings.push(format!("{name} has no messages"));
         }
         if let Some((line, error)) = without_schema.filter(|_| !has_loaded) {
             return Err(error.inside("the message", Place::new(line, 1)));
         }
         if let Some((line, repairs)) = first_repairs {
-            self.sink.warnings.push(format!(
+            self.outlet.warnings.push(format!(
                 "{}: messages repaired: {repaired}; in the first, on line {line}, {repairs}",
-                self.sink.source.name
+                self.outlet.source.name
             ));
         }
         Ok(())
@@ -247,12 +249,12 @@ impl Load {
     }
 
     fn begin(&mut self, options: &Options) -> Result<Scanner> {
-        self.shredder.begin(scanner(options), &mut self.sink)
+        self.shredder.begin(scanner(options), &mut self.outlet)
     }
 
     fn shred(&mut self, scanner: &mut Scanner) -> Result<()> {
         while scanner.next_tape()?.is_some() {
-            self.shredder.read(scanner, &mut self.sink)?;
+            self.shredder.read(scanner, &mut self.outlet)?;
         }
         Ok(())
     }
@@ -264,13 +266,13 @@ impl Load {
     pub fn commit(mut self) -> Result<Summary> {
         self.failure.map_or(Ok(()), Err)?;
         let summary = Summary {
-            tables: self.shredder.finish(&mut self.sink)?,
-            rejected: self.sink.rejected,
+            tables: self.shredder.finish(&mut self.outlet)?,
+            rejected: self.outlet.rejected,
             bytes_read: self.bytes_read,
             peak_held_bytes: self.shredder.peak_held_bytes(),
-            warnings: std::mem::take(&mut self.sink.warnings),
+            warnings: std::mem::take(&mut self.outlet.warnings),
         };
-        self.sink.commit().map(|()| summary)
+        self.outlet.commit().map(|()| summary)
     }
 }
 

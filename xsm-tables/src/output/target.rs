@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use xsm_runtime::drive::command::{extension, usage_error};
+use xsm_io::{extension, usage_error};
 
 use super::Notify;
 use super::background::Background;

@@ -3,14 +3,14 @@
 mod dictionary;
 mod tree;
 
+use xsm_io::usage_error;
 use xsm_runtime::Place;
-use xsm_runtime::drive::command::usage_error;
 use xsm_runtime::scan::{Kind, Scanner, Tape};
 use xsm_runtime::value::is_ncname;
 
 use self::dictionary::Dictionary;
 use self::tree::{DOCUMENT, Tree};
-use crate::load::{Mark, Sheet, Shredder, Sink};
+use crate::load::{Mark, Outlet, Sheet, Shredder};
 use crate::model::{Batch, Column, Output, Table, Type, Value};
 use crate::shred::{is_blank, is_nil, memory_limit};
 use crate::{Error, Load, Result, Settings};
@@ -145,8 +145,8 @@ struct Run {
 }
 
 impl Run {
-    fn start_document(&mut self, tape: &Tape, at: usize, sink: &Sink) -> Result<()> {
-        if self.validates && sink.rejects_records() {
+    fn start_document(&mut self, tape: &Tape, at: usize, outlet: &Outlet) -> Result<()> {
+        if self.validates && outlet.rejects_records() {
             self.mark();
             self.suspect = Some(Suspect {
                 place: tape.place(at),
@@ -163,23 +163,23 @@ impl Run {
         });
         let batch = &mut self.documents.batch;
         batch.push(0, Value::Integer(self.document))?;
-        batch.push(1, Value::Text(&sink.source.name))?;
-        self.documents.pass(&sink.source.fields)?;
+        batch.push(1, Value::Text(&outlet.source.name))?;
+        self.documents.pass(&outlet.source.fields)?;
         self.documents.batch.end_row();
         Ok(())
     }
 
-    fn end_document(&mut self, tape: &Tape, at: usize, sink: &mut Sink) -> Result<()> {
+    fn end_document(&mut self, tape: &Tape, at: usize, outlet: &mut Outlet) -> Result<()> {
         self.close()?;
         let Some(mut suspect) = self.suspect.take() else {
             return Ok(());
         };
         let Some(fault) = suspect.fault else {
-            return self.write_full(sink);
+            return self.write_full(outlet);
         };
         self.abandon();
         tape.raw(suspect.from..at, |part| suspect.markup.extend(part));
-        sink.reject(
+        outlet.reject(
             suspect.place,
             &String::from_utf8_lossy(&suspect.markup),
             fault,
@@ -269,9 +269,9 @@ impl Run {
         ]
     }
 
-    fn write_full(&mut self, sink: &mut Sink) -> Result<()> {
+    fn write_full(&mut self, outlet: &mut Outlet) -> Result<()> {
         let batches = self.batches().into_iter().map(|(batch, _)| batch);
-        (batches.filter(|batch| batch.is_full())).try_for_each(|batch| sink.output.write(batch))
+        (batches.filter(|batch| batch.is_full())).try_for_each(|batch| outlet.output.write(batch))
     }
 
     fn check_memory(&mut self) -> Result<()> {
@@ -290,12 +290,12 @@ impl Run {
 }
 
 impl Shredder for Run {
-    fn begin(&mut self, scanner: Scanner, sink: &mut Sink) -> Result<Scanner> {
+    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner> {
         self.mark();
-        Ok(scanner.tolerate_violations(sink.rejects_records()))
+        Ok(scanner.tolerate_violations(outlet.rejects_records()))
     }
 
-    fn read(&mut self, scanner: &Scanner, sink: &mut Sink) -> Result<()> {
+    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()> {
         let tape = scanner.tape();
         let mut violations = scanner.violations().iter().peekable();
         for at in 0..=tape.pause() {
@@ -311,22 +311,22 @@ impl Shredder for Run {
                 Kind::Open if depth == self.open.len() => self.open_element(tape, at)?,
                 Kind::Text if depth == self.open.len() => tape.append_text(at, &mut self.text),
                 Kind::Close if depth + 1 == self.open.len() => self.close()?,
-                Kind::DocumentStart => self.start_document(tape, at, sink)?,
-                Kind::DocumentEnd => self.end_document(tape, at, sink)?,
+                Kind::DocumentStart => self.start_document(tape, at, outlet)?,
+                Kind::DocumentEnd => self.end_document(tape, at, outlet)?,
                 _ => {}
             }
         }
         if let Some(suspect) = &mut self.suspect {
             let from = std::mem::take(&mut suspect.from);
             tape.raw(from..tape.pause(), |part| suspect.markup.extend(part));
-        } else if sink.source.line.is_none() {
-            self.write_full(sink)?;
+        } else if outlet.source.line.is_none() {
+            self.write_full(outlet)?;
         }
         (self.check_memory()).map_err(|error| error.in_input(tape.place(tape.pause())))
     }
 
-    fn end(&mut self, sink: &mut Sink) -> Result<()> {
-        self.write_full(sink)
+    fn end(&mut self, outlet: &mut Outlet) -> Result<()> {
+        self.write_full(outlet)
     }
 
     fn abandon(&mut self) {
@@ -339,12 +339,12 @@ impl Shredder for Run {
         (self.document, self.rows) = (self.earlier.document, self.earlier.rows);
     }
 
-    fn finish(&mut self, sink: &mut Sink) -> Result<Vec<(String, u64)>> {
+    fn finish(&mut self, outlet: &mut Outlet) -> Result<Vec<(String, u64)>> {
         let unused = self.tree.unused();
-        (sink.warnings)
+        (outlet.warnings)
             .extend(unused.map(|name| format!("nothing named {name:?} was there to exclude")));
         let tables = self.batches().into_iter().map(|(batch, rows)| {
-            sink.output.write(batch)?;
+            outlet.output.write(batch)?;
             Ok((batch.table().name.clone(), rows))
         });
         tables.collect()

@@ -31,7 +31,7 @@ use std::fmt;
 
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
-use xsm_runtime::drive::command::usage_error;
+use xsm_io::usage_error;
 
 use crate::model::{Digits, Type};
 use crate::{Error, Result};

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use xsm_runtime::drive::command::usage_error;
+use xsm_io::usage_error;
 use xsm_runtime::drive::{Machine, MainPathWatch};
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::{Match, Ports, Serialization};
@@ -16,7 +16,7 @@ use super::computed::Computed;
 use super::table::TableState;
 use super::walk::{Walk, Window};
 use super::{Loader, Program};
-use crate::load::{Settings, Shredder, Sink};
+use crate::load::{Outlet, Settings, Shredder};
 use crate::model::{Output, Table};
 use crate::rules::path::Start;
 use crate::{Error, ErrorKind, Result};
@@ -138,7 +138,7 @@ impl Run {
     pub fn read_keyed(
         &mut self,
         scanner: &Scanner,
-        sink: &mut Sink,
+        outlet: &mut Outlet,
         least_key: Option<&mut dyn FnMut(usize) -> i64>,
     ) -> Result<()> {
         let (tape, violations) = (scanner.tape(), scanner.violations());
@@ -178,7 +178,7 @@ impl Run {
                     violations,
                     keys,
                 },
-                sink,
+                outlet,
             )?
         {
             self.delayed_bytes -= tape.held_bytes();
@@ -190,7 +190,7 @@ impl Run {
             violations,
             keys: &keys,
         };
-        if !self.delayed.is_empty() || !self.walk.read(window, sink)? {
+        if !self.delayed.is_empty() || !self.walk.read(window, outlet)? {
             self.delayed_bytes += tape.held_bytes();
             let delayed = Delayed {
                 tape: tape.clone(),
@@ -263,7 +263,7 @@ fn context(program: &Program, settings: &Settings) -> Result<Context> {
 }
 
 impl Shredder for Run {
-    fn begin(&mut self, scanner: Scanner, sink: &mut Sink) -> Result<Scanner> {
+    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner> {
         self.walk.begin();
         self.records_before = self.walk.records;
         self.walk.mark();
@@ -271,26 +271,26 @@ impl Shredder for Run {
         let keeps_ancestors = machines.any(|it| it.machine.keeps_ancestors());
         Ok(scanner
             .keep_ancestors(keeps_ancestors)
-            .tolerate_violations(sink.rejects_records()))
+            .tolerate_violations(outlet.rejects_records()))
     }
 
-    fn read(&mut self, scanner: &Scanner, sink: &mut Sink) -> Result<()> {
-        self.read_keyed(scanner, sink, None)
+    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()> {
+        self.read_keyed(scanner, outlet, None)
     }
 
-    fn end(&mut self, sink: &mut Sink) -> Result<()> {
+    fn end(&mut self, outlet: &mut Outlet) -> Result<()> {
         if !self.delayed.is_empty() {
             return Err(usage_error("an expression gave no result for a record"));
         }
         self.has_ended = true;
         if self.walk.records == self.records_before {
             if self.barren.0 == 0 {
-                let line = sink.source.line.map(|line| format!(":{line}"));
-                self.barren.1 = sink.source.name.clone() + &line.unwrap_or_default();
+                let line = outlet.source.line.map(|line| format!(":{line}"));
+                self.barren.1 = outlet.source.name.clone() + &line.unwrap_or_default();
             }
             self.barren.0 += 1;
         }
-        self.walk.write_full(sink)
+        self.walk.write_full(outlet)
     }
 
     fn abandon(&mut self) {
@@ -301,10 +301,10 @@ impl Shredder for Run {
         self.start_expressions();
     }
 
-    fn finish(&mut self, sink: &mut Sink) -> Result<Vec<(String, u64)>> {
+    fn finish(&mut self, outlet: &mut Outlet) -> Result<Vec<(String, u64)>> {
         // If all was rejected, the paths are not to blame.
-        if self.has_ended || sink.rejected == 0 {
-            sink.warnings.extend(self.unmatched());
+        if self.has_ended || outlet.rejected == 0 {
+            outlet.warnings.extend(self.unmatched());
         }
         if let (count @ 1.., first) = &self.barren
             && self.walk.records > 0
@@ -312,11 +312,11 @@ impl Shredder for Run {
             let warning = format!(
                 "files or messages with no record of any table: {count}; the first is {first}"
             );
-            sink.warnings.push(warning);
+            outlet.warnings.push(warning);
         }
-        (sink.warnings).extend(self.walk.audit.losses.warning(self.tells_places));
+        (outlet.warnings).extend(self.walk.audit.losses.warning(self.tells_places));
         let tables = self.walk.tables.iter_mut().map(|table| {
-            sink.output.write(&mut table.sheet.batch)?;
+            outlet.output.write(&mut table.sheet.batch)?;
             Ok((table.plan.table.name.clone(), table.rows))
         });
         tables.collect()

@@ -10,7 +10,7 @@ use xsm_runtime::scan::validate::Violation;
 use super::audit::Audit;
 use super::computed::{Computed, Results, values};
 use super::table::TableState;
-use crate::load::Sink;
+use crate::load::Outlet;
 use crate::rules::plan::{Action, Reach};
 use crate::{Error, Result};
 
@@ -127,7 +127,7 @@ impl Walk {
 
     /// Reads a window. If it says false, a record is waiting for its expressions, and the same
     /// window must be given again.
-    pub fn read(&mut self, window: Window<'_>, sink: &mut Sink) -> Result<bool> {
+    pub fn read(&mut self, window: Window<'_>, outlet: &mut Outlet) -> Result<bool> {
         let (tape, actions) = (window.tape, self.actions.clone());
         loop {
             let found = window.matches.get(self.next_match);
@@ -141,18 +141,18 @@ impl Walk {
                 }
                 let top = *top;
                 self.check(window, top.close + 1)?;
-                if !self.close(top, tape, sink)? {
+                if !self.close(top, tape, outlet)? {
                     return Ok(false);
                 }
             }
             let Some(found) = found else { break };
             self.check(window, at)?;
-            let opened = self.open(&actions[found.path as usize], window, at, sink);
+            let opened = self.open(&actions[found.path as usize], window, at, outlet);
             opened.or_else(|error| self.fail(error.in_input(tape.place(at))))?;
             self.next_match += 1;
         }
         self.check(window, usize::MAX)?;
-        self.audit_until(tape, tape.pause(), sink)?;
+        self.audit_until(tape, tape.pause(), outlet)?;
         self.end_window(tape);
         Ok(true)
     }
@@ -170,8 +170,8 @@ impl Walk {
     }
 
     /// Looks for lost values before a token. It need be called only where the blame changes hands.
-    fn audit_until(&mut self, tape: &Tape, until: usize, sink: &Sink) -> Result<()> {
-        self.audit.read(tape, until, &sink.source);
+    fn audit_until(&mut self, tape: &Tape, until: usize, outlet: &Outlet) -> Result<()> {
+        self.audit.read(tape, until, &outlet.source);
         let fault = self.audit.losses.fault.take();
         fault.map_or(Ok(()), |error| self.fail(error))
     }
@@ -187,12 +187,18 @@ impl Walk {
     }
 
     #[inline]
-    fn open(&mut self, action: &Action, window: Window<'_>, at: usize, sink: &Sink) -> Result<()> {
+    fn open(
+        &mut self,
+        action: &Action,
+        window: Window<'_>,
+        at: usize,
+        outlet: &Outlet,
+    ) -> Result<()> {
         let tape = window.tape;
         let depth = tape.depth(at);
         let innermost = |table: &TableState| table.open_records().last().map(|it| it.depth);
         let (table, awaits) = match *action {
-            Action::Record(table) => return self.open_record(table, window, at, sink),
+            Action::Record(table) => return self.open_record(table, window, at, outlet),
             Action::Column {
                 table,
                 column,
@@ -248,7 +254,7 @@ impl Walk {
         table: usize,
         window: Window<'_>,
         at: usize,
-        sink: &Sink,
+        outlet: &Outlet,
     ) -> Result<()> {
         let (tape, number) = (window.tape, self.matched[table]);
         self.matched[table] += 1;
@@ -256,8 +262,8 @@ impl Walk {
             self.await_close(Awaited::Stray(number), table, tape, at);
             return Ok(());
         };
-        if self.unit.is_none() && sink.rejects_records() {
-            self.audit_until(tape, at, sink)?;
+        if self.unit.is_none() && outlet.rejects_records() {
+            self.audit_until(tape, at, outlet)?;
             self.mark();
             self.unit = Some(Unit {
                 base: self.stack.len(),
@@ -273,7 +279,7 @@ impl Walk {
             state.next_key = state.next_key.max(least);
         }
         state.start_record(tape, at, parent);
-        state.take_tag(tape, at, &sink.source.fields)?;
+        state.take_tag(tape, at, &outlet.source.fields)?;
         if state.plan.is_automatic && state.take_own_text(tape, at)? {
             self.await_close(Awaited::Capture, table, tape, at);
         }
@@ -287,7 +293,7 @@ impl Walk {
 
     /// Closes the top of the stack, unless it must wait for its expressions.
     #[inline]
-    fn close(&mut self, open: Open, tape: &Tape, sink: &mut Sink) -> Result<bool> {
+    fn close(&mut self, open: Open, tape: &Tape, outlet: &mut Outlet) -> Result<bool> {
         let results = match (open.awaited, &mut self.computed[open.table]) {
             (Awaited::Record(number) | Awaited::Stray(number), Some(computed)) => {
                 let Some(results) = computed.take(number) else {
@@ -312,31 +318,34 @@ impl Walk {
         let place = || tape.place(open.start.unwrap_or(open.close));
         closed.or_else(|error| self.fail(error.in_input(place())))?;
         match &self.unit {
-            Some(unit) if unit.base == self.stack.len() => self.end_unit(tape, open.close, sink)?,
-            None if sink.source.line.is_none() => {
+            Some(unit) if unit.base == self.stack.len() => {
+                self.end_unit(tape, open.close, outlet)?
+            }
+            None if outlet.source.line.is_none() => {
                 self.tables[open.table]
                     .sheet
-                    .write_if_full(&mut *sink.output)?;
+                    .write_if_full(&mut *outlet.output)?;
             }
             _ => {}
         }
         Ok(true)
     }
 
-    fn end_unit(&mut self, tape: &Tape, close: usize, sink: &mut Sink) -> Result<()> {
-        self.audit_until(tape, close + 1, sink)?;
+    fn end_unit(&mut self, tape: &Tape, close: usize, outlet: &mut Outlet) -> Result<()> {
+        self.audit_until(tape, close + 1, outlet)?;
         let mut unit = self.unit.take().unwrap_or_default();
         let Some(fault) = unit.fault else {
-            return self.write_full(sink);
+            return self.write_full(outlet);
         };
         self.rewind();
         tape.raw(unit.from..close + 1, |part| unit.markup.extend(part));
         let place = unit.place.unwrap_or_else(|| tape.place(unit.from));
-        sink.reject(place, &String::from_utf8_lossy(&unit.markup), fault)
+        outlet.reject(place, &String::from_utf8_lossy(&unit.markup), fault)
     }
 
-    pub fn write_full(&mut self, sink: &mut Sink) -> Result<()> {
-        (self.tables.iter_mut()).try_for_each(|table| table.sheet.write_if_full(&mut *sink.output))
+    pub fn write_full(&mut self, outlet: &mut Outlet) -> Result<()> {
+        (self.tables.iter_mut())
+            .try_for_each(|table| table.sheet.write_if_full(&mut *outlet.output))
     }
 
     fn end_window(&mut self, tape: &Tape) {

@@ -1,6 +1,6 @@
 //! Reads one input on several threads, with the outcome of reading it on one.
 //!
-//! The main thread reads up to a guessed seam, and there forks its scanner, machine and writer.
+//! The main thread reads up to a guessed seam, and there forks its scanner, machine and ports.
 //! Workers start from those states at seams that they guess further on. A piece counts only if the
 //! one before it ended at its start, and it left all three as they were forked. By induction it
 //! then did just what the main thread would have done. At the first piece that does not count,
@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
-use piece::{Piece, Plan};
+use piece::{Fork, Piece};
 pub use seams::Records;
 pub(super) use seams::Survey;
 
@@ -35,7 +35,8 @@ const LARGEST_BATCH: usize = 256 << 20;
 const STACK_BYTES: usize = 8 << 20;
 
 /// Bytes that several threads can read at once.
-pub(super) trait Source: Sync {
+pub trait Source: Sync {
+    /// How many there are.
     fn length(&self) -> u64;
 
     /// Reads as much as there is, up to a full buffer.
@@ -43,6 +44,11 @@ pub(super) trait Source: Sync {
 
     /// Hears that so many more bytes are done with.
     fn progress(&self, _bytes: u64) {}
+
+    /// Has the reader of the same bytes, if there is one, go on from their end.
+    fn skip_to_end(&self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 impl Source for &[u8] {
@@ -88,25 +94,30 @@ impl Driver {
         self.threads > 1 && !self.no_input && self.scanner.can_join() && machine.sibling().is_some()
     }
 
-    /// Splits whatever each read gives, so that nothing waits for a reader that has no more yet.
-    pub(super) fn split_batches(
+    /// Splits whatever one read gives, so that nothing waits for a reader that has no more yet.
+    /// Returns whether there was anything to read.
+    pub(super) fn split_batch(
         &mut self,
         machine: &mut dyn Machine,
         reader: &mut dyn Read,
         out: &mut dyn Write,
-    ) -> Result<()> {
-        let length = self
-            .threads
-            .saturating_mul(PIECES_IN_BATCH * self.piece_bytes);
-        let mut batch = vec![0; length.clamp(WINDOW, LARGEST_BATCH)];
-        loop {
-            match reader.read(&mut batch) {
-                Ok(0) => return Ok(()),
-                Ok(length) => self.split(machine, &&batch[..length], 0, out)?,
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Err(error) => return Err(error.into()),
-            }
+    ) -> Result<bool> {
+        let mut batch = std::mem::take(&mut self.batch);
+        if batch.is_empty() {
+            let length = (self.threads).saturating_mul(PIECES_IN_BATCH * self.piece_bytes);
+            batch = vec![0; length.clamp(WINDOW, LARGEST_BATCH)];
         }
+        let length = loop {
+            match reader.read(&mut batch) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                read => break read?,
+            }
+        };
+        self.split(machine, &&batch[..length], 0, out)?;
+        if length > 0 {
+            self.batch = batch;
+        }
+        Ok(length > 0)
     }
 
     /// Reads a source from `offset` to its length.
@@ -180,7 +191,7 @@ impl Driver {
             return Ok(start);
         };
         self.ports.markup.write_ready(out)?;
-        let plan = Plan {
+        let fork = Fork {
             source,
             records,
             roles,
@@ -192,14 +203,14 @@ impl Driver {
         };
         let whole_pieces = source.length().saturating_sub(start) / self.piece_bytes as u64;
         let threads = whole_pieces.min(self.threads as u64) as usize;
-        let pieces = (0..threads * PIECES_AHEAD).map(|_| Piece::fork(self, machine, &plan));
+        let pieces = (0..threads * PIECES_AHEAD).map(|_| Piece::fork(self, machine, &fork));
         let Some(pieces) = pieces.collect() else {
             return Ok(start);
         };
         thread::scope(|scope| {
-            let workers = Vec::from_iter((0..threads).map_while(|_| start_worker(scope, &plan)));
-            let end = self.join_in_order(machine, &plan, pieces, &workers, out);
-            plan.is_abandoned.store(true, Ordering::Relaxed);
+            let workers = Vec::from_iter((0..threads).map_while(|_| start_worker(scope, &fork)));
+            let end = self.join_in_order(machine, &fork, pieces, &workers, out);
+            fork.is_abandoned.store(true, Ordering::Relaxed);
             end
         })
     }
@@ -208,7 +219,7 @@ impl Driver {
     fn join_in_order(
         &mut self,
         machine: &mut dyn Machine,
-        plan: &Plan,
+        fork: &Fork,
         pieces: Vec<Piece>,
         workers: &[Worker],
         out: &mut dyn Write,
@@ -224,15 +235,15 @@ impl Driver {
             .into_iter()
             .zip(first_round)
             .for_each(|(piece, worker)| deal(Box::new(piece), worker));
-        let mut offset = plan.start;
+        let mut offset = fork.start;
         for worker in turns {
             let Ok(mut piece) = worker.1.recv() else {
                 break;
             };
-            let Some(end) = piece.join(self, machine, plan, offset, out)? else {
+            let Some(end) = piece.join(self, machine, fork, offset, out)? else {
                 break;
             };
-            plan.source.progress(end - offset);
+            fork.source.progress(end - offset);
             offset = end;
             deal(piece, worker);
         }
@@ -240,12 +251,12 @@ impl Driver {
     }
 }
 
-fn start_worker<'scope>(scope: &'scope Scope<'scope, '_>, plan: &'scope Plan) -> Option<Worker> {
+fn start_worker<'scope>(scope: &'scope Scope<'scope, '_>, fork: &'scope Fork) -> Option<Worker> {
     let ((queue, waiting), (finished, results)) = (mpsc::channel::<Box<Piece>>(), mpsc::channel());
     let work = move || {
         let mut scratch = Scratch::default();
         for mut piece in waiting {
-            piece.run(plan, &mut scratch);
+            piece.run(fork, &mut scratch);
             _ = finished.send(piece);
         }
     };

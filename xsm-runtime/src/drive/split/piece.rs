@@ -19,7 +19,7 @@ use crate::value::{Origin, Role};
 const MOST_BYTES: u64 = 16 << 20;
 
 /// What the pieces after one fork have in common.
-pub struct Plan<'a> {
+pub struct Fork<'a> {
     pub source: &'a dyn Source,
     pub records: Records,
     pub roles: Vec<(usize, Role)>,
@@ -52,15 +52,15 @@ pub struct Piece {
 }
 
 impl Piece {
-    pub fn fork(driver: &Driver, first: &mut dyn Machine, plan: &Plan) -> Option<Self> {
+    pub fn fork(driver: &Driver, first: &mut dyn Machine, fork: &Fork) -> Option<Self> {
         let (scanner, mut ports) = (driver.scanner.fork()?, driver.ports.fork()?);
         ports.markup.hold_at_most(driver.max_memory.min(MOST_BYTES));
         let mut machine = first.sibling()?;
         let (originals, mut copies) = (first.parts(), machine.parts());
-        for &(index, role) in &plan.roles {
+        for &(index, role) in &fork.roles {
             let original = &*originals[index];
             // The proof takes it that only leaving the fork's elements can end a watch.
-            let is_open = |&depth: &u32| depth as usize <= plan.depth;
+            let is_open = |&depth: &u32| depth as usize <= fork.depth;
             let is_sound =
                 role != Role::Watched || (original as &dyn Any).downcast_ref().is_some_and(is_open);
             (is_sound && copies[index].fork(original, role)).then_some(())?;
@@ -87,39 +87,39 @@ impl Piece {
         self
     }
 
-    pub fn run(&mut self, plan: &Plan, scratch: &mut Scratch) {
+    pub fn run(&mut self, fork: &Fork, scratch: &mut Scratch) {
         self.scanner.swap_scratch(scratch);
         Origin::draw_from(self.origins.clone());
-        self.scanner.start_range(plan.first_ordinal, self.number);
+        self.scanner.start_range(fork.first_ordinal, self.number);
         self.output.clear();
         self.peak_held_bytes = 0;
-        self.range = self.read_between_seams(plan);
+        self.range = self.read_between_seams(fork);
         self.scanner.swap_scratch(scratch);
     }
 
-    fn read_between_seams(&mut self, plan: &Plan) -> Option<Range<u64>> {
-        let mark = |number: u64| plan.start + number * plan.piece_bytes as u64;
+    fn read_between_seams(&mut self, fork: &Fork) -> Option<Range<u64>> {
+        let mark = |number: u64| fork.start + number * fork.piece_bytes as u64;
         let seam = |from| {
-            (!plan.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
-            plan.records.seam(plan.source, from, 2 * plan.piece_bytes)
+            (!fork.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
+            fork.records.seam(fork.source, from, 2 * fork.piece_bytes)
         };
         let start = match self.number {
-            0 => plan.start,
+            0 => fork.start,
             number => seam(mark(number))?,
         };
         // Reading comes before the second search, which is long where the records have ended.
         let next = mark(self.number + 1).max(start);
-        self.read(plan, start..next)?;
+        self.read(fork, start..next)?;
         let end = seam(next)?;
-        self.read(plan, next..end)?;
+        self.read(fork, next..end)?;
         Some(start..end)
     }
 
-    fn read(&mut self, plan: &Plan, range: Range<u64>) -> Option<()> {
-        let mut section = Section::new(plan.source, range);
+    fn read(&mut self, fork: &Fork, range: Range<u64>) -> Option<()> {
+        let mut section = Section::new(fork.source, range);
         while self.scanner.read_from(&mut section).ok()? > 0 {
             while let Some(tape) = self.scanner.next_tape().ok()? {
-                (tape.least_depth >= plan.depth).then_some(())?;
+                (tape.least_depth >= fork.depth).then_some(())?;
                 match &mut self.misses {
                     Some(misses) => misses.observe(tape, &mut self.watch),
                     None => self.watch.observe(tape),
@@ -137,7 +137,7 @@ impl Piece {
                 self.peak_held_bytes = self.peak_held_bytes.max(held);
                 let is_small =
                     held + (self.output.len() + self.ports.rows.ready_bytes()) as u64 <= MOST_BYTES;
-                (is_small && !plan.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
+                (is_small && !fork.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
             }
         }
         section.range.is_empty().then_some(())
@@ -149,7 +149,7 @@ impl Piece {
         &mut self,
         driver: &mut Driver,
         machine: &mut dyn Machine,
-        plan: &Plan,
+        fork: &Fork,
         offset: u64,
         out: &mut dyn Write,
     ) -> Result<Option<u64>> {
@@ -162,11 +162,11 @@ impl Piece {
             && driver.scanner.is_matched_by(&self.scanner)
             && driver.ports.accepts(&self.ports)
             && driver.watch == self.watch
-            && (plan.roles.iter()).all(|&(index, role)| parts[index].can_join(later[index], role));
+            && (fork.roles.iter()).all(|&(index, role)| parts[index].can_join(later[index], role));
         if !fits {
             return Ok(None);
         }
-        for &(index, role) in plan.roles.iter().filter(|it| it.1 == Role::Accumulated) {
+        for &(index, role) in fork.roles.iter().filter(|it| it.1 == Role::Accumulated) {
             parts[index].join(later[index])?;
             later[index].fork(parts[index], role);
         }

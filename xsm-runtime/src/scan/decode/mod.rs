@@ -21,8 +21,9 @@ use super::scanner::Tier;
 use super::window::{WINDOW, Window};
 use crate::{Error, Result};
 
-#[cfg(feature = "command")]
-pub(crate) fn is_encoding(label: &str) -> bool {
+/// Whether input can be read in the encoding of this name.
+#[must_use]
+pub fn is_encoding(label: &str) -> bool {
     Encoding::from_label(label).is_ok()
 }
 

@@ -62,7 +62,7 @@ impl Drop for Scanner {
                 bindings: emptied(&mut tape.bindings),
                 declared: take(&mut tape.declared),
                 scopes: emptied(&mut tape.scopes),
-                seams: emptied(&mut tape.seams),
+                splices: emptied(&mut tape.splices),
                 ..Tape::default()
             },
             window: emptied(&mut self.window.bytes),

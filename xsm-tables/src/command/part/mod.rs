@@ -39,12 +39,13 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
-use xsm_runtime::drive::command::{failed, size, usage_error, visit_inputs};
+use xsm_io::command::size;
+use xsm_io::{failed, usage_error};
 use xsm_runtime::scan::{Offsets, Options, Scanner};
 
 use self::seams::Seams;
 use super::{LoadArguments, warn};
-use crate::load::{REJECTS, Shredder, Sink, repairs, scanner};
+use crate::load::{Outlet, REJECTS, Shredder, repairs, scanner};
 use crate::model::{Column, Output, Table};
 use crate::output::ArrowStream;
 use crate::shred::Run;
@@ -110,14 +111,14 @@ pub fn run(
         // No table has an empty name, so every row is dropped.
         Box::new(ArrowStream::new(io::sink(), Table::new("", Vec::new()))?)
     } else {
-        let out = xsm_runtime::drive::command::Output::open(None)?;
+        let out = xsm_io::OutputFile::open(None)?;
         Box::new(ArrowStream::new(out, table.clone())?)
     };
     let stored = std::slice::from_ref(&table);
-    let mut sink = Sink::new(output, stored, settings.rejects)?;
+    let mut outlet = Outlet::new(output, stored, settings.rejects)?;
     let mut task = Task {
-        run: Run::new(loader, &mut *sink.output, stored, settings)?,
-        sink,
+        run: Run::new(loader, &mut *outlet.output, stored, settings)?,
+        outlet,
         first_key: part.file_number.unwrap_or(0) << OFFSET_BITS,
         gives_rejects: settings.rejects && name == REJECTS,
         earlier_bytes: 0,
@@ -132,9 +133,9 @@ pub fn run(
         task.run.allow_empty_tables();
     }
     let (options, mut is_plain) = (settings.input.at(Some(path)), true);
-    visit_inputs(&arguments.input, &mut |input| {
+    arguments.input.visit(&mut |input| {
         is_plain &= input.plain.is_some();
-        input.name.clone_into(&mut task.sink.source.name);
+        input.name.clone_into(&mut task.outlet.source.name);
         let read = match &part.range {
             Some(range) => match Seams::find(loader, path, is_plain, &options)? {
                 Ok(seams) => task.read_range(&seams, path, range, &options),
@@ -145,9 +146,9 @@ pub fn run(
             },
             None => task.read_whole(input.reader, &options),
         };
-        read.map_err(|error| task.sink.locate(error))
+        read.map_err(|error| task.outlet.locate(error))
     })?;
-    task.run.finish(&mut task.sink)?;
+    task.run.finish(&mut task.outlet)?;
     if part.describe {
         let reason = Seams::find(loader, path, is_plain, &options)?.err();
         let answer = serde_json::json!({
@@ -156,20 +157,20 @@ pub fn run(
             "size": path.metadata()?.len(),
             "splittable": reason.is_none(),
             "reason": reason,
-            "warnings": task.sink.warnings,
+            "warnings": task.outlet.warnings,
             "columns": task.columns(table),
         });
         return Ok(writeln!(io::stdout(), "{answer}")?);
     }
-    for text in &task.sink.warnings {
+    for text in &task.outlet.warnings {
         warn(arguments.input.quiet, text);
     }
-    task.sink.commit()
+    task.outlet.commit()
 }
 
 struct Task {
     run: Run,
-    sink: Sink,
+    outlet: Outlet,
     first_key: i64,
     gives_rejects: bool,
     /// The bytes of the archive members before this one.
@@ -187,7 +188,7 @@ struct Cursor {
 
 impl Task {
     fn begin(&mut self, options: &Options) -> Result<Cursor> {
-        let mut scanner = self.run.begin(scanner(options), &mut self.sink)?;
+        let mut scanner = self.run.begin(scanner(options), &mut self.outlet)?;
         Ok(Cursor {
             offsets: Offsets::new(&mut scanner),
             scanner,
@@ -213,7 +214,7 @@ impl Task {
         range: &Range<u64>,
         options: &Options,
     ) -> Result<()> {
-        let name = self.sink.source.name.clone();
+        let name = self.outlet.source.name.clone();
         let mut file = File::open(path).map_err(|cause| failed("open", &name, &cause))?;
         let start = match range.start {
             0 => Some(seams.first).filter(|_| !range.is_empty()),
@@ -226,11 +227,11 @@ impl Task {
         self.feed(&mut cursor, &mut (&file).take(seams.first))?;
         cursor.offset = file.seek(SeekFrom::Start(start))?;
         // Finding a line reads all that comes before the range, so rejects that are dropped get none.
-        self.sink.relocate = self.gives_rejects.then(|| seams.relocation(path, start));
+        self.outlet.relocate = self.gives_rejects.then(|| seams.relocation(path, start));
         let length = end.map_or(u64::MAX, |end| end - start);
         let read = self.feed(&mut cursor, &mut file.take(length));
         let read = read.and_then(|()| end.map_or_else(|| self.end(&mut cursor), |_| Ok(())));
-        (self.sink.relocate).get_or_insert_with(|| seams.relocation(path, start));
+        (self.outlet.relocate).get_or_insert_with(|| seams.relocation(path, start));
         read.map_err(|error| match error.kind() {
             ErrorKind::Input if start != seams.first => error.about(&format!(
                 "in the range from byte {start} (if the file is sound, that is no record's start; {UNSPLIT})"
@@ -248,7 +249,7 @@ impl Task {
             );
             return Err(Error::new(ErrorKind::Input, message));
         }
-        self.run.end(&mut self.sink)
+        self.run.end(&mut self.outlet)
     }
 
     fn feed(&mut self, cursor: &mut Cursor, reader: &mut dyn Read) -> Result<()> {
@@ -275,8 +276,8 @@ impl Task {
     fn end(&mut self, cursor: &mut Cursor) -> Result<()> {
         cursor.scanner.end();
         self.shred(cursor)?;
-        self.sink.warnings.extend(repairs(&cursor.scanner));
-        self.run.end(&mut self.sink)
+        self.outlet.warnings.extend(repairs(&cursor.scanner));
+        self.run.end(&mut self.outlet)
     }
 
     fn shred(
@@ -289,7 +290,7 @@ impl Task {
             let mut key =
                 |at| self.first_key + (self.earlier_bytes + offsets.of(scanner, at)).cast_signed();
             self.run
-                .read_keyed(scanner, &mut self.sink, Some(&mut key))?;
+                .read_keyed(scanner, &mut self.outlet, Some(&mut key))?;
         }
         Ok(())
     }
@@ -301,7 +302,7 @@ impl Task {
             .tables()
             .iter()
             .map(|it| &it.sheet)
-            .chain(&self.sink.rejects);
+            .chain(&self.outlet.rejects);
         let found = sheets
             .map(|sheet| sheet.batch.table())
             .filter(|it| it.name == table.name);

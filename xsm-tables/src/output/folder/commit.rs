@@ -18,7 +18,7 @@ const PLAN: &str = "plan.json";
 
 /// What a commit does, by the names of files in the folder.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Plan {
+pub struct Changes {
     pub remove: Vec<String>,
     pub place: Vec<String>,
     pub catalog: String,
@@ -75,7 +75,7 @@ impl Stage {
     }
 
     /// The files to place, and the catalog, must be in `new`.
-    pub fn commit(&self, plan: &Plan) -> io::Result<()> {
+    pub fn commit(&self, plan: &Changes) -> io::Result<()> {
         let Err(cause) = self.prepare(plan)?.iter().try_for_each(Step::run) else {
             return Ok(());
         };
@@ -88,7 +88,7 @@ impl Stage {
     }
 
     /// Writes the journal, and gives the steps that change the folder.
-    fn prepare(&self, plan: &Plan) -> io::Result<Vec<Step>> {
+    fn prepare(&self, plan: &Changes) -> io::Result<Vec<Step>> {
         let (mut steps, mut added) = (Vec::new(), Vec::new());
         let removed = Vec::from_iter(plan.remove.iter().filter(|it| !plan.place.contains(it)));
         for name in removed.iter().copied().chain(&plan.place) {
@@ -103,7 +103,7 @@ impl Stage {
         }
         steps.extend(removed.iter().map(|it| Step::Remove(self.folder.join(it))));
         steps.extend(self.moves(plan));
-        let journal = Plan {
+        let journal = Changes {
             remove: added,
             place: Vec::new(),
             catalog: plan.catalog.clone(),
@@ -112,7 +112,7 @@ impl Stage {
         self.publish(JOURNAL, &journal).map(|()| steps)
     }
 
-    fn moves(&self, plan: &Plan) -> Vec<Step> {
+    fn moves(&self, plan: &Changes) -> Vec<Step> {
         let into = |folder: &Path, name| Step::Move(self.new.join(name), folder.join(name));
         let files = plan.place.iter().map(|name| into(&self.folder, name));
         Vec::from_iter(files.chain([into(&self.folder.join(OWN), &plan.catalog)]))
@@ -175,17 +175,17 @@ impl Stage {
         Ok(())
     }
 
-    fn publish(&self, name: &str, plan: &Plan) -> io::Result<()> {
+    fn publish(&self, name: &str, plan: &Changes) -> io::Result<()> {
         let draft = self.new.join("plan.draft");
         fs::write(&draft, serde_json::to_vec(plan)?)?;
         fs::rename(draft, self.new.join(name))
     }
 
-    fn read(&self, name: &str) -> io::Result<Option<Plan>> {
+    fn read(&self, name: &str) -> io::Result<Option<Changes>> {
         let Some(bytes) = unless_missing(fs::read(self.new.join(name)))? else {
             return Ok(None);
         };
-        let is_sound = |plan: &Plan| {
+        let is_sound = |plan: &Changes| {
             let mut names = (plan.remove.iter().chain(&plan.place)).chain([&plan.catalog]);
             names.all(|name| Path::new(name).file_name() == Some(name.as_ref()))
         };
@@ -233,14 +233,14 @@ mod tests {
         (stage, said.lock().unwrap().clone())
     }
 
-    fn staged() -> (tempfile::TempDir, Stage, Plan) {
+    fn staged() -> (tempfile::TempDir, Stage, Changes) {
         let folder = tempfile::tempdir().unwrap();
         fs::create_dir(folder.path().join(OWN)).unwrap();
         for (name, text) in BEFORE.map(|it| it.split_once('=').unwrap()) {
             fs::write(folder.path().join(name), text).unwrap();
         }
         let stage = open(folder.path()).0;
-        let plan = Plan {
+        let plan = Changes {
             remove: vec!["gone.csv".into(), "kept.csv".into()],
             place: vec!["added.csv".into(), "kept.csv".into()],
             catalog: "csv.json".into(),

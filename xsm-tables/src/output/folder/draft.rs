@@ -5,7 +5,7 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use tempfile::TempPath;
-use xsm_runtime::drive::command::name_file;
+use xsm_io::name_file;
 
 /// The tables whose drafts stay open. A process may be allowed only 256 open files.
 const MOST_OPEN_TABLES: usize = 32;

@@ -10,9 +10,9 @@ use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use xsm_runtime::drive::command::failed;
+use xsm_io::failed;
 
-use self::commit::{Plan, Stage};
+use self::commit::{Changes, Stage};
 use self::draft::{Draft, Drafts};
 use super::load::{ReadRow, Slot, Store};
 use super::lock::Lock;
@@ -40,7 +40,7 @@ pub struct Folder {
     formulas: lines::Formulas,
     files: Vec<Box<dyn TableFile>>,
     finished: Vec<Draft>,
-    plan: Plan,
+    plan: Changes,
     // Dropped in this order.
     stage: Stage,
     _lock: Lock,
@@ -75,9 +75,9 @@ impl Folder {
             formulas: lines::Formulas::new(spreadsheet, notify),
             files: Vec::new(),
             finished: Vec::new(),
-            plan: Plan {
+            plan: Changes {
                 catalog: format!("{}.json", format.extension()),
-                ..Plan::default()
+                ..Changes::default()
             },
             stage,
             _lock: lock,

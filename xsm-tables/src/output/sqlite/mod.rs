@@ -11,7 +11,7 @@ use std::time::Duration;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, OptionalExtension};
 use tempfile::TempPath;
-use xsm_runtime::drive::command::failed;
+use xsm_io::failed;
 
 use self::affinity::Affinity;
 use super::catalog::CATALOG_TABLE;

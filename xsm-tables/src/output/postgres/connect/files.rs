@@ -3,7 +3,7 @@
 use std::fs::{self, Metadata};
 use std::path::{Path, PathBuf};
 
-use xsm_runtime::drive::command::{failed, usage_error};
+use xsm_io::{failed, usage_error};
 
 use super::parameters::{Parameters, Variables};
 use super::{DEFAULT_HOST, Server};

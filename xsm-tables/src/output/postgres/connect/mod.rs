@@ -13,7 +13,7 @@ use std::hash::{BuildHasher, RandomState};
 use postgres::config::SslMode;
 use postgres::error::SqlState;
 use postgres::{Client, Config, NoTls};
-use xsm_runtime::drive::command::usage_error;
+use xsm_io::usage_error;
 
 use self::parameters::Parameters;
 use self::tls::Tls;

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use postgres::Config;
-use xsm_runtime::drive::command::usage_error;
+use xsm_io::usage_error;
 
 use super::{files, url};
 use crate::{Error, Result};

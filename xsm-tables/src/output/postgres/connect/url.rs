@@ -1,7 +1,7 @@
 //! A `postgresql://` URL as a list of parameters.
 
 use percent_encoding::percent_decode_str;
-use xsm_runtime::drive::command::usage_error;
+use xsm_io::usage_error;
 
 use crate::Result;
 

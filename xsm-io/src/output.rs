@@ -16,7 +16,7 @@ use super::failed;
 const MOST_LINKS: usize = 40;
 
 /// The destination of a run. Dropped without [`commit`](Self::commit), it leaves a file as it was.
-pub struct Output {
+pub struct OutputFile {
     name: String,
     file: File,
     /// The path that an unnamed `file` is to take.
@@ -25,7 +25,7 @@ pub struct Output {
     rival_bar: Option<ProgressBar>,
 }
 
-impl Output {
+impl OutputFile {
     /// Opens `path`. No path, or `-`, is standard output.
     pub fn open(path: Option<&Path>) -> io::Result<Self> {
         let path = path.filter(|&path| path != Path::new("-") && path != Path::new("/dev/stdout"));
@@ -88,7 +88,7 @@ impl Output {
     }
 }
 
-impl Write for Output {
+impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         if let Some(bar) = self.rival_bar.take() {
             bar.finish_and_clear();

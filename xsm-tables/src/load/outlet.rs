@@ -22,7 +22,7 @@ pub struct Source {
     pub fields: Vec<Field>,
 }
 
-pub struct Sink {
+pub struct Outlet {
     pub output: Box<dyn Output>,
     pub source: Source,
     pub warnings: Vec<String>,
@@ -32,7 +32,7 @@ pub struct Sink {
     pub(crate) relocate: Option<Relocate>,
 }
 
-impl Sink {
+impl Outlet {
     pub fn new(mut output: Box<dyn Output>, stored: &[Table], rejects: bool) -> Result<Self> {
         let columns = vec![
             Column::new("source", Type::Text),

@@ -1,4 +1,4 @@
-//! Unpacks an input on a second thread, while the first runs the query.
+//! Reads, and so unpacks, an input on a second thread, while the first runs the query.
 
 use std::io::{self, Read};
 use std::sync::mpsc::{self, Receiver, Sender};

@@ -1,18 +1,21 @@
 //! Opens the inputs that a command line names, unpacking them by extension.
 
 mod archive;
+mod plain;
 
 use std::ffi::OsStr;
 use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufReader, Read, Write};
 use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
+use xsm_runtime::Result;
+use xsm_runtime::drive::{Driver, Machine};
 use zip::CompressionMethod;
 
-use super::failed;
-use super::file::PlainFile;
-use crate::Result;
+pub use self::plain::PlainFile;
+use crate::failed;
+use crate::progress::progress_bar;
 
 /// Bytes of packed input read at a time.
 const PACKED_BUFFER: usize = 64 << 10;
@@ -41,11 +44,41 @@ pub struct Input<'a> {
     pub plain: Option<PlainFile<'a>>,
 }
 
+impl Input<'_> {
+    /// Has a driver read all of it, with as many threads as suit it.
+    pub fn read_into(
+        self,
+        driver: &mut Driver,
+        machine: &mut dyn Machine,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        driver.batches_output = !self.may_block;
+        let may_read_ahead = self.is_worth_a_thread();
+        match &self.plain {
+            Some(file) => driver.read_source(machine, file, self.reader, out),
+            None => driver.read_stream(machine, self.reader, may_read_ahead, out),
+        }
+    }
+
+    /// Whether reading it ahead on another thread saves time, and cannot keep that thread waiting.
+    #[must_use]
+    pub fn is_worth_a_thread(&self) -> bool {
+        self.is_packed && !self.may_block
+    }
+}
+
 /// What is done with each input.
 pub type Visit<'a> = dyn FnMut(Input<'_>) -> Result<()> + 'a;
 
-/// Visits the inputs in turn. No path at all, or `-`, is standard input.
-pub(super) fn visit_all(paths: &[PathBuf], bar: &ProgressBar, visit: &mut Visit) -> Result<()> {
+/// Opens each input in turn, with a progress bar. No path at all, or `-`, is standard input.
+pub fn visit_paths(paths: &[PathBuf], is_quiet: bool, visit: &mut Visit) -> Result<()> {
+    let bar = progress_bar(paths, is_quiet);
+    let outcome = visit_all(paths, &bar, visit);
+    bar.finish_and_clear();
+    outcome
+}
+
+pub(crate) fn visit_all(paths: &[PathBuf], bar: &ProgressBar, visit: &mut Visit) -> Result<()> {
     let standard_input = [PathBuf::from("-")];
     for path in if paths.is_empty() {
         &standard_input

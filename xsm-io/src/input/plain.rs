@@ -4,10 +4,11 @@ use std::fs::File;
 use std::io::{self, Seek, SeekFrom};
 
 use indicatif::ProgressBar;
+use xsm_runtime::drive::Source;
 
-use super::failed;
-use crate::drive::split::Source;
+use crate::failed;
 
+/// A file that is not packed, and can be read in any order.
 pub struct PlainFile<'a> {
     name: &'a str,
     file: &'a File,
@@ -17,7 +18,7 @@ pub struct PlainFile<'a> {
 
 impl<'a> PlainFile<'a> {
     /// Nothing for a pipe, a device, or a file that has been read in part.
-    pub fn new(name: &'a str, mut file: &'a File, bar: &'a ProgressBar) -> Option<Self> {
+    pub(super) fn new(name: &'a str, mut file: &'a File, bar: &'a ProgressBar) -> Option<Self> {
         let about = file.metadata().ok().filter(|about| about.is_file())?;
         (file.stream_position().ok()? == 0).then_some(Self {
             name,
@@ -26,18 +27,17 @@ impl<'a> PlainFile<'a> {
             bar,
         })
     }
+}
 
-    /// Has ordinary reads go on from here, in case the file has grown.
-    pub fn seek(&self, offset: u64) -> io::Result<()> {
+impl Source for PlainFile<'_> {
+    fn skip_to_end(&self) -> io::Result<()> {
         let mut file = self.file;
-        let sought = file.seek(SeekFrom::Start(offset));
+        let sought = file.seek(SeekFrom::Start(self.length));
         sought
             .map(drop)
             .map_err(|cause| failed("read", self.name, &cause))
     }
-}
 
-impl Source for PlainFile<'_> {
     fn length(&self) -> u64 {
         self.length
     }

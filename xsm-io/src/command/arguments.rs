@@ -4,9 +4,11 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::thread::available_parallelism;
 
-use crate::ports::Method;
-use crate::scan::{Limit, Options, is_encoding};
-use crate::xml::is_xml_character;
+use xsm_runtime::ports::Method;
+use xsm_runtime::scan::{Limit, Options, is_encoding};
+use xsm_runtime::xml::is_xml_character;
+
+use crate::{Visit, visit_paths};
 
 /// What `--limit` bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -98,6 +100,11 @@ impl InputArguments {
         Some(usize::try_from(*value).unwrap_or(usize::MAX))
     }
 
+    /// Opens each input in turn, for a caller that reads them by itself.
+    pub fn visit(&self, visit: &mut Visit) -> xsm_runtime::Result<()> {
+        visit_paths(&self.paths, self.quiet, visit)
+    }
+
     /// How they say to read.
     #[must_use]
     pub fn options(&self) -> Options {
@@ -172,5 +179,5 @@ pub fn variable(text: &str) -> Result<(String, String), String> {
 
 fn method(name: &str) -> Result<Method, String> {
     name.parse()
-        .map_err(|error: crate::Error| error.message().to_owned())
+        .map_err(|error: xsm_runtime::Error| error.message().to_owned())
 }
