@@ -66,6 +66,7 @@ pub struct Sink<'a> {
     stand_ins: Vec<Execution>,
     has_proper: bool,
     count: u64,
+    left_out: u64,
     timeless: u64,
     /// A digest of all the executions so far that have neither a time nor an id.
     chain: i64,
@@ -79,6 +80,7 @@ impl<'a> Sink<'a> {
             stand_ins: Vec::new(),
             has_proper: false,
             count: 0,
+            left_out: 0,
             timeless: 0,
             chain: 0,
         }
@@ -118,7 +120,13 @@ impl<'a> Sink<'a> {
         self.warnings.push(warning.into());
     }
 
-    /// Gives the number of executions, and the warnings.
+    /// Tells of statements that have text, and yet do not count.
+    pub fn leave_out(&mut self, count: u64, warning: String) {
+        self.left_out += count;
+        self.warn(warning);
+    }
+
+    /// Gives the number of statements with text, and the warnings.
     pub fn finish(mut self) -> Result<(u64, Vec<String>)> {
         self.pass_stand_ins()?;
         if self.timeless > 0 {
@@ -127,7 +135,7 @@ impl<'a> Sink<'a> {
                 self.timeless
             ));
         }
-        Ok((self.count, self.warnings))
+        Ok((self.count + self.left_out, self.warnings))
     }
 
     fn pass_stand_ins(&mut self) -> Result<()> {

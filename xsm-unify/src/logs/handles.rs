@@ -35,10 +35,18 @@ pub struct Handles {
 
 impl Handles {
     /// Follows what an execution does with handles, and tells it what it runs.
+    ///
+    /// A batch that runs more than one statement has them all, in order, so that none is lost.
     pub fn follow(&mut self, session: &str, execution: &mut Execution) {
         let time = execution.time.unwrap_or(0);
-        for step in Step::all_in(&execution.text, execution.dialect) {
+        let steps = Step::all_in(&execution.text, execution.dialect);
+        let has = |is_such: fn(&Step) -> bool| steps.iter().any(is_such);
+        let hides_statement = has(|it| matches!(it, Step::Run { .. } | Step::Fetch(_)))
+            || has(|it| matches!(it, Step::Pass(_))) && has(|it| matches!(it, Step::Other(_)));
+        let mut statements = Vec::new();
+        for step in steps {
             let runs = match step {
+                Step::Pass(text) | Step::Other(text) => Some(text.into()),
                 Step::Prepare { handle, statement } => {
                     self.prepare(session, &handle, statement.into(), execution);
                     continue;
@@ -66,10 +74,20 @@ impl Handles {
                 Step::Fetch(cursor) => (self.statement(session, &cursor, execution))
                     .map(|statement| format!("fetch cursor for {statement}").into()),
             };
-            execution.runs = match (&execution.runs, runs) {
-                (Runs::Itself, Some(statement)) => Runs::Prepared(statement),
-                (Runs::Prepared(first), Some(next)) if *first == next => Runs::Prepared(next),
-                _ => Runs::Unknown,
+            statements.push(runs);
+        }
+        if hides_statement {
+            statements.dedup();
+            execution.runs = match Option::<Vec<_>>::from_iter(statements).as_deref() {
+                Some([only]) => Runs::Prepared(only.clone()),
+                Some(all) => {
+                    let ends = |c: char| c == ';' || c.is_whitespace();
+                    // On a new line, since a statement may end in a comment.
+                    let batch =
+                        Vec::from_iter(all.iter().map(|it| it.trim_matches(ends))).join("\n;");
+                    Runs::Prepared(batch.into())
+                }
+                None => Runs::Unknown,
             };
         }
     }

@@ -104,5 +104,6 @@ pub fn read(log: &mut dyn Read, options: Options, sink: &mut Sink) -> Result<()>
                 cost: Cost::default(),
             })
         },
-    )
+    )?;
+    Ok(())
 }

@@ -195,7 +195,8 @@ fn read(
             }
             _ => Ok(()),
         }
-    })
+    })?;
+    Ok(())
 }
 
 /// What `other` lacks is 0.

@@ -10,6 +10,8 @@ use crate::fault;
 use crate::{ErrorKind, Result};
 
 const CHUNK_BYTES: u64 = 64 << 10;
+/// Enough for the end tag of any log's root.
+const TAIL_BYTES: usize = 32;
 
 /// Whether a log may stop short.
 #[derive(Clone, Copy)]
@@ -20,13 +22,15 @@ pub enum End {
     Live(&'static str),
 }
 
+/// Gives the last bytes of the log that are not blank, as ASCII.
 pub fn read<Row>(
     mut stream: RowStream<Row>,
     log: &mut dyn Read,
     end: End,
     sink: &mut Sink,
     mut each: impl FnMut(Row, &mut Sink) -> Result<()>,
-) -> Result<()> {
+) -> Result<Vec<u8>> {
+    let mut tail = Vec::new();
     let (mut chunk, mut rows, mut started) = (Vec::new(), Vec::new(), 0);
     loop {
         let kept = chunk.len();
@@ -35,6 +39,14 @@ pub fn read<Row>(
         }
         stream.feed(&chunk[kept..], &mut rows)?;
         rows.drain(..).try_for_each(|row| each(row, sink))?;
+        // What is left is the same in UTF-8 and UTF-16.
+        let signs = chunk[kept..]
+            .iter()
+            .rev()
+            .filter(|byte| byte.is_ascii_graphic());
+        let last = Vec::from_iter(signs.take(TAIL_BYTES));
+        tail.extend(last.into_iter().rev());
+        tail.drain(..tail.len().saturating_sub(TAIL_BYTES));
         let mut keep = 0;
         if let End::Live(tag) = end {
             started += memmem::find_iter(&chunk, tag).count() as u64;
@@ -63,7 +75,7 @@ pub fn read<Row>(
     }
     rows.into_iter().try_for_each(|row| each(row, sink))?;
     pass_warnings(&stream.take_warnings(), matches!(end, End::Live(_)), sink);
-    Ok(())
+    Ok(tail)
 }
 
 pub fn pass_warnings(warnings: &[String], is_live: bool, sink: &mut Sink) {

@@ -1,12 +1,20 @@
 //! What a text does with the prepared statements and the cursors of its session.
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use memchr::memchr_iter;
 use sqlparser::tokenizer::Token;
 
 use super::lex::tokenize;
 use super::{Dialect, Rules};
+
+/// Words that show a statement of some weight. Drivers add others around a call, such as
+/// `SET NOCOUNT ON`, `BEGIN TRAN` and `SELECT @p1`.
+const WORK: [&str; 16] = [
+    "alter", "backup", "create", "dbcc", "delete", "drop", "exec", "execute", "from", "grant",
+    "insert", "merge", "revoke", "truncate", "update", "waitfor",
+];
 
 /// A handle is the number or the name by which a session knows a statement.
 pub enum Step {
@@ -23,13 +31,22 @@ pub enum Step {
     Release(String),
     /// Nor does any other.
     Reset,
+    /// A call is given this statement as a string.
+    Pass(String),
+    /// The statements between two calls.
+    Other(String),
 }
 
 impl Step {
     pub fn all_in(text: &str, dialect: Dialect) -> Vec<Self> {
         match dialect {
-            Dialect::SqlServer if procedures(text).any(has_handles) => calls(text),
-            Dialect::MySql if may_name_handle(text) => Vec::from_iter(named(text)),
+            Dialect::SqlServer
+                if procedures(text).any(has_handles)
+                    || procedures(text).any(passes_statement) && may_do_more(text) =>
+            {
+                calls(text)
+            }
+            Dialect::MySql if may_name_handle(text) => named(text),
             _ => Vec::new(),
         }
     }
@@ -65,6 +82,22 @@ fn has_handles(procedure: &str) -> bool {
     .any(|name| procedure.eq_ignore_ascii_case(name))
 }
 
+fn passes_statement(procedure: &str) -> bool {
+    Rules::LATEST.statement_argument(procedure).is_some()
+}
+
+/// Whether a batch may have work besides one call. It spares nearly every call a second tokenizing.
+fn may_do_more(text: &str) -> bool {
+    let code = || text.split('\'').step_by(2);
+    let words = code().flat_map(|part| part.split(|c: char| !c.is_alphanumeric() && c != '_'));
+    let mut work = words.filter(|word| WORK.iter().any(|it| word.eq_ignore_ascii_case(it)));
+    // A comment may hold a quote.
+    code().any(|part| part.contains("--") || part.contains("/*"))
+        || work
+            .next()
+            .is_some_and(|first| !first.eq_ignore_ascii_case("exec") || work.next().is_some())
+}
+
 /// A token, with only what a call needs.
 enum Item {
     /// In lower case.
@@ -95,6 +128,30 @@ fn items(text: &str, dialect: Dialect) -> Vec<Item> {
     items
 }
 
+fn is_work(item: &Item) -> bool {
+    WORK.contains(&word(item))
+}
+
+/// The text of each item, with the blank after it.
+fn spellings(text: &str, dialect: Dialect) -> Vec<String> {
+    let mut spellings = Vec::<String>::new();
+    tokenize(
+        &Rules::LATEST.spelling(text),
+        dialect,
+        |token| match token {
+            Token::Whitespace(_) => spellings
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.push(' ')),
+            Token::SingleQuotedString(_)
+            | Token::NationalStringLiteral(_)
+            | Token::DoubleQuotedString(_) => spellings.push("''".into()),
+            token => spellings.push(token.to_string()),
+        },
+    );
+    spellings
+}
+
 fn word(item: &Item) -> &str {
     match item {
         Item::Word(word) => word,
@@ -111,15 +168,30 @@ fn calls(text: &str) -> Vec<Step> {
         return Vec::new();
     }
     let (mut variables, mut steps, mut may_call) = (HashMap::new(), Vec::new(), true);
+    let (mut spelled, mut call_start, mut call_end) = (None, 0, 0);
+    let mut other = |between: Range<usize>| {
+        items.get(between.clone())?.iter().find(|it| is_work(it))?;
+        let spelled = spelled.get_or_insert_with(|| spellings(text, Dialect::SqlServer));
+        Some(Step::Other(spelled.get(between)?.concat()))
+    };
     for (at, item) in items.iter().enumerate() {
         match (word(item), &items[at + 1..]) {
             ("set", [name, Item::Sign('='), value, ..])
             | ("declare", [name, _, Item::Sign('='), value, ..]) => {
                 variables.insert(word(name), value);
             }
-            (name, rest) if may_call && has_handles(name) => {
-                let values = arguments(rest).map(|it| variables.get(word(it)).map_or(it, |it| *it));
-                call(name, &Vec::from_iter(values.take(4)), &mut steps);
+            ("exec" | "execute", _) => call_start = at,
+            (name, rest) if may_call && (has_handles(name) || passes_statement(name)) => {
+                let (mut values, length) = arguments(rest);
+                values
+                    .iter_mut()
+                    .for_each(|it| *it = variables.get(word(it)).unwrap_or(it));
+                let own = call(name, &values);
+                // A call that shows nothing stays as it is written.
+                if !own.is_empty() {
+                    steps.extend(other(call_end..call_start).into_iter().chain(own));
+                    call_end = at + 1 + length;
+                }
             }
             _ => {}
         }
@@ -128,27 +200,31 @@ fn calls(text: &str) -> Vec<Step> {
         may_call = matches!(word(item), "exec" | "execute")
             || may_call && (leads_on(Some(item)) || leads_on(items.get(at + 1)));
     }
+    steps.extend(other(call_end..items.len()));
     steps
 }
 
-/// The first item of each argument's value.
-fn arguments(mut rest: &[Item]) -> impl Iterator<Item = &Item> {
-    std::iter::from_fn(move || {
-        if let [Item::Word(_), Item::Sign('='), value @ ..] = rest {
-            rest = value;
+/// The first item of each argument's value, and how many items the arguments have.
+fn arguments(items: &[Item]) -> (Vec<&Item>, usize) {
+    let (mut values, mut at) = (Vec::new(), 0);
+    loop {
+        if let Some([Item::Word(_), Item::Sign('='), ..]) = items.get(at..) {
+            at += 2;
         }
-        let first = rest.first()?;
-        let mut length = 1 + usize::from(matches!(first, Item::Sign('-')));
-        length += usize::from(matches!(rest.get(length).map(word), Some("out" | "output")));
-        rest = match rest.get(length..) {
-            Some([Item::Sign(','), others @ ..]) => others,
-            _ => &[],
-        };
-        Some(first)
-    })
+        match items.get(at) {
+            Some(first) if !is_work(first) => values.push(first),
+            _ => return (values, at),
+        }
+        at += 1 + usize::from(matches!(items[at], Item::Sign('-')));
+        at += usize::from(matches!(items.get(at).map(word), Some("out" | "output")));
+        if !matches!(items.get(at), Some(Item::Sign(','))) {
+            return (values, at);
+        }
+        at += 1;
+    }
 }
 
-fn call(procedure: &str, arguments: &[&Item], steps: &mut Vec<Step>) {
+fn call(procedure: &str, arguments: &[&Item]) -> Vec<Step> {
     // A call that failed, or whose cursor has closed itself, returns 0, -1 or NULL.
     let number = |at: usize| match arguments.get(at) {
         Some(Item::Number(digits)) if digits != "0" => Some(digits.clone()),
@@ -156,16 +232,21 @@ fn call(procedure: &str, arguments: &[&Item], steps: &mut Vec<Step>) {
     };
     let cursor = |at| number(at).map(|number| format!("cursor {number}"));
     let handles = match procedure {
+        "sp_executesql" => [None, None],
         "sp_cursoropen" => [cursor(0), None],
         "sp_cursorprepexec" => [number(0), cursor(1)],
         _ => [number(0), None],
     };
     if let Some(at) = Rules::LATEST.statement_argument(procedure) {
-        return steps.extend(
-            (handles.into_iter().flatten()).map(|it| prepare(it, arguments.get(at).copied())),
-        );
+        let statement = arguments.get(at).copied();
+        let mut steps =
+            Vec::from_iter((handles.into_iter().flatten()).map(|it| prepare(it, statement)));
+        if let Some(Item::Text(statement)) = statement {
+            steps.push(Step::Pass(statement.clone()));
+        }
+        return steps;
     }
-    steps.extend(match procedure {
+    Vec::from_iter(match procedure {
         "sp_execute" | "sp_cursorexecute" => number(0).map(|handle| Step::Run {
             handle,
             cursor: cursor(1).filter(|_| procedure == "sp_cursorexecute"),
@@ -174,7 +255,7 @@ fn call(procedure: &str, arguments: &[&Item], steps: &mut Vec<Step>) {
         "sp_cursorclose" => cursor(0).map(Step::Release),
         "sp_reset_connection" => Some(Step::Reset),
         _ => number(0).map(Step::Release),
-    });
+    })
 }
 
 fn prepare(handle: String, statement: Option<&Item>) -> Step {
@@ -199,8 +280,18 @@ fn may_name_handle(text: &str) -> bool {
 }
 
 /// MySQL's `PREPARE name FROM '...'`, `EXECUTE name` and `DEALLOCATE PREPARE name`.
-fn named(text: &str) -> Option<Step> {
+fn named(text: &str) -> Vec<Step> {
     let items = items(text, Dialect::MySql);
+    let Some(step) = named_step(&items) else {
+        return Vec::new();
+    };
+    let end = items.iter().position(|it| matches!(it, Item::Sign(';')));
+    let others = end.filter(|&end| items[end..].iter().any(is_work));
+    let others = others.map(|end| Step::Other(spellings(text, Dialect::MySql)[end..].concat()));
+    Vec::from_iter([step].into_iter().chain(others))
+}
+
+fn named_step(items: &[Item]) -> Option<Step> {
     let name = |at| items.get(at).map(word).filter(|it| !it.is_empty());
     match (name(0)?, name(1)?) {
         ("prepare", handle) => {

@@ -229,7 +229,7 @@ impl Store {
         Ok(())
     }
 
-    /// Writes the executions of one log, and gives their number.
+    /// Writes the executions of one log, and gives the number of its statements with text.
     fn write(&mut self, name: &str, read: impl FnOnce(&mut Sink) -> Result<()>) -> Result<u64> {
         let (sender, batches) = mpsc::sync_channel(0);
         let (database, catalog, summary, now) = (

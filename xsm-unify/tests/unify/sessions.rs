@@ -264,3 +264,123 @@ fn a_live_log_cut_before_a_query_counts_it_once() {
     site.load(&[records.concat()]).unwrap();
     assert_eq!(site.rows(COUNTS), ["a|2|-"]);
 }
+
+#[test]
+fn a_record_stands_only_for_a_statement_with_its_text() {
+    for (records, expected) in [
+        ("Query Start:a,Query Status End:a,Execute:b", "a|1|- b|1|-"),
+        ("Query Start:a,Query Status End:a,Query:b", "a|1|- b|1|-"),
+        (
+            "Query:b,Query Start:a,Query Status End:a,Quit:",
+            "a|1|- b|1|-",
+        ),
+        ("Execute:b,Query Status End:a", "a|1|- b|1|-"),
+        ("Query Start:a,Execute:b,Query Status End:a", "a|1|- b|1|-"),
+        (
+            "Query:a,Query Start:a,Execute:b,Query Status End:a,Query:a",
+            "a|1|- b|1|-",
+        ),
+        ("Query Status End:do 1,Execute:do 2", "do %|2|-"),
+        (
+            "Query Start:do ?,Query Status End:do ?,Execute:do 2",
+            "do %|1|-",
+        ),
+        (
+            "Execute:do 2,Query Start:do ?,Query Status End:do ?",
+            "do %|1|-",
+        ),
+        (
+            "Query Start:execute s,Query Start:a,Query Status End:a,Query Status End:execute s,Query:execute s",
+            "execute s|1|-",
+        ),
+    ] {
+        let site = connection(&Vec::from_iter(records.split(',')));
+        assert_eq!(site.rows(COUNTS).join(" "), expected, "{records}");
+        assert!(!site.warnings().contains("Query Start"), "{records}");
+    }
+}
+
+#[test]
+fn the_last_statement_of_a_closed_log_counts_once() {
+    let records = Vec::from_iter((0..7).map(|id| {
+        let name = ["Query Start", "Query Status End", "Query"][id % 3];
+        let name = if id == 6 { "Query" } else { name };
+        old_record(name, "a").replace("NAME=", &format!("RECORD='{id}' NAME="))
+    }));
+    let closed = format!("<AUDIT>{}</AUDIT >\r\n", records[..5].concat());
+    let site = Site::with(&closed);
+    assert_eq!(site.rows(COUNTS), ["a|2|-"]);
+
+    // The log was rotated before that statement's `Query`.
+    let next = records[5..].concat();
+    for logs in [&[&next][..], &[&closed], &[&next], &[&closed, &next]] {
+        site.load(logs).unwrap();
+        assert_eq!(site.rows(COUNTS), ["a|3|-"]);
+    }
+}
+
+#[test]
+fn statements_that_only_start_are_told_of() {
+    let site = connection(&["Query Start:a", "Query Start:b", "Query Start:"]);
+    assert!(
+        site.warnings()
+            .contains("only a Query Start record, and are left out: 2;")
+    );
+    assert!(!site.warnings().contains("no statement"));
+
+    let still_running = connection(&["Query:a", "Query Start:b"]);
+    assert_eq!(still_running.warnings(), "");
+}
+
+#[test]
+fn a_batch_keeps_the_statements_around_its_calls() {
+    for (batch, expected) in [
+        (
+            "exec sp_execute 1,8; DELETE FROM big WHERE y = 'it''s'",
+            "select % from a; delete from big where y = %",
+        ),
+        (
+            "update big set y=2 -- why\n exec sp_execute 1,-8",
+            "update big set y = %; select % from a",
+        ),
+        (
+            "exec sp_execute 1 exec dbo.purge",
+            "select % from a; exec dbo.purge",
+        ),
+        (
+            "exec sp_execute 1; exec sp_execute 2",
+            "select % from a; select % from b",
+        ),
+        (
+            "exec sp_execute 1; exec sp_executesql N'delete big'",
+            "select % from a; delete big",
+        ),
+        (
+            "exec sp_executesql N'select x from c'; truncate table big",
+            "select x from c; truncate table big",
+        ),
+        (
+            "set nocount on; begin tran; exec sp_execute 1; select @@rowcount",
+            "select % from a",
+        ),
+        ("exec sp_unprepare 2; exec sp_execute 1", "select % from a"),
+    ] {
+        let (first, second) = (prepexec("5", 1, "a"), prepexec("5", 2, "b"));
+        let site = Site::with(events("01T09", &[&first, &second, &format!("5:{batch}")]));
+        let last = "SELECT pattern FROM sql_texts JOIN unified_sql USING (unified_sql_id) ORDER BY sql_id DESC LIMIT 1";
+        assert_eq!(site.rows(last), [expected]);
+        assert_eq!(site.warnings(), "");
+        let tables = site.rows("SELECT table_name FROM unified_tables");
+        assert_eq!(
+            tables.contains(&"big".into()),
+            batch.contains("big"),
+            "{batch}"
+        );
+    }
+
+    let site = connection(&[
+        "Query:prepare s from \"select x from a\"",
+        "Query:execute s; delete from big",
+    ]);
+    assert_eq!(site.rows(COUNTS)[1], "select x from a; delete from big|1|-");
+}

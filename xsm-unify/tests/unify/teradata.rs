@@ -255,3 +255,38 @@ fn elapsed_time_is_read_in_any_spelling() {
         assert_eq!(site.warnings().contains("elapsed times"), value == "01:02");
     }
 }
+
+#[test]
+fn a_cut_is_noticed_without_its_blanks_and_among_longer_texts() {
+    let of_length = |length: usize, end: &str| {
+        let name = "x".repeat(length - "SEL  ".len() - end.len());
+        format!("SEL {name} {end}")
+    };
+    let warnings = |texts: &[String]| {
+        let rows =
+            (texts.iter().enumerate()).map(|(id, text)| format!("{id},2024-03-01 09:00,{text}\n"));
+        Site::with(format!(
+            "QueryID,StartTime,QueryText\n{}",
+            String::from_iter(rows)
+        ))
+        .warnings()
+    };
+    let trimmed = [of_length(199, "a = 1 AND"), of_length(199, "a = 1")];
+    assert!(warnings(&trimmed).contains("at 200 characters"));
+
+    for end in ["FROM t WHE", "b = 'Lis", "b IN (1"] {
+        let mut texts = vec![of_length(150, end); 10];
+        texts.push(of_length(415, "FROM t"));
+        let told = warnings(&texts);
+        assert!(
+            told.contains("at 150 characters") && told.contains(": 10;"),
+            "{told}"
+        );
+    }
+
+    let of_one_query = [197, 198, 199].map(|length| of_length(length, "FROM t w"));
+    assert_eq!(warnings(&of_one_query), "");
+    let of_every_length =
+        Vec::from_iter((201..420).map(|at| of_length(at / 2 * 2, &format!("FROM t{at}"))));
+    assert_eq!(warnings(&of_every_length[2..]), "");
+}
