@@ -8,6 +8,8 @@ mod documents;
 mod examples;
 mod explain;
 mod exports;
+#[cfg(target_os = "linux")]
+mod greedy;
 mod help;
 mod language;
 mod limits;
