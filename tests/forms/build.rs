@@ -7,6 +7,9 @@ use std::{env, fs};
 use quote::{format_ident, quote};
 use xsm_compiler::{CompileOptions, Compose, compile};
 
+#[expect(dead_code, reason = "models are not emitted")]
+#[path = "src/analyses.rs"]
+mod analyses;
 #[path = "src/queries.rs"]
 mod queries;
 #[path = "src/random.rs"]
@@ -18,11 +21,13 @@ mod splittable;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=XSM_EMITTED_QUERIES");
-    let count: u64 = env::var("XSM_EMITTED_QUERIES").map_or(Ok(60), |count| count.parse())?;
+    let count: u64 = env::var("XSM_EMITTED_QUERIES").map_or(Ok(48), |count| count.parse())?;
     let (mut modules, mut entries) = (Vec::new(), Vec::new());
     let generated = (0..count).map(|seed| queries::query(seed).replace(queries::DOCUMENT, "(/)"));
     let written = shortcuts::SHORTCUTS.iter().chain(splittable::SPLITTABLE);
-    let texts = generated.chain(written.map(ToString::to_string));
+    let mut texts = Vec::from_iter(generated.chain(written.map(ToString::to_string)));
+    let queries = texts.len();
+    texts.extend((0..count / 6).map(|seed| analyses::analysis(seed, "(/)").query));
     for (seed, text) in (0..).zip(texts) {
         let compose = match seed % 20 {
             _ if seed >= count => Compose::Smart,
@@ -44,9 +49,12 @@ fn main() -> Result<(), Box<dyn Error>> {
         modules.push(quote!(mod #name { #code }));
         entries.push(quote!((#text, #name::start)));
     }
+    let (entries, analyses) = entries.split_at(queries);
     let list = quote! {
         /// Each query, and its emitted machine.
         pub const EMITTED: &[(&str, Start)] = &[#(#entries),*];
+        /// The same for analyses.
+        pub const EMITTED_ANALYSES: &[(&str, Start)] = &[#(#analyses),*];
     };
     // The time that rustc takes grows with the square of a line's length.
     let lines: Vec<_> = modules

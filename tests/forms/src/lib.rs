@@ -1,11 +1,13 @@
 //! Generated queries and documents, and the ways to run one on the other.
 
+mod analyses;
 mod documents;
 mod queries;
 mod random;
 mod records;
 mod schemas;
 mod splittable;
+mod tables;
 
 use std::ops::Range;
 
@@ -15,11 +17,13 @@ use xsm_runtime::functions::Context;
 use xsm_runtime::ports::{Method, Serialization};
 use xsm_runtime::scan::Options;
 
+pub use analyses::{Analysis, analysis};
 pub use documents::document;
 pub use queries::{DOCUMENT, query};
 pub use records::records;
 pub use schemas::Grammar;
 pub use splittable::SPLITTABLE;
+pub use tables::table;
 
 include!(concat!(env!("OUT_DIR"), "/emitted.rs"));
 
@@ -83,10 +87,28 @@ pub fn seeds(usual: &str) -> Range<u64> {
 
 /// Compiles a query that is known to be right.
 pub fn compile(text: &str, compose: Compose) -> Compiled {
-    let options = CompileOptions {
-        compose,
-        ..CompileOptions::default()
-    };
+    compile_with(
+        text,
+        CompileOptions {
+            compose,
+            ..CompileOptions::default()
+        },
+    )
+}
+
+/// The network of a query as it was lowered: nothing is inlined, hoisted, joined or specialized.
+pub fn compile_unsimplified(text: &str) -> Compiled {
+    compile_with(
+        text,
+        CompileOptions {
+            compose: Compose::None,
+            skips_simplify: true,
+            ..CompileOptions::default()
+        },
+    )
+}
+
+fn compile_with(text: &str, options: CompileOptions) -> Compiled {
     xsm_compiler::compile(text, &options)
         .unwrap_or_else(|error| panic!("{}", error.render(text, "query")))
 }

@@ -5,6 +5,11 @@ use crate::random::Random;
 /// Stands for the document node in a generated query.
 pub const DOCUMENT: &str = "DOCUMENT";
 
+/// The first is inlined. The second is recursive, so what it reads of a node is inferred through calls.
+const FUNCTIONS: &str = "\
+    declare function local:marked($nodes as node()*) as node()* { $nodes[@x] }; \
+    declare function local:height($nodes) { if ($nodes) then 1 + local:height($nodes/a) else 0 }; ";
+
 /// A query that compiles.
 pub fn query(seed: u64) -> String {
     let mut generator = Generator {
@@ -15,7 +20,13 @@ pub fn query(seed: u64) -> String {
         names: 0,
     };
     let depth = 1 + generator.random.below(4);
-    generator.result(depth)
+    let body = generator.result(depth);
+    let prolog = if body.contains("local:") {
+        FUNCTIONS
+    } else {
+        ""
+    };
+    format!("{prolog}{body}")
 }
 
 struct Generator {
@@ -150,6 +161,7 @@ impl Generator {
                 self.random.pick(&["|", "except", "intersect", ","]),
                 self.path(depth - 1)
             ),
+            2 => format!("local:marked({path})"),
             _ => path,
         }
     }
@@ -214,7 +226,7 @@ impl Generator {
     /// At most one atomic value.
     fn value(&mut self, depth: usize) -> String {
         let below = depth.saturating_sub(1);
-        match self.random.below(if depth == 0 { 7 } else { 13 }) {
+        match self.random.below(if depth == 0 { 7 } else { 17 }) {
             0 if !self.values.is_empty() => {
                 self.values[self.random.below(self.values.len())].clone()
             }
@@ -243,6 +255,27 @@ impl Generator {
             11 => format!(
                 "(try {{ xs:integer({}) }} catch * {{ 'bad' }})",
                 self.single(below)
+            ),
+            12 => format!(
+                "({}({}) {} {})",
+                self.random.pick(&["count", "local:height"]),
+                self.path(below),
+                self.random.pick(&["+", "-", "*", "div", "idiv", "mod"]),
+                self.random.pick(&["2", "-3", "0.25", "1.5e0"])
+            ),
+            13 => format!(
+                "(xs:decimal(({}/@x)[1]) * 1.1 + count({}))",
+                self.path(below),
+                self.leaves(below)
+            ),
+            14 => format!(
+                "string(xs:date('2024-02-28') + xs:dayTimeDuration('P1D') * count({}))",
+                self.leaves(below)
+            ),
+            15 => format!(
+                "(map {{ 'k': {}, 'n': ({})[1] }} ! concat(?k, name(?n), ?n/@y))",
+                self.value(below),
+                self.path(below)
             ),
             _ => format!("concat({}, ':', {})", self.value(below), self.value(below)),
         }

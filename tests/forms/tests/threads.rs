@@ -3,7 +3,10 @@
 //! `XSM_SEEDS=1000..50000` tries other queries.
 
 use xsm_compiler::Compose;
-use xsm_forms::{DOCUMENT, EMITTED, SPLITTABLE, compile, query, records, seeds};
+use xsm_forms::{
+    DOCUMENT, EMITTED, EMITTED_ANALYSES, SPLITTABLE, analysis, compile, query, records, seeds,
+    table,
+};
 use xsm_runtime::drive::{Machine, Stream};
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::{Method, Serialization};
@@ -71,6 +74,29 @@ fn generated_queries_agree_in_the_interpreter() {
         4 * split > seeds(USUAL_SEEDS).count(),
         "only {split} runs were split"
     );
+}
+
+#[test]
+fn analyses_agree_in_both_back_ends() {
+    let is_split = |text: &str, start: Start, seed: u64| {
+        let (xml, form) = (table(seed, 80), Serialization::new(Method::Lines));
+        let options = Options::new()
+            .threads(2 + seed as usize % 3)
+            .piece_bytes(900);
+        let (expected, _) = run(start, xml.as_bytes(), &Options::new(), &form);
+        let (found, pieces) = run(start, xml.as_bytes(), &options, &form);
+        assert_eq!(found, expected, "seed {seed}\n{text}\n{xml}");
+        usize::from(pieces > 0)
+    };
+    let (seeds, mut split) = (seeds("100..148"), 0);
+    for seed in seeds.clone() {
+        let text = analysis(seed, "(/)").query;
+        split += is_split(&text, &interpreted(&text), seed);
+    }
+    for (seed, (text, start)) in (0..).zip(EMITTED_ANALYSES) {
+        split += is_split(text, start, seed);
+    }
+    assert!(2 * split > seeds.count(), "only {split} runs were split");
 }
 
 #[test]
