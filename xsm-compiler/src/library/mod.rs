@@ -11,7 +11,7 @@ macro_rules! builtins {
         $variant:ident $signature:literal $([$($flag:ident $(($($value:expr),*))?),*])?
             => $function:ident($($repr:ident),*) -> $result:ident;
     )*})+) => {
-        /// A built-in function or operator. It dereferences to its [`Declaration`].
+        /// A built-in function or operator. It dereferences to its line of the table.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum Builtin {
             $($(#[doc = concat!("`", $signature, "`")] $variant,)*)+
