@@ -14,7 +14,7 @@ from xml.etree.ElementTree import ParseError, canonicalize
 from made_up import SHAPES
 
 ROOT = Path(__file__).resolve().parent.parent
-SETS = ("queries", "analyses", "shapes")
+SETS = ("queries", "analyses", "shapes", "keys")
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,8 @@ enum Stage {
     Network,
     /// The network composed and optimized
     Machine,
+    /// Its computations, with how each value is represented
+    Typed,
     /// The code that the macro and `xsm build` compile
     Rust,
 }
@@ -54,6 +56,7 @@ pub fn explain(arguments: &Arguments) -> Result<()> {
     let listing = match arguments.stage {
         Some(Stage::Network) => Some(compiled.network().to_string()),
         Some(Stage::Machine) => Some(compiled.machine().to_string()),
+        Some(Stage::Typed) => Some(compiled.typed_listing()),
         Some(Stage::Rust) => Some(query.rust(&TokenStream::new())?),
         None => None,
     };
@@ -69,7 +72,7 @@ fn drawing(compiled: &Compiled, stage: Option<Stage>) -> Result<String> {
     match stage {
         Some(Stage::Network) => Ok(compiled.network().to_dot()),
         Some(Stage::Machine) | None => Ok(compiled.machine().to_dot()),
-        Some(Stage::Rust) => Err(usage_error(
+        Some(Stage::Typed | Stage::Rust) => Err(usage_error(
             "only the stages network and machine can be drawn",
         )),
     }

@@ -13,6 +13,7 @@ use crate::interpret::Interpreter;
 use crate::library::Above;
 use crate::machine::Program;
 use crate::schema::Schema;
+use crate::typed::{self, Typed};
 use crate::{
     Compose, MemoryClass, MemoryReport, QueryError, compose, emit, network, optimize, syntax,
 };
@@ -46,14 +47,20 @@ pub struct CompileOptions {
 }
 
 /// A query as a machine.
-#[derive(Debug)]
 pub struct Compiled {
     text: Arc<str>,
     network: Program,
     machine: Arc<Program>,
+    typed: Typed,
     memory: MemoryReport,
     /// What emitted code runs instead when there is no input, unless that is sure to fail.
-    without_input: Option<Arc<Program>>,
+    without_input: Option<Box<Compiled>>,
+}
+
+impl std::fmt::Debug for Compiled {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Compiled").field(&self.text).finish()
+    }
 }
 
 /// Compiles the text of a query.
@@ -65,7 +72,7 @@ pub fn compile(text: &str, options: &CompileOptions) -> Result<Compiled, QueryEr
     Ok(compiled)
 }
 
-fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Arc<Program>> {
+fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Box<Compiled>> {
     let options = CompileOptions {
         no_input: true,
         memory: None,
@@ -77,7 +84,7 @@ fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Arc<Progr
     }
     // Both machines give their fields to one reader, and so in one order.
     query.row_fields = usual.machine.data.query.row_fields.clone();
-    Some(to_machine(query, &usual.text, &options).ok()?.machine)
+    Some(to_machine(query, &usual.text, &options).ok()?.into())
 }
 
 fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
@@ -167,6 +174,7 @@ fn to_machine(query: Query, text: &str, options: &CompileOptions) -> Result<Comp
     Ok(Compiled {
         text: text.into(),
         network: network.program,
+        typed: Typed::of(&machine),
         machine: Arc::new(machine),
         memory,
         without_input: None,
@@ -214,10 +222,15 @@ impl Compiled {
         &self.machine
     }
 
+    /// Its computations, with how each value is represented.
+    pub fn typed_listing(&self) -> String {
+        typed::listing(&self.machine, &self.typed).to_string()
+    }
+
     /// The runtime features that emitted code needs.
     pub fn features(&self) -> Vec<&'static str> {
-        let machines = self.without_input.iter().chain([&self.machine]);
-        let features = BTreeSet::from_iter(machines.flat_map(|machine| machine.features()));
+        let machines = self.without_input.as_deref().into_iter().chain([self]);
+        let features = BTreeSet::from_iter(machines.flat_map(|it| it.machine.features()));
         Vec::from_iter(features)
     }
 
@@ -226,13 +239,26 @@ impl Compiled {
         if self.machine.needs_timezone() {
             xsm_runtime::value::use_local_timezone();
         }
-        Interpreter::new(self.machine.clone(), self.text.clone(), context)
+        Interpreter::new(
+            self.machine.clone(),
+            &self.typed,
+            self.text.clone(),
+            context,
+        )
     }
 
     /// The machine as Rust: a function `start(context)` that makes one. `runtime` is
     /// the path of the runtime crate.
     pub fn emit(&self, runtime: &TokenStream) -> TokenStream {
-        let without_input = self.without_input.as_deref();
-        emit::emit(&self.machine, without_input, &self.text, runtime)
+        let without_input = self
+            .without_input
+            .as_ref()
+            .map(|it| (&*it.machine, &it.typed));
+        emit::emit(
+            (&self.machine, &self.typed),
+            without_input,
+            &self.text,
+            runtime,
+        )
     }
 }

@@ -15,6 +15,7 @@ mod network;
 mod optimize;
 pub mod schema;
 pub mod syntax;
+mod typed;
 
 pub use compile::{CompileOptions, Compiled, check_expression, compile, compile_paths};
 pub use compose::Compose;

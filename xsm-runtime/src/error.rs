@@ -179,10 +179,14 @@ impl Error {
     /// The refusal for holding more than `max_memory` bytes, which says how to allow it.
     #[cold]
     #[must_use]
-    pub fn memory_limit(max_memory: u64) -> Self {
+    pub fn memory_limit(max_memory: u64, may_spill: bool) -> Self {
+        let spill = match may_spill {
+            true => "",
+            false => "let sorts, groups and joins go on in files with --spill DIR, ",
+        };
         let message = format!(
             "the query holds more than the memory limit of {max_memory} bytes; \
-             raise it with --max-memory SIZE, or see why with `xsm explain`"
+             raise it with --max-memory SIZE, {spill}or see why with `xsm explain`"
         );
         Self::new(ErrorKind::Limit, message)
     }

@@ -3,7 +3,7 @@
 use std::cell::{Cell, OnceCell};
 
 use crate::scan::Tape;
-use crate::value::{Carry, Item, QName, Sequence};
+use crate::value::{Carry, Item, QName, Sequence, lacks_field};
 use crate::{Error, ErrorKind, Result};
 
 /// Gives errors their place in the query.
@@ -74,10 +74,7 @@ impl Carry for Global {
 /// A field of a tuple.
 #[inline]
 pub fn field(tuple: &Item, index: usize) -> Result<&Sequence> {
-    let fields = tuple.as_array()?.members();
-    fields
-        .get(index)
-        .ok_or_else(|| Error::dynamic("XPTY0004", "a tuple lacks a field"))
+    (tuple.as_array()?.members().get(index)).ok_or_else(lacks_field)
 }
 
 /// The name that a computed constructor has computed.

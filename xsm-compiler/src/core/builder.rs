@@ -12,7 +12,7 @@ use xsm_runtime::value::{
 use super::types::{ItemKind, Order, Type, Types};
 use super::{Check, Expr, ExprKind, Query, VarId};
 use crate::Span;
-use crate::library::{Builtin, Repr};
+use crate::library::{Builtin, Passed};
 
 const ONE_STRING: SequenceType =
     SequenceType::new(ItemType::Atomic(AtomicType::String), Occurrence::One);
@@ -95,7 +95,7 @@ impl Builder<'_> {
                 return self.string(input.take());
             }
             ExprKind::Call { function, .. } => {
-                matches!(function.result, Repr::Str | Repr::Part)
+                matches!(function.result, Passed::Str | Passed::Part)
                     && *function.result_type() == ONE_STRING
             }
             ExprKind::Literal(literal) => return Expr::string(&literal.text(), value.span),
@@ -221,10 +221,10 @@ impl Builder<'_> {
         let mut reprs = function
             .parameters
             .iter()
-            .filter(|repr| **repr != Repr::Context);
+            .filter(|repr| **repr != Passed::Context);
         let is_concat = function == Builtin::Concat;
         if is_concat
-            || reprs.nth(index) == Some(&Repr::Str)
+            || reprs.nth(index) == Some(&Passed::Str)
                 && expected.item == ItemType::Atomic(AtomicType::String)
         {
             let known = self.types.of(&argument).atomized();
@@ -308,7 +308,7 @@ pub(super) fn evaluate(call: &Expr) -> Option<xsm_runtime::Result<Sequence>> {
     };
     let values: Option<Vec<_>> = arguments.iter().map(constant).collect();
     let values = values.filter(|_| !function.facts.impure)?;
-    Some((function.call)(&Context::default(), &values))
+    Some(function.apply(&Context::default(), &values))
 }
 
 /// Replaces arithmetic, a comparison or a cast of literals by its result, unless it fails.

@@ -244,7 +244,7 @@ fn node_test(out: &mut Formatter<'_>, test: &NodeTest) -> fmt::Result {
     }
 }
 
-fn fold_kind(out: &mut Formatter<'_>, kind: &FoldKind) -> fmt::Result {
+pub(crate) fn fold_kind(out: &mut Formatter<'_>, kind: &FoldKind) -> fmt::Result {
     match kind {
         FoldKind::Join(separator) => write!(out, "Join<{separator:?}>"),
         FoldKind::Top(keys, wanted) => {

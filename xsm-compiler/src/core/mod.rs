@@ -24,6 +24,7 @@ pub mod types;
 mod walk;
 
 pub use build::stays_within;
+pub(crate) use display::fold_kind;
 pub use input::always_misses_input;
 pub use ir::*;
 pub(crate) use lower::suggestion;

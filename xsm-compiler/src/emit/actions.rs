@@ -4,11 +4,12 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::code::Form;
-use super::put::Sink;
+use super::put::stop_if_decided;
 use super::registers::{field, phase_method};
 use super::{Emitter, comment, constants, number};
 use crate::core::with_stack;
 use crate::machine::{Action, Change, Condition, ExprId, Payload, Phase, RegisterKind, Target};
+use crate::typed::{Destination, Repr};
 
 impl Emitter<'_> {
     pub(super) fn block(&mut self, machine: usize, actions: &[Action]) -> TokenStream {
@@ -151,8 +152,7 @@ impl Emitter<'_> {
                 )
             }
             (&Action::Put { to, what }, _) => {
-                let (sink, open) = self.open(to, what);
-                let write = self.payload(what, &sink);
+                let (open, write) = (self.open(to, what), self.payload(to, what));
                 let (attempt, report) = (attempt(quote!(#write Ok(()))), report(to, quote!(())));
                 (quote!(()), quote!(#open #attempt #report))
             }
@@ -161,7 +161,7 @@ impl Emitter<'_> {
     }
 
     fn whole_value(&mut self, expr: ExprId, form: Form) -> TokenStream {
-        self.value(self.program.expression(expr)).into(form)
+        self.value(&self.typed.values[&expr]).into(form)
     }
 
     /// Binds a local variable to each register that an action reads. Also gives those that know places.
@@ -196,66 +196,70 @@ impl Emitter<'_> {
     }
 
     /// Binds `out` to a target, or returns if writing to it no longer matters.
-    fn open(&self, to: Target, what: Payload) -> (Sink, TokenStream) {
+    fn open(&self, to: Target, what: Payload) -> TokenStream {
         let Target::Register(register) = to else {
-            return match self.program.data.query.row_fields {
-                Some(_) => (Sink::Rows, quote!(let out = &mut ports.rows;)),
-                None => (Sink::Writer, quote!(let out = &mut ports.markup;)),
+            return match self.typed.destination(self.program, to) {
+                Destination::Rows => quote!(let out = &mut ports.rows;),
+                _ => quote!(let out = &mut ports.markup;),
             };
         };
-        let sink = match &self.program.register(register).kind {
-            RegisterKind::Markup(_) => Sink::Writer,
-            RegisterKind::Fold(kind) => Sink::Fold(kind.clone()),
-            _ => Sink::ITEMS,
-        };
         let (register, store) = (field(register), what.store().map(field).into_iter());
-        let open = quote! {
+        quote! {
             if !self.#register.is_open() {
                 #(self.#store.discard();)*
                 return Ok(());
             }
             let out = &mut *self.#register.inner;
-        };
-        (sink, open)
+        }
     }
 
-    fn payload(&mut self, what: Payload, sink: &Sink) -> TokenStream {
-        let program = self.program;
+    fn payload(&mut self, to: Target, what: Payload) -> TokenStream {
+        let (typed, into) = (self.typed, &self.typed.destination(self.program, to));
         match what {
-            Payload::Value(expr) => self.put(program.expression(expr), sink),
-            Payload::Stored(store) => match (field(store), &program.register(store).kind) {
-                (store, RegisterKind::Markup(_)) => quote!(self.#store.drain(out)?;),
+            Payload::Value(_) | Payload::StartElement(_) | Payload::EndElement(_) => {
+                self.put(&typed.statements[&(to, what)], into)
+            }
+            Payload::Stored(store) => match (
+                field(store),
+                typed.destination(self.program, Target::Register(store)),
+            ) {
+                (store, Destination::Writer) => quote!(self.#store.drain(out)?;),
+                (store, Destination::Queue) => {
+                    quote!(self.#store.drain(&mut |item| out.packed(item).map(|()| true))?;)
+                }
                 (store, _) => quote!(self.#store.drain(|items| out.items(items))?;),
             },
             Payload::Each {
                 store,
                 var,
                 position,
-                body,
+                ..
             } => {
+                let item = typed.item_of(store);
                 let (store, counter, var) = (
                     field(store),
                     position.map(field).into_iter(),
-                    self.bind(var, Form::ItemRef),
+                    self.bind(var, item),
                 );
                 let (stop, body) = (
-                    sink.stop_if_decided(),
-                    self.put(program.expression(body), sink),
+                    stop_if_decided(into, item),
+                    self.put(&typed.statements[&(to, what)], into),
                 );
-                quote! {
-                    self.#store.drain(|items| {
-                        for item in items.borrowed() {
-                            #stop
-                            #(self.#counter += 1; let #counter = &self.#counter;)*
-                            let #var = &*item;
-                            #body
-                        }
-                        Ok(())
-                    })?;
+                let body =
+                    quote!(#stop #(self.#counter += 1; let #counter = &self.#counter;)* #body);
+                match item {
+                    Repr::Packed => quote!(self.#store.drain(&mut |#var| { #body Ok(true) })?;),
+                    _ => quote! {
+                        self.#store.drain(|items| {
+                            for item in items.borrowed() {
+                                let #var = &*item;
+                                #body
+                            }
+                            Ok(())
+                        })?;
+                    },
                 }
             }
-            Payload::StartElement(tag) => self.start_tag(program.expression(tag), sink),
-            Payload::EndElement(tag) => self.end_tag(program.expression(tag), sink),
             Payload::Boundary => quote!(out.boundary();),
             Payload::StartArray => quote!(out.start_array()?;),
             Payload::EndArray => quote!(out.end_array()?;),

@@ -93,7 +93,7 @@ pub fn projection(projection: &Projection) -> TokenStream {
     quote!(Projection { states: Vec::from([#(#states),*]), ancestors: #ancestors })
 }
 
-/// The name of a fold's type, which is also that of its kind, and the arguments of its `new`.
+/// The name of a fold's kind, and the arguments of that.
 fn fold_parts(kind: &FoldKind) -> (Ident, Vec<TokenStream>) {
     match kind {
         FoldKind::Join(separator) => (format_ident!("Join"), vec![quote!(#separator)]),
@@ -118,20 +118,28 @@ fn sort_keys(keys: &[SortKey]) -> TokenStream {
         let (descending, empty_greatest) = (key.descending, key.empty_greatest);
         quote!(SortKey { descending: #descending, empty_greatest: #empty_greatest })
     });
-    quote!(Vec::from([#(#keys),*]))
+    quote!([#(#keys),*])
 }
 
 /// The type of a fold, and a new one.
 pub fn fold(kind: &FoldKind) -> (Ident, TokenStream) {
     let (name, arguments) = fold_parts(kind);
-    let new = quote!(#name::new(#(#arguments),*));
-    (name, new)
+    match (kind, arguments.as_slice()) {
+        (FoldKind::Sort(_), [keys]) => (name, quote!(Sort::new(&#keys))),
+        (FoldKind::Top(..), [keys, wanted]) => {
+            (format_ident!("Sort"), quote!(Sort::top(&#keys, #wanted)))
+        }
+        _ => (name.clone(), quote!(#name::new(#(#arguments),*))),
+    }
 }
 
 fn fold_kind(kind: &FoldKind) -> TokenStream {
     let (name, arguments) = fold_parts(kind);
     match arguments.as_slice() {
         [] => quote!(FoldKind::#name),
+        [keys, wanted] if matches!(kind, FoldKind::Top(..)) => {
+            quote!(FoldKind::Top(#keys.into(), #wanted))
+        }
         [keys, members] => quote!(FoldKind::#name { keys: #keys, members: #members }),
         _ => quote!(FoldKind::#name(#(#arguments.into()),*)),
     }

@@ -5,6 +5,7 @@
 mod actions;
 mod code;
 mod constants;
+mod outline;
 mod put;
 mod registers;
 mod seams;
@@ -18,17 +19,21 @@ use quote::{format_ident, quote};
 
 use crate::core::VarId;
 use crate::machine::{Action, Program};
+use crate::typed::{Repr, Typed};
 use crate::{LineIndex, Span};
 use code::{Code, Form};
+use outline::Mention;
 
 pub fn emit(
-    program: &Program,
-    without_input: Option<&Program>,
+    (program, typed): (&Program, &Typed),
+    without_input: Option<(&Program, &Typed)>,
     text: &str,
     runtime: &TokenStream,
 ) -> TokenStream {
     let mut emitter = Emitter {
         program,
+        typed,
+        mentions: Vec::new(),
         lines: LineIndex::new(text),
         variables: HashMap::new(),
         depth: 0,
@@ -102,7 +107,7 @@ pub fn emit(
                 scan::{Kind, Tape},
                 support::{self, Global, Placed as _},
                 value::{self, Array, Atomic, AtomicType, Axis, Gather, Hold, Measure, Projection, ProjectionState, Ranks, Search, Sink, Item, ItemType, Node, NodeKind, NodeTest, Occurrence, QName, Sequence, SequenceType, Text},
-                ports::{Content as _, Field, Placement, Ports, RowPorts, TreeBuilder, Writer},
+                ports::{Content as _, Field, Fragment, Placement, Ports, RowPorts, TreeBuilder, Writer},
             };
 
             pub fn start(context: Context) -> Box<dyn drive::Machine> {
@@ -186,6 +191,9 @@ pub fn emit(
 
 struct Emitter<'a> {
     program: &'a Program,
+    typed: &'a Typed,
+    /// In order.
+    mentions: Vec<Mention>,
     lines: LineIndex<'a>,
     /// The form of the Rust variable for each variable in scope.
     variables: HashMap<VarId, Form>,
@@ -204,12 +212,12 @@ struct Emitter<'a> {
 impl Emitter<'_> {
     /// Writes the globals and functions, and gives the fields of the globals.
     fn declarations(&mut self) -> Vec<Ident> {
-        let query = &self.program.data.query;
+        let typed = self.typed;
         let mut fields = Vec::new();
-        for (index, global) in query.globals.iter().enumerate() {
+        for (index, global) in typed.globals.iter().enumerate() {
             let (name, value) = (
                 format_ident!("global{index}"),
-                self.value(&global.value).into(Form::Sequence),
+                self.value(global).into(Form::Sequence),
             );
             self.shared_methods.push(quote! {
                 #[inline]
@@ -220,12 +228,12 @@ impl Emitter<'_> {
             });
             fields.push(name);
         }
-        for (index, function) in query.functions.iter().enumerate() {
+        for (index, function) in typed.functions.iter().enumerate() {
             let name = format_ident!("function{index}");
             let parameters: Vec<_> = function
                 .parameters
                 .iter()
-                .map(|&var| self.bind(var, Form::SequenceRef))
+                .map(|&var| self.bind(var, Repr::Dynamic))
                 .collect();
             let body = self.value(&function.body).into(Form::Sequence);
             self.shared_methods.push(quote! {
@@ -239,8 +247,9 @@ impl Emitter<'_> {
     }
 
     /// Gives the Rust name of a variable that is being bound.
-    fn bind(&mut self, var: VarId, form: Form) -> Ident {
-        self.variables.insert(var, form);
+    fn bind(&mut self, var: VarId, repr: Repr) -> Ident {
+        self.variables.insert(var, Form::of_variable(repr));
+        self.mentions.push(Mention::Binds(var));
         variable(var)
     }
 

@@ -8,6 +8,7 @@ use super::code::{Code, Form};
 use super::{Emitter, constants};
 use crate::Span;
 use crate::machine::{Capture, Change, Phase, RegisterId, RegisterKind};
+use crate::typed::Repr;
 
 pub fn field(register: RegisterId) -> Ident {
     format_ident!("r{}", register.0)
@@ -52,6 +53,7 @@ impl Emitter<'_> {
                 let projection = constants::projection(projection);
                 slot(quote!(Hold), quote!(Hold::new(#projection)))
             }
+            _ if self.typed.queues.contains(&register) => slot(quote!(Queue), quote!(Queue::new())),
             RegisterKind::Value | RegisterKind::Items => slot(quote!(Items), quote!(Items::new())),
             RegisterKind::Markup(placement) => {
                 let placement = constants::variant(placement);
@@ -70,21 +72,21 @@ impl Emitter<'_> {
     /// The value of a register, to which a local variable of its name refers.
     pub(super) fn read(&self, register: RegisterId, span: Span) -> Code {
         let name = field(register);
-        let slot = || self.tried(&quote!(#name.get()), span);
-        match &self.program.register(register).kind {
-            RegisterKind::Counter => Code::new(Form::Int, quote!((*#name))),
-            RegisterKind::Tag { .. } => Code::new(Form::SequenceRef, quote!(#name)),
-            RegisterKind::Strings { are_untyped: true } => Code::new(Form::Strings, quote!(#name)),
-            RegisterKind::Strings { are_untyped: false } => {
-                Code::new(Form::Sequence, quote!(#name.sequence()))
+        let kind = &self.program.register(register).kind;
+        let form = Form::of_variable(Repr::of_register(kind));
+        match kind {
+            RegisterKind::Counter => Code::new(form, quote!((*#name))),
+            RegisterKind::Tag { .. } | RegisterKind::Strings { are_untyped: true } => {
+                Code::new(form, quote!(#name))
             }
-            RegisterKind::Length => self.tried_as(Form::Int, &quote!(#name.length()), span),
-            RegisterKind::Search(_) => self.tried_as(Form::Bool, &quote!(#name.found()), span),
-            RegisterKind::Fold(kind) if let Some((form, method)) = running_value(kind) => {
-                let slot = slot();
+            RegisterKind::Strings { .. } => Code::new(Form::Sequence, quote!(#name.sequence())),
+            RegisterKind::Length => self.tried_as(form, &quote!(#name.length()), span),
+            RegisterKind::Search(_) => self.tried_as(form, &quote!(#name.found()), span),
+            RegisterKind::Fold(kind) if let Some(method) = running_value(kind) => {
+                let slot = self.tried(&quote!(#name.get()), span);
                 Code::new(form, quote!(#slot.#method()))
             }
-            _ => self.tried_as(Form::SequenceRef, &quote!(#name.value()), span),
+            _ => self.tried_as(form, &quote!(#name.value()), span),
         }
     }
 
@@ -141,7 +143,10 @@ impl Emitter<'_> {
     pub(super) fn held_bytes(&self, registers: &[RegisterId]) -> TokenStream {
         let grows = |register: &&RegisterId| {
             let kind = &self.program.register(**register).kind;
-            kind.settles() || matches!(kind, RegisterKind::Strings { .. } | RegisterKind::Value)
+            matches!(
+                kind,
+                RegisterKind::Strings { .. } | RegisterKind::Nodes(_) | RegisterKind::Markup(_)
+            )
         };
         let names = registers
             .iter()
@@ -155,13 +160,13 @@ impl Emitter<'_> {
     }
 }
 
-/// For a fold whose value can be read unboxed, its form and the method that gives it.
-pub fn running_value(kind: &FoldKind) -> Option<(Form, Ident)> {
-    let (form, method) = match kind {
-        FoldKind::Count => (Form::Int, "count"),
-        FoldKind::Exists => (Form::Bool, "found"),
-        FoldKind::Join(_) => (Form::Str, "text"),
+/// For a fold whose value can be read unboxed, the method that gives it.
+pub fn running_value(kind: &FoldKind) -> Option<Ident> {
+    let method = match kind {
+        FoldKind::Count => "count",
+        FoldKind::Exists => "found",
+        FoldKind::Join(_) => "text",
         _ => return None,
     };
-    Some((form, format_ident!("{method}")))
+    Some(format_ident!("{method}"))
 }

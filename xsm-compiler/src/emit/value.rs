@@ -1,157 +1,164 @@
-//! Expressions as Rust expressions.
+//! Values as Rust expressions.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use xsm_runtime::operators::FoldKind;
-use xsm_runtime::value::{Atomic, AtomicType, Axis, NodeTest};
+use xsm_runtime::value::{Atomic, AtomicType};
 
 use super::code::{Code, Form};
-use super::put::Sink;
-use super::registers::{field, running_value};
+use super::outline::Mention;
+use super::registers::running_value;
 use super::{Emitter, constants, number, variable};
 use crate::Span;
-use crate::core::{Check, Expr, ExprKind, VarId, with_stack};
-use crate::library::{Builtin, Repr};
-
-/// A deeper expression goes on in a function of its own, since rustc recurses on nesting.
-const DEEPEST: usize = 24;
+use crate::core::{Check, VarId};
+use crate::library::{Builtin, Passed};
+use crate::typed::{Destination, End, Number, Op, Repr, Statement, Value};
 
 impl Emitter<'_> {
-    pub(super) fn value(&mut self, expr: &Expr) -> Code {
-        self.nested(expr, None, |this| this.value_here(expr))
-    }
-
-    /// Writes an expression one level down: a value, or with a `sink` the statements that write to it.
-    pub(super) fn nested(
-        &mut self,
-        expr: &Expr,
-        sink: Option<&Sink>,
-        write: impl FnOnce(&mut Self) -> Code,
-    ) -> Code {
-        let depth = self.depth;
-        let is_outlined = depth >= DEEPEST && !expr.is_within_size(4);
-        self.depth = if is_outlined { 0 } else { depth + 1 };
-        let code = with_stack(|| write(self));
-        self.depth = depth;
-        if is_outlined {
-            self.outline(expr, sink, code)
-        } else {
-            code
+    pub(super) fn value(&mut self, value: &Value) -> Code {
+        // The result of a function is owned, and so these would lose their representation.
+        let is_borrowed = value.repr.owned() != value.repr && value.repr != Repr::Rows;
+        if value.op.is_leaf() || is_borrowed {
+            return crate::core::with_stack(|| self.value_here(value));
         }
+        self.nested(None, |this| this.value_here(value))
     }
 
-    fn outline(&mut self, expr: &Expr, sink: Option<&Sink>, code: Code) -> Code {
-        let parameters = expr.free_variables().into_iter().map(|var| {
-            match self.program.data.by_variable.get(&var) {
-                Some(&register) => {
-                    let (rust_type, _) = self.declaration(register);
-                    (field(register), quote!(&#rust_type))
-                }
-                None => (variable(var), self.variables[&var].rust_type()),
-            }
-        });
-        let out = sink
-            .map(Sink::rust_type)
-            .map(|rust_type| (format_ident!("out"), quote!(&mut #rust_type)));
-        let (names, types): (Vec<_>, Vec<_>) = parameters.chain(out).unzip();
-        let (name, form) = (
-            format_ident!("part{}", self.shared_methods.len()),
-            code.form.owned(),
-        );
-        let (result, body, end) = match (sink, code) {
-            (Some(_), Code { tokens, .. }) => (quote!(()), quote!(#tokens Ok(())), quote!(;)),
-            (None, code) => {
-                let value = code.into(form);
-                (form.rust_type(), quote!(Ok(#value)), TokenStream::new())
-            }
-        };
-        self.shared_methods.push(quote! {
-            fn #name(&self, #(#names: #types),*) -> Result<#result> {
-                let shared = self;
-                value::with_stack(|| { #body })
-            }
-        });
-        Code::new(form, quote!(shared.#name(#(#names),*)? #end))
+    pub(super) fn all(&mut self, values: &[Value], form: Form) -> Vec<TokenStream> {
+        values.iter().map(|it| self.value(it).into(form)).collect()
     }
 
-    fn value_here(&mut self, expr: &Expr) -> Code {
-        let span = expr.span;
-        match &expr.kind {
-            ExprKind::Literal(value) => self.literal(value),
-            ExprKind::Var(var) => match (self.program.data.by_variable.get(var), variable(*var)) {
-                (Some(&register), _) => self.read(register, span),
-                (None, name) => Code::new(self.variables[var], quote!(#name)),
-            },
-            ExprKind::Global(global) => {
+    pub(super) fn local(&mut self, var: VarId) -> Code {
+        let (form, name) = (self.variables[&var], variable(var));
+        self.mentions.push(Mention::Reads(var, form));
+        Code::new(form, quote!(#name))
+    }
+
+    fn value_here(&mut self, value: &Value) -> Code {
+        let span = value.span;
+        let sequence =
+            |this: &Self, result: TokenStream| this.tried_as(Form::Sequence, &result, span);
+        match &value.op {
+            Op::Empty => Code::new(Form::Sequence, quote!(Sequence::empty())),
+            Op::Literal(literal) => self.literal(literal),
+            Op::Local(var) => self.local(*var),
+            Op::Register(register) => {
+                self.mentions.push(Mention::ReadsRegister(*register));
+                self.read(*register, span)
+            }
+            Op::Global(global) => {
                 let name = format_ident!("global{}", global.0);
                 self.tried_as(Form::SequenceRef, &quote!(shared.#name()), span)
             }
-            ExprKind::Sequence(parts) if parts.is_empty() => {
-                Code::new(Form::Sequence, quote!(Sequence::empty()))
-            }
-            ExprKind::For {
-                var,
-                position: None,
-                source,
-                body,
-            } if matches!(source.kind, ExprKind::Var(_))
-                && matches!(body.kind, ExprKind::Call { .. })
-                && let Code {
-                    form: Form::Strings,
-                    tokens,
-                } = self.value(source) =>
-            {
-                let var = self.bind(*var, Form::Untyped);
-                let body = self.value(body).into(Form::Sequence);
-                let map = quote!(#tokens.map(|#var| { let result = #body; Ok(result) }));
-                self.tried_as(Form::Sequence, &map, span)
-            }
-            ExprKind::Sequence(_) | ExprKind::For { .. } => self.fold(&FoldKind::Items, expr, span),
-            ExprKind::Let { var, value, body } => {
-                let (binding, body) = (self.let_binding(*var, value), self.value(body));
-                let form = body.form.owned();
-                let body = body.into(form);
+            Op::Let(var, parts) => {
+                let (binding, form) = (
+                    self.let_binding(*var, &parts[0]),
+                    Form::of_variable(value.repr).owned(),
+                );
+                let body = self.value(&parts[1]).into(form);
                 Code::new(form, quote!(({ #binding let result = #body; result })))
             }
-            ExprKind::If {
-                condition,
-                then,
-                otherwise,
-            } => {
+            Op::If(parts) => {
+                let [condition, then, otherwise] = parts.each_ref().map(|it| self.value(it));
+                let form = if then.form == otherwise.form {
+                    then.form
+                } else {
+                    Form::of_variable(value.repr).owned()
+                };
                 let (condition, then, otherwise) = (
-                    self.value(condition).into(Form::Bool),
-                    self.value(then),
-                    self.value(otherwise),
+                    condition.into(Form::Bool),
+                    then.into(form),
+                    otherwise.into(form),
                 );
-                let form = then.form.or(otherwise.form);
-                let (then, otherwise) = (then.into(form), otherwise.into(form));
                 Code::new(form, quote!((if #condition { #then } else { #otherwise })))
             }
-            ExprKind::Step { input, axis, test } => self.step("step", input, *axis, test, span),
-            ExprKind::Fold {
-                kind: kind @ (FoldKind::First | FoldKind::Last),
-                input,
-            } if let ExprKind::Step { input, axis, test } = &input.kind => {
-                let function = if *kind == FoldKind::First {
-                    "first_of_step"
-                } else {
-                    "last_of_step"
+            Op::Step(input, axis, test, end) => {
+                let function = match end {
+                    None => quote!(step),
+                    Some(End::First) => quote!(first_of_step),
+                    Some(End::Last) => quote!(last_of_step),
                 };
-                self.step(function, input, *axis, test, span)
+                let (input, axis) = (
+                    self.value(input).into(Form::SequenceRef),
+                    constants::variant(axis),
+                );
+                let test = self.constant(quote!(NodeTest), constants::node_test(test));
+                sequence(self, quote!(value::#function(#input, Axis::#axis, #test)))
             }
-            ExprKind::Fold {
-                kind: FoldKind::Items,
+            Op::Boxed(input) if input.repr == Repr::Rows => self.borrowing(
                 input,
-            } => self.value(input),
-            ExprKind::Fold { kind, input } => self.fold(kind, input, span),
-            ExprKind::Tuple(fields) => {
+                span,
+                |rows| quote!(Rows::of(#rows).and_then(Rows::sequence)),
+            ),
+            Op::Boxed(input) => Code::new(Form::Sequence, self.value(input).into(Form::Sequence)),
+            Op::String(input) => self.string(input, span),
+            Op::Concat(parts) => {
+                let parts = self.all(parts, Form::StrRef);
+                self.tried_as(
+                    Form::Text,
+                    &quote!(functions::strings::concat_strings(&[#(#parts),*])),
+                    span,
+                )
+            }
+            Op::Join(texts, separator) => {
+                let texts = self.value(texts).tokens;
+                Code::new(Form::Str, quote!(#texts.joined(#separator)))
+            }
+            Op::Count(texts) => {
+                let texts = self.value(texts).tokens;
+                Code::new(Form::INT, quote!((#texts.len() as i64)))
+            }
+            Op::Exists(items) => {
+                let items = self.value(items).tokens;
+                Code::new(Form::Bool, quote!((!#items.is_empty())))
+            }
+            Op::End(items, end) => {
+                let items = self.value(items).into(Form::SequenceRef);
+                let end = if *end == End::First {
+                    quote!(first)
+                } else {
+                    quote!(last)
+                };
+                Code::new(Form::Sequence, quote!(Sequence::from(#items.#end())))
+            }
+            Op::Parse(text, kind) => self.parse(text, *kind, span),
+            Op::CastText(text, target, allows_empty) => {
+                let (text, target) = (self.value(text), target.code());
+                let cast = match text {
+                    Code {
+                        form: Form::Texts,
+                        tokens,
+                    } => quote!(cast_texts(#tokens, #target, #allows_empty)),
+                    text => {
+                        let text = text.into(Form::StrRef);
+                        quote!(cast_text(#text, #target))
+                    }
+                };
+                sequence(self, quote!(functions::casts::#cast))
+            }
+            Op::MapTexts(var, parts) => {
+                let (texts, var) = (self.value(&parts[0]).tokens, self.bind(*var, Repr::Untyped));
+                let body = self.value(&parts[1]).into(Form::Sequence);
+                sequence(
+                    self,
+                    quote!(#texts.map(|#var| { let result = #body; Ok(result) })),
+                )
+            }
+            Op::UnlessCaught(input) if input.repr == Repr::Packed => {
+                let input = self.value(input).tokens;
+                self.tried_as(Form::Packed, &quote!(#input.unless_caught()), span)
+            }
+            Op::UnlessCaught(input) => {
+                self.borrowing(input, span, |it| quote!(#it.unless_caught()))
+            }
+            Op::Tuple(fields) => {
                 let fields = self.all(fields, Form::Sequence);
                 Code::new(
                     Form::Sequence,
                     quote!(Sequence::from(Array::from([#(#fields),*]))),
                 )
             }
-            ExprKind::Field { tuple, index } => {
+            Op::Field(tuple, index) => {
                 let (tuple, index) = (self.value(tuple), number(*index));
                 let is_borrowed = matches!(tuple.form, Form::ItemRef | Form::SequenceRef);
                 let tuple = tuple.into(Form::ItemRef);
@@ -162,121 +169,126 @@ impl Emitter<'_> {
                     Code::new(Form::Sequence, field.into(Form::Sequence))
                 }
             }
-            ExprKind::Call {
-                function,
-                arguments,
-            } => self.call(function, arguments, span),
-            ExprKind::Apply {
-                function,
-                arguments,
-            } => {
+            Op::Call(function, arguments) => self.call(*function, arguments, span),
+            Op::Apply(function, arguments) => {
                 let (name, arguments) = (
                     format_ident!("function{}", function.0),
                     self.all(arguments, Form::SequenceRef),
                 );
-                self.tried_as(Form::Sequence, &quote!(shared.#name(#(#arguments),*)), span)
+                sequence(self, quote!(shared.#name(#(#arguments),*)))
             }
-            ExprKind::Check {
-                check,
-                expected,
-                input,
-            } => {
-                let (expected, input) = (
-                    self.constant(quote!(SequenceType), constants::sequence_type(expected)),
-                    self.value(input),
-                );
-                let input = input.into(if *check == Check::Instance {
+            Op::Check(check, expected, input) => {
+                let expected =
+                    self.constant(quote!(SequenceType), constants::sequence_type(expected));
+                let form = if *check == Check::Instance {
                     Form::SequenceRef
                 } else {
                     Form::Sequence
-                });
+                };
+                let input = self.value(input).into(form);
                 match check {
                     Check::Instance => Code::new(Form::Bool, quote!(#expected.matches(#input))),
-                    Check::Require(code) => self.tried_as(
-                        Form::Sequence,
-                        &quote!(#expected.require(#input, #code)),
-                        span,
-                    ),
-                    Check::Convert => {
-                        self.tried_as(Form::Sequence, &quote!(#expected.convert(#input)), span)
+                    Check::Require(code) => {
+                        sequence(self, quote!(#expected.require(#input, #code)))
                     }
+                    Check::Convert => sequence(self, quote!(#expected.convert(#input))),
                 }
             }
-            ExprKind::Element(_) => {
-                let finish = self.tried(&quote!(out.finish()), span);
-                self.collect(
-                    &quote!(TreeBuilder::new()),
-                    expr,
-                    &Sink::Tree,
-                    Code::new(Form::Sequence, finish),
-                )
-            }
-            ExprKind::Try {
-                body,
-                error,
-                handler,
-            } => {
+            Op::Try(error, parts) => {
                 let (body, error) = (
-                    self.value(body).into(Form::Sequence),
-                    self.bind(*error, Form::SequenceRef),
+                    self.value(&parts[0]).into(Form::Sequence),
+                    self.bind(*error, Repr::Dynamic),
                 );
-                let handler = self.value(handler).into(Form::Sequence);
+                let handler = self.value(&parts[1]).into(Form::Sequence);
                 let handle = quote!({ let #error = &value::catch(error)?; let result = #handler; Ok(result) });
                 Code::new(
                     Form::Sequence,
                     quote!((|| -> Result<Sequence> { Ok(#body) })().or_else(|error| -> Result<_> #handle)?),
                 )
             }
-            ExprKind::Serialized { placement, input } => {
-                let (placement, finish) = (
-                    constants::variant(placement),
-                    quote!(Sequence::from(out.take_item())),
-                );
+            Op::Fold(kind, input) => self.fold(kind, input, value),
+            Op::Tree(input) => {
+                let finish = sequence(self, quote!(out.finish()));
                 self.collect(
-                    &quote!(Writer::fragment(Placement::#placement)),
+                    &quote!(TreeBuilder::new()),
                     input,
-                    &Sink::Writer,
-                    Code::new(Form::Sequence, finish),
+                    &Destination::Tree,
+                    finish,
+                )
+            }
+            Op::Markup(placement, input) => {
+                let item = quote!(|markup| Ok(Field::Markup(markup).sequence()));
+                Code::new(Form::Sequence, self.written(*placement, input, &item))
+            }
+        }
+    }
+
+    /// A sequence that `part` borrows from another, which is cloned if that is a temporary.
+    fn borrowing(
+        &mut self,
+        whole: &Value,
+        span: Span,
+        part: impl Fn(TokenStream) -> TokenStream,
+    ) -> Code {
+        let whole = self.value(whole);
+        let is_borrowed = whole.form == Form::SequenceRef;
+        let part = self.tried_as(
+            Form::SequenceRef,
+            &part(whole.into(Form::SequenceRef)),
+            span,
+        );
+        if is_borrowed {
+            part
+        } else {
+            Code::new(Form::Sequence, part.into(Form::Sequence))
+        }
+    }
+
+    fn string(&mut self, input: &Value, span: Span) -> Code {
+        let Code { form, tokens } = self.value(input);
+        match form {
+            Form::Untyped => Code::new(Form::StrRef, tokens),
+            Form::Texts => self.tried_as(Form::StrRef, &quote!(#tokens.one()), span),
+            Form::Packed | Form::SequenceRef => {
+                self.tried_as(Form::Str, &quote!(#tokens.string()), span)
+            }
+            Form::Bool | Form::One(_) => {
+                Code::new(Form::Text, quote!(Atomic::from(#tokens).text()))
+            }
+            Form::ItemRef => self.tried_as(Form::Text, &quote!(#tokens.string_value()), span),
+            _ => {
+                let items = Code::new(form, tokens).into(Form::SequenceRef);
+                self.tried_as(
+                    Form::Text,
+                    &quote!(functions::accessors::string(#items)),
+                    span,
                 )
             }
         }
     }
 
-    fn step(
-        &mut self,
-        function: &str,
-        input: &Expr,
-        axis: Axis,
-        test: &NodeTest,
-        span: Span,
-    ) -> Code {
-        let (input, axis) = (
-            self.value(input).into(Form::SequenceRef),
-            constants::variant(axis),
-        );
-        let (function, test) = (
-            format_ident!("{function}"),
-            self.constant(quote!(NodeTest), constants::node_test(test)),
-        );
-        self.tried_as(
-            Form::Sequence,
-            &quote!(value::#function(#input, Axis::#axis, #test)),
-            span,
-        )
+    fn parse(&mut self, text: &Value, kind: Number, span: Span) -> Code {
+        let parser = format_ident!("parse_{}", format!("{kind:?}").to_lowercase());
+        match self.value(text) {
+            Code {
+                form: Form::Texts,
+                tokens,
+            } => {
+                let parse = quote!(functions::casts::parse_optional(#tokens, value::#parser));
+                self.tried_as(Form::Optional(kind), &parse, span)
+            }
+            text => {
+                let text = text.into(Form::StrRef);
+                self.tried_as(Form::One(kind), &quote!(value::#parser(#text)), span)
+            }
+        }
     }
 
-    pub(super) fn all(&mut self, exprs: &[Expr], form: Form) -> Vec<TokenStream> {
-        exprs
-            .iter()
-            .map(|expr| self.value(expr).into(form))
-            .collect()
-    }
-
-    pub(super) fn let_binding(&mut self, var: VarId, value: &Expr) -> TokenStream {
+    pub(super) fn let_binding(&mut self, var: VarId, value: &Value) -> TokenStream {
         let Code { form, tokens } = self.value(value);
-        let name = self.bind(var, form.borrowed());
-        let borrowed = Code::new(form, quote!(#name)).into(form.borrowed());
-        let borrow = (form != form.borrowed()).then(|| quote!(let #name = #borrowed;));
+        let (name, wanted) = (self.bind(var, value.repr), Form::of_variable(value.repr));
+        let borrowed = Code::new(form, quote!(#name)).into(wanted);
+        let borrow = (form != wanted).then(|| quote!(let #name = #borrowed;));
         quote!(let #name = #tokens; #borrow)
     }
 
@@ -284,14 +296,14 @@ impl Emitter<'_> {
         let atomic = match value {
             Atomic::Boolean(value) => return Code::new(Form::Bool, quote!(#value)),
             Atomic::Integer(value, AtomicType::Integer) => {
-                return Code::new(Form::Int, constants::integer(*value));
+                return Code::new(Form::INT, constants::integer(*value));
             }
             Atomic::Double(value) if value.is_finite() => {
-                return Code::new(Form::Double, quote!((#value)));
+                return Code::new(Form::DOUBLE, quote!((#value)));
             }
             Atomic::String(text, AtomicType::String) => {
                 let text = text.as_str();
-                return Code::new(Form::Str, quote!(#text));
+                return Code::new(Form::StrRef, quote!(#text));
             }
             Atomic::QName(name) => constants::qname(name),
             Atomic::Decimal(value) => {
@@ -315,9 +327,15 @@ impl Emitter<'_> {
         )
     }
 
-    /// Writes `input` to a new sink, and then gives `finish`.
-    fn collect(&mut self, new: &TokenStream, input: &Expr, sink: &Sink, finish: Code) -> Code {
-        let (statements, form) = (self.put(input, sink), finish.form.owned());
+    /// Writes `input` to a new destination, and then gives `finish`.
+    fn collect(
+        &mut self,
+        new: &TokenStream,
+        input: &Statement,
+        into: &Destination,
+        finish: Code,
+    ) -> Code {
+        let (statements, form) = (self.put(input, into), finish.form.owned());
         let finish = finish.into(form);
         Code::new(
             form,
@@ -325,99 +343,46 @@ impl Emitter<'_> {
         )
     }
 
-    fn fold(&mut self, kind: &FoldKind, input: &Expr, span: Span) -> Code {
-        if matches!(input.kind, ExprKind::Var(_)) {
-            let Code { form, tokens } = self.value(input);
-            match (kind, form) {
-                (FoldKind::Join(separator), Form::Strings) => {
-                    return Code::new(Form::Joined, quote!(#tokens.joined(#separator)));
-                }
-                (FoldKind::Count, Form::Strings) => {
-                    return Code::new(Form::Int, quote!((#tokens.len() as i64)));
-                }
-                (FoldKind::First, Form::SequenceRef) => {
-                    return Code::new(Form::Sequence, quote!(Sequence::from(#tokens.first())));
-                }
-                (FoldKind::Last, Form::SequenceRef) => {
-                    return Code::new(Form::Sequence, quote!(Sequence::from(#tokens.last())));
-                }
-                (FoldKind::Exists, Form::Strings | Form::SequenceRef) => {
-                    return Code::new(Form::Bool, quote!((!#tokens.is_empty())));
-                }
-                _ => {}
-            }
-        }
-        let finish = match running_value(kind) {
-            Some((form, method)) => Code::new(form, quote!(out.#method())),
-            None => self.tried_as(Form::Sequence, &quote!(out.finish()), span),
+    fn fold(&mut self, kind: &FoldKind, input: &Statement, result: &Value) -> Code {
+        let finish = match (running_value(kind), result.repr) {
+            (Some(method), repr) => Code::new(Form::of_variable(repr), quote!(out.#method())),
+            (None, Repr::Rows) => self.tried_as(Form::Sequence, &quote!(out.close()), result.span),
+            (None, _) => self.tried_as(Form::Sequence, &quote!(out.finish()), result.span),
         };
         self.collect(
             &constants::fold(kind).1,
             input,
-            &Sink::Fold(kind.clone()),
+            &Destination::Fold(kind.clone()),
             finish,
         )
     }
 
-    fn call(&mut self, function: &Builtin, arguments: &[Expr], span: Span) -> Code {
-        let mut arguments: Vec<_> = arguments
-            .iter()
-            .map(|argument| self.value(argument))
-            .collect();
-        if let [Code { form, tokens }] = arguments.as_slice() {
-            match (*function, form) {
-                (Builtin::String, Form::Strings) => {
-                    return self.tried_as(Form::Str, &quote!(#tokens.one()), span);
-                }
-                (Builtin::String, Form::Untyped) => return Code::new(Form::Str, tokens.clone()),
-                (Builtin::String, form) if form.is_string() => return arguments.remove(0),
-                (Builtin::String, Form::SequenceRef) => {
-                    let text = quote!(functions::accessors::borrowed_string(#tokens));
-                    return self.tried_as(Form::Joined, &text, span);
-                }
-                (Builtin::Data, form) if form.is_atomic() => return arguments.remove(0),
-                _ => {}
-            }
-        }
-        if let (Builtin::Cast, [text, target, allows_empty]) = (*function, arguments.as_slice())
-            && (target.form, allows_empty.form) == (Form::Int, Form::Bool)
-        {
-            let [value, target, allows_empty] = [text, target, allows_empty].map(|it| &it.tokens);
-            let cast = match text.form {
-                Form::Str | Form::Untyped => Some(quote!(cast_text(#value, #target))),
-                Form::Strings => Some(quote!(cast_texts(#value, #target, #allows_empty))),
-                _ => None,
-            };
-            if let Some(cast) = cast {
-                return self.tried_as(Form::Sequence, &quote!(functions::casts::#cast), span);
-            }
-        }
+    fn call(&mut self, function: Builtin, arguments: &[Value], span: Span) -> Code {
+        let arguments = Vec::from_iter(arguments.iter().map(|it| self.value(it)));
         let has_temporary = arguments
             .first()
             .is_some_and(|first| !first.form.is_reference());
         let mut arguments = arguments.into_iter();
-        let parameters = function.parameters.iter().filter_map(|repr| match repr {
-            Repr::Context => Some(quote!(&shared.context)),
-            Repr::Rest => {
-                let rest = arguments
-                    .by_ref()
-                    .map(|argument| argument.into(Form::Sequence));
-                Some(quote!(&[#(#rest),*]))
-            }
-            _ => arguments
-                .next()
-                .map(|argument| argument.into(Form::of_parameter(*repr))),
-        });
+        let parameters = function
+            .parameters
+            .iter()
+            .filter_map(|passed| match passed {
+                Passed::Context => Some(quote!(&shared.context)),
+                Passed::Rest => {
+                    let rest = arguments.by_ref().map(|it| it.into(Form::Sequence));
+                    Some(quote!(&[#(#rest),*]))
+                }
+                _ => arguments
+                    .next()
+                    .map(|it| it.into(Form::of_parameter(*passed))),
+            });
         let path = function
             .path
             .split("::")
             .map(|name| format_ident!("{name}"));
-        let result = self.tried_as(
-            Form::of_result(function.result),
-            &quote!(functions #(::#path)*(#(#parameters),*)),
-            span,
-        );
-        if function.result == Repr::Part && has_temporary {
+        let call = quote!(functions #(::#path)*(#(#parameters),*));
+        let result = self.tried_as(Form::of_result(function.result), &call, span);
+        if function.result == Passed::Part && has_temporary {
             return Code::new(Form::Text, result.into(Form::Text));
         }
         result

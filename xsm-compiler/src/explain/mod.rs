@@ -6,7 +6,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use crate::core::{Expr, ExprKind};
-use crate::library::Repr;
+use crate::library::Passed;
 use crate::machine::{Holding, Program};
 use crate::{QueryError, Span};
 
@@ -129,7 +129,7 @@ fn file_holding(program: &Program) -> Option<Holding> {
             return None;
         };
         // A test for a file keeps nothing of it.
-        (function.facts.opens_file && function.result != Repr::Bool).then_some(())?;
+        (function.facts.opens_file && function.result != Passed::Bool).then_some(())?;
         Some(Holding {
             class: MemoryClass::Input,
             reason: format!(

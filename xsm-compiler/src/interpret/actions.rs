@@ -134,7 +134,7 @@ impl Run<'_> {
     ) -> Result<()> {
         match (to, &self.code.program.data.query.row_fields) {
             (Target::Output, None) => work(self.memory, &mut Out::Writer(&mut self.ports.markup)),
-            (Target::Output, Some(_)) => work(self.memory, &mut Out::Items(&mut self.ports.rows)),
+            (Target::Output, Some(_)) => work(self.memory, &mut Out::Rows(&mut self.ports.rows)),
             (Target::Register(register), _) => self.memory.lend(register, |memory, cell| {
                 cell.out().map_or(Ok(()), |mut out| work(memory, &mut out))
             }),
@@ -189,6 +189,15 @@ impl Memory {
         }
     }
 
+    /// The frame for the next item of a store, whose position is in a register.
+    #[inline]
+    fn next_frame(&mut self, each: &Each) -> Frame<'_> {
+        if let Some(Cell::Counter(count)) = each.position.map(|it| &mut self.cells[it.0]) {
+            *count += 1;
+        }
+        self.frame()
+    }
+
     /// Takes a register out, so that it can be written while the others are read.
     #[inline]
     fn lend<T>(&mut self, register: RegisterId, work: impl FnOnce(&mut Self, &mut Cell) -> T) -> T {
@@ -204,20 +213,22 @@ impl Memory {
             (Cell::Markup(slot), _, Out::Writer(out)) => slot.drain(out),
             (Cell::Items(slot), Some(each), out) => slot.drain(|items| {
                 for item in items {
-                    if out.is_decided() {
+                    if !each
+                        .body
+                        .take(item.into(), 0, &mut self.next_frame(each), out)?
+                    {
                         break;
                     }
-                    if let Some(Cell::Counter(count)) =
-                        each.position.map(|counter| &mut self.cells[counter.0])
-                    {
-                        *count += 1;
-                    }
-                    let mut frame = self.frame();
-                    frame.bind(each.var, item.into());
-                    (each.body)(&mut frame, out)?;
                 }
                 Ok(())
             }),
+            (Cell::Queue(slot), Some(each), out) => slot.drain(&mut |item| {
+                each.body
+                    .take_packed(item, 0, &mut self.next_frame(each), out)
+            }),
+            (Cell::Queue(slot), None, out) => {
+                slot.drain(&mut |item| out.sink().packed(item).map(|()| true))
+            }
             (Cell::Items(slot), None, out) => slot.drain(|items| out.sink().items(items)),
             _ => unreachable!("markup is stored only on its way to a writer"),
         }

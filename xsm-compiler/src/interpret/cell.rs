@@ -1,6 +1,6 @@
 //! A register at run time.
 
-use xsm_runtime::operators::{Fold, Items, Slot};
+use xsm_runtime::operators::{Fold, Items, Queue, Slot};
 use xsm_runtime::ports::Writer;
 use xsm_runtime::scan::Tape;
 use xsm_runtime::value::{Gather, Hold, Located, Measure, Node, Part, Ranks, Search, Sequence};
@@ -21,6 +21,7 @@ pub enum Cell {
     Search(Box<Search>),
     Nodes(Slot<Hold>),
     Items(Slot<Items>),
+    Queue(Slot<Queue>),
     Markup(Slot<Writer>),
     Fold(Slot<dyn Fold + Send>),
 }
@@ -31,6 +32,7 @@ macro_rules! with_slot {
         match $cell {
             Cell::Nodes($slot) => $body,
             Cell::Items($slot) => $body,
+            Cell::Queue($slot) => $body,
             Cell::Markup($slot) => $body,
             Cell::Fold($slot) => $body,
             $($other)*
@@ -39,8 +41,9 @@ macro_rules! with_slot {
 }
 
 impl Cell {
-    pub fn new(kind: &RegisterKind) -> Self {
+    pub fn new(kind: &RegisterKind, is_queue: bool) -> Self {
         match kind {
+            _ if is_queue => Self::Queue(Slot::new(Box::default())),
             RegisterKind::Depth => Self::Depth(0),
             RegisterKind::Stack => Self::Stack(Vec::new()),
             RegisterKind::Counter => Self::Counter(0),
@@ -155,6 +158,7 @@ impl Cell {
     pub fn out(&mut self) -> Option<Out<'_>> {
         match self {
             Self::Items(slot) if slot.is_open() => Some(Out::Items(&mut *slot.inner)),
+            Self::Queue(slot) if slot.is_open() => Some(Out::Items(&mut *slot.inner)),
             Self::Fold(slot) if slot.is_open() => Some(Out::Items(&mut *slot.inner)),
             Self::Markup(slot) if slot.is_open() => Some(Out::Writer(&mut slot.inner)),
             _ => None,
@@ -169,6 +173,7 @@ impl Cell {
     pub fn has_stored(&self) -> bool {
         match self {
             Self::Items(slot) => slot.has_stored(),
+            Self::Queue(slot) => slot.has_stored(),
             Self::Markup(slot) => slot.has_stored(),
             _ => false,
         }

@@ -1,19 +1,20 @@
 //! A program as one list of instructions, which needs no recursion and little decoding to run.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use xsm_runtime::scan::Kind;
 use xsm_runtime::value::NodeKind;
 
+use super::Preparer;
 use super::frame::{Compute, Prolog, Put};
-use super::put::end_tag;
-use super::value::Preparer;
-use crate::core::{ExprKind, VarId, with_stack};
+use super::put::Body;
+use crate::core::with_stack;
 use crate::machine::{
     Action, Change, Class, Condition, ExprId, MachineId, Payload, Phase, Program, RegisterId,
     RegisterKind, Source, State, StateId, Target, Transition,
 };
+use crate::typed::Typed;
 
 /// An index into [`Code::instructions`].
 pub type Address = usize;
@@ -24,6 +25,8 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     /// The states of each machine.
     pub machines: Vec<Vec<Choices>>,
+    pub queues: BTreeSet<RegisterId>,
+    pub variables: usize,
 }
 
 /// The transitions of a state, in order.
@@ -64,7 +67,7 @@ pub enum Instruction {
     Assign(RegisterId, Compute, ExprId),
     Markup(Target, Payload),
     Put(Target, Put, Option<ExprId>),
-    Drain(Target, RegisterId, Option<Box<Each>>),
+    Drain(Target, RegisterId, Option<Arc<Each>>),
     Report(u32),
     EndResult,
     Refuse(String),
@@ -72,17 +75,18 @@ pub enum Instruction {
 
 /// What is written for each item of a store.
 pub struct Each {
-    pub var: VarId,
     pub position: Option<RegisterId>,
-    pub body: Put,
+    pub body: Body,
     pub expr: ExprId,
 }
 
 impl Code {
-    pub fn new(program: Arc<Program>, text: Arc<str>) -> Self {
+    pub fn new(program: Arc<Program>, typed: &Typed, text: Arc<str>) -> Self {
         let mut assembler = Assembler {
             program: &program,
-            preparer: Preparer::new(&program.data),
+            typed,
+            preparer: Preparer::default(),
+            loops: HashMap::new(),
             instructions: Vec::new(),
             values: HashMap::new(),
             puts: HashMap::new(),
@@ -96,7 +100,7 @@ impl Code {
             let states = machine.states.iter().map(|state| assembler.state(state));
             machines.push(states.collect());
         }
-        let prolog = Arc::new(assembler.preparer.prolog(text));
+        let prolog = Arc::new(assembler.preparer.prolog(typed, text));
         let mut instructions = assembler.instructions;
         for instruction in &mut instructions {
             if let Instruction::Call(routine) = instruction {
@@ -108,17 +112,21 @@ impl Code {
             prolog,
             instructions,
             machines,
+            queues: typed.queues.clone(),
+            variables: typed.variables,
         }
     }
 }
 
 struct Assembler<'a> {
     program: &'a Program,
-    preparer: Preparer<'a>,
+    typed: &'a Typed,
+    preparer: Preparer,
     instructions: Vec<Instruction>,
     /// Composition repeats actions, which share their closures.
     values: HashMap<ExprId, Compute>,
-    puts: HashMap<Payload, Put>,
+    puts: HashMap<(Target, Payload), Put>,
+    loops: HashMap<(Target, Payload), Arc<Each>>,
 }
 
 impl Assembler<'_> {
@@ -248,9 +256,9 @@ impl Assembler<'_> {
     fn write(&mut self, to: Target, what: Payload) -> Instruction {
         match what {
             Payload::Value(expr) | Payload::StartElement(expr) => {
-                Instruction::Put(to, self.put(what, expr), Some(expr))
+                Instruction::Put(to, self.put(to, what), Some(expr))
             }
-            Payload::EndElement(expr) => Instruction::Put(to, self.put(what, expr), None),
+            Payload::EndElement(_) => Instruction::Put(to, self.put(to, what), None),
             Payload::Stored(store) => Instruction::Drain(to, store, None),
             Payload::Each {
                 store,
@@ -258,34 +266,31 @@ impl Assembler<'_> {
                 position,
                 body: expr,
             } => {
-                let body = self.put(Payload::Value(expr), expr);
-                let each = Each {
-                    var,
-                    position,
-                    body,
-                    expr,
+                let prepare = || {
+                    let body = self
+                        .preparer
+                        .body(var, None, &self.typed.statements[&(to, what)]);
+                    Arc::new(Each {
+                        position,
+                        body,
+                        expr,
+                    })
                 };
-                Instruction::Drain(to, store, Some(Box::new(each)))
+                let each = self.loops.entry((to, what)).or_insert_with(prepare);
+                Instruction::Drain(to, store, Some(each.clone()))
             }
             _ => Instruction::Markup(to, what),
         }
     }
 
     fn value(&mut self, expr: ExprId) -> Compute {
-        let prepare = || self.preparer.value(self.program.expression(expr));
+        let prepare = || self.preparer.value(&self.typed.values[&expr]);
         self.values.entry(expr).or_insert_with(prepare).clone()
     }
 
-    fn put(&mut self, what: Payload, expr: ExprId) -> Put {
-        let expr = self.program.expression(expr);
-        let prepare = || match (what, &expr.kind) {
-            (Payload::StartElement(_), ExprKind::Element(element)) => {
-                self.preparer.start_tag(element, expr.span)
-            }
-            (Payload::EndElement(_), ExprKind::Element(element)) => end_tag(element),
-            _ => self.preparer.put(expr),
-        };
-        self.puts.entry(what).or_insert_with(prepare).clone()
+    fn put(&mut self, to: Target, what: Payload) -> Put {
+        let prepare = || self.preparer.put(&self.typed.statements[&(to, what)]);
+        self.puts.entry((to, what)).or_insert_with(prepare).clone()
     }
 }
 

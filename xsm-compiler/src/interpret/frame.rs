@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Content, TreeBuilder, Writer};
+use xsm_runtime::ports::{Content, RowPorts, TreeBuilder, Writer};
 use xsm_runtime::support::Global;
 use xsm_runtime::value::{Sequence, Sink};
 use xsm_runtime::{Error, Result};
@@ -51,6 +51,15 @@ impl Frame<'_> {
         self.locals[var.0 as usize] = value;
     }
 
+    /// Binds a variable only for `work`, so that its value is not held afterwards.
+    #[inline]
+    pub fn with<T>(&mut self, var: VarId, value: Sequence, work: impl FnOnce(&mut Self) -> T) -> T {
+        self.bind(var, value);
+        let outcome = work(self);
+        self.bind(var, Sequence::empty());
+        outcome
+    }
+
     #[cold]
     pub fn place(&self, error: Error, span: Span) -> Error {
         if error.query_place().is_some() {
@@ -65,6 +74,7 @@ impl Frame<'_> {
 pub enum Out<'a> {
     Writer(&'a mut Writer),
     Tree(&'a mut TreeBuilder),
+    Rows(&'a mut RowPorts),
     Items(&'a mut dyn Sink),
 }
 
@@ -74,6 +84,7 @@ impl Out<'_> {
         match self {
             Self::Writer(out) => *out,
             Self::Tree(out) => *out,
+            Self::Rows(out) => *out,
             Self::Items(out) => *out,
         }
     }
@@ -83,7 +94,15 @@ impl Out<'_> {
         match self {
             Self::Writer(out) => Some(*out),
             Self::Tree(out) => Some(*out),
-            Self::Items(_) => None,
+            Self::Rows(_) | Self::Items(_) => None,
+        }
+    }
+
+    #[inline]
+    pub fn writer(&mut self) -> Option<&mut Writer> {
+        match self {
+            Self::Writer(out) => Some(out),
+            _ => None,
         }
     }
 

@@ -4,6 +4,7 @@ mod actions;
 mod cell;
 mod code;
 mod frame;
+mod operand;
 mod put;
 mod value;
 
@@ -19,6 +20,7 @@ use xsm_runtime::support::Global;
 use xsm_runtime::value::{NodeTest, Part, Role, Sequence};
 
 use crate::machine::{Program, RegisterId, Roles, Source, StateId};
+use crate::typed::Typed;
 use cell::Cell;
 use code::{Choice, Code, bit};
 use frame::Environment;
@@ -28,6 +30,12 @@ pub struct Interpreter {
     memory: Memory,
     /// Proved only when an input is large enough to split.
     roles: OnceCell<Roles>,
+}
+
+/// Turns typed instructions into closures.
+#[derive(Default)]
+struct Preparer {
+    depth: usize,
 }
 
 /// All that changes as a program runs.
@@ -49,11 +57,11 @@ struct Run<'a> {
 }
 
 impl Interpreter {
-    pub fn new(program: Arc<Program>, text: Arc<str>, mut context: Context) -> Self {
+    pub fn new(program: Arc<Program>, typed: &Typed, text: Arc<str>, mut context: Context) -> Self {
         if let Some(projection) = &program.data.query.documents {
             context.project_documents(projection.clone());
         }
-        Self::start(Arc::new(Code::new(program, text)), context)
+        Self::start(Arc::new(Code::new(program, typed, text)), context)
     }
 
     fn start(code: Arc<Code>, context: Context) -> Self {
@@ -63,13 +71,12 @@ impl Interpreter {
         let memory = Memory {
             states: vec![StateId(0); program.machines.len()],
             inboxes: vec![0; program.inboxes],
-            cells: program
-                .data
-                .registers
-                .iter()
-                .map(|register| Cell::new(&register.kind))
-                .collect(),
-            locals: vec![Sequence::empty(); program.data.query.variables.len()],
+            cells: Vec::from_iter((program.data.registers.iter().enumerate()).map(
+                |(number, register)| {
+                    Cell::new(&register.kind, code.queues.contains(&RegisterId(number)))
+                },
+            )),
+            locals: vec![Sequence::empty(); code.variables],
             environment: Environment {
                 prolog: prolog.clone(),
                 context,

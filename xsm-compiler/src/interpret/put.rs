@@ -1,128 +1,21 @@
-//! Expressions as closures that write their results.
+//! Statements as closures that write their results.
 
 use std::sync::Arc;
 
 use xsm_runtime::Result;
-use xsm_runtime::ports::{Content, Field, TreeBuilder, escaped_text};
+use xsm_runtime::functions::{regex, strings};
+use xsm_runtime::operators::{HashIndex, Rows};
+use xsm_runtime::ports::Content;
 use xsm_runtime::support;
-use xsm_runtime::value::{Atomic, Map, QName, Sequence, Sink};
+use xsm_runtime::value::{Field, Packed, QName, Sequence};
 
+use super::Preparer;
 use super::frame::{Frame, Out, Put};
-use super::value::{Deep, Operand, Preparer, all};
+use super::operand::{Operand, with_fields};
+use super::value::Deep;
 use crate::Span;
-use crate::core::{Element, ElementName, Expr, ExprKind, rows};
-use crate::machine::RegisterId;
-
-/// An operand that is borrowed as text when it comes straight from the input.
-enum Text {
-    Input(RegisterId, Span),
-    Other(Operand),
-}
-
-impl Text {
-    #[inline(always)]
-    fn with(&self, frame: &mut Frame<'_>, work: impl FnOnce(&str) -> Result<()>) -> Result<()> {
-        match self {
-            Self::Input(register, span) => work(input_text(frame, *register, *span)?),
-            Self::Other(operand) => operand.with(frame, |value| work(value.as_str()?)),
-        }
-    }
-
-    /// The borrowed text, or else the value.
-    #[inline]
-    fn get<'a>(&self, frame: &mut Frame<'a>) -> Result<(Option<&'a str>, Sequence)> {
-        Ok(match self {
-            Self::Input(register, span) => (
-                Some(input_text(frame, *register, *span)?),
-                Sequence::empty(),
-            ),
-            Self::Other(Operand::Computed(compute)) => (None, compute(frame)?),
-            Self::Other(operand) => (None, operand.with(frame, |it| Ok(it.clone()))?),
-        })
-    }
-}
-
-#[inline]
-fn input_text<'a>(frame: &Frame<'a>, register: RegisterId, span: Span) -> Result<&'a str> {
-    let text = frame.cells[register.0].strings().one();
-    text.map_err(|error| frame.place(error, span))
-}
-
-/// The start tag of a constructor.
-struct StartTag {
-    name: Operand,
-    namespaces: Vec<(String, String)>,
-    attributes: Vec<(QName, Text)>,
-    /// As a writer takes it, and how many of the attributes that includes.
-    plain: Option<(String, usize)>,
-}
-
-impl StartTag {
-    #[inline]
-    fn write(&self, frame: &mut Frame<'_>, out: &mut Out<'_>) -> Result<()> {
-        let (Some((tag, included)), Out::Writer(out)) = (&self.plain, &mut *out) else {
-            return out.content().map_or(Ok(()), |out| self.build(frame, out));
-        };
-        out.start_plain(tag)?;
-        for (name, value) in &self.attributes[*included..] {
-            value.with(frame, |value| match name.namespace.is_empty() {
-                true => out.attribute_plain(&name.local, value),
-                false => out.attribute(name, value),
-            })?;
-        }
-        Ok(())
-    }
-
-    fn build(&self, frame: &mut Frame<'_>, out: &mut dyn Content) -> Result<()> {
-        let namespaces = self.namespaces.iter();
-        let namespaces = Vec::from_iter(namespaces.map(|(prefix, uri)| (&**prefix, &**uri)));
-        self.name.with(frame, |name| {
-            out.start_element(support::element_name(name)?, &namespaces)
-        })?;
-        for (name, value) in &self.attributes {
-            value.with(frame, |value| out.attribute(name, value))?;
-        }
-        Ok(())
-    }
-}
-
-/// Ends what [`StartTag::write`] started.
-#[inline]
-fn end(plain_tag: Option<&str>, out: &mut Out<'_>) -> Result<()> {
-    match (plain_tag, out) {
-        (Some(tag), Out::Writer(out)) => out.end_plain(tag),
-        (_, out) => out.content().map_or(Ok(()), Content::end_element),
-    }
-}
-
-/// A whole constructor.
-struct Constructor {
-    start: StartTag,
-    /// Each part, and also its markup if it is a literal.
-    content: Vec<(Put, Option<String>)>,
-    end: Option<String>,
-}
-
-impl Constructor {
-    fn write(&self, frame: &mut Frame<'_>, out: &mut Out<'_>) -> Result<()> {
-        if let Out::Items(out) = out {
-            let mut builder = TreeBuilder::new();
-            self.write(frame, &mut Out::Tree(&mut builder))?;
-            return out.items(&builder.finish()?);
-        }
-        self.start.write(frame, out)?;
-        for (part, literal) in &self.content {
-            match (literal, &mut *out) {
-                (Some(text), Out::Writer(out)) => out.text_plain(text)?,
-                _ => {
-                    part(frame, out)?;
-                    out.content().map(Content::boundary);
-                }
-            }
-        }
-        end(self.end.as_deref(), out)
-    }
-}
+use crate::core::VarId;
+use crate::typed::{Effect, Loop, Repr, Source, StartTag, Statement, TagName};
 
 /// A closure whose errors have this place, unless they have one already.
 fn putting(
@@ -132,9 +25,69 @@ fn putting(
     Arc::new(move |frame, out| work(frame, out).map_err(|error| frame.place(error, span)))
 }
 
-impl Preparer<'_> {
-    pub fn put(&mut self, expr: &Expr) -> Put {
-        let (put, is_deep) = self.nested(|this| this.put_here(expr));
+/// What a loop does with each item.
+pub struct Body {
+    var: VarId,
+    position: Option<VarId>,
+    /// The variables for the fields of a packed tuple, which is then never boxed.
+    fields: Option<Vec<Option<VarId>>>,
+    put: Put,
+}
+
+impl Body {
+    /// Says whether to go on.
+    #[inline]
+    pub fn take(
+        &self,
+        item: Sequence,
+        count: i64,
+        frame: &mut Frame<'_>,
+        out: &mut Out<'_>,
+    ) -> Result<bool> {
+        frame.bind(self.var, item);
+        self.run(count, frame, out)
+    }
+
+    #[inline]
+    pub fn take_packed(
+        &self,
+        item: Packed<'_>,
+        count: i64,
+        frame: &mut Frame<'_>,
+        out: &mut Out<'_>,
+    ) -> Result<bool> {
+        let Some(vars) = &self.fields else {
+            return self.take(item.sequence(), count, frame, out);
+        };
+        unpack(item, vars, frame)?;
+        self.run(count, frame, out)
+    }
+
+    #[inline]
+    fn run(&self, count: i64, frame: &mut Frame<'_>, out: &mut Out<'_>) -> Result<bool> {
+        if out.is_decided() {
+            return Ok(false);
+        }
+        if let Some(position) = self.position {
+            frame.bind(position, count.into());
+        }
+        (self.put)(frame, out).map(|()| true)
+    }
+}
+
+fn unpack(tuple: Packed<'_>, vars: &[Option<VarId>], frame: &mut Frame<'_>) -> Result<()> {
+    tuple.with_fields(|mut fields| {
+        for var in vars {
+            let field = fields.take()?;
+            var.inspect(|&var| frame.bind(var, field.sequence()));
+        }
+        Ok(())
+    })
+}
+
+impl Preparer {
+    pub fn put(&mut self, statement: &Statement) -> Put {
+        let (put, is_deep) = self.nested(|this| this.put_here(statement));
         if !is_deep {
             return put;
         }
@@ -142,25 +95,23 @@ impl Preparer<'_> {
         Arc::new(move |frame, out| put.run(|put| put(frame, out)))
     }
 
-    fn put_here(&mut self, expr: &Expr) -> Put {
-        let span = expr.span;
-        if let Some(register) = self.string(expr) {
-            return putting(span, move |frame, out| {
-                let text = frame.cells[register.0].strings().one()?;
-                match out {
-                    Out::Writer(out) => out.string(text),
-                    out => out.sink().string(text),
-                }
-            });
+    pub fn body(&mut self, var: VarId, position: Option<VarId>, body: &Statement) -> Body {
+        let (fields, body) = match &body.effect {
+            Effect::Unpack(tuple, fields, body) if *tuple == var => (Some(fields.clone()), &**body),
+            _ => (None, body),
+        };
+        Body {
+            var,
+            position,
+            fields,
+            put: self.put(body),
         }
-        if let Some(register) = self.strings(expr) {
-            return putting(span, move |frame, out| {
-                let mut texts = frame.cells[register.0].strings().iter();
-                texts.try_for_each(|text| out.sink().untyped(text))
-            });
-        }
-        match &expr.kind {
-            ExprKind::Sequence(parts) => {
+    }
+
+    fn put_here(&mut self, statement: &Statement) -> Put {
+        let span = statement.span;
+        match &statement.effect {
+            Effect::All(parts) => {
                 let parts = Vec::from_iter(parts.iter().map(|part| self.put(part)));
                 Arc::new(move |frame, out| {
                     for part in &parts {
@@ -171,43 +122,24 @@ impl Preparer<'_> {
                     Ok(())
                 })
             }
-            ExprKind::Let { var, value, body } => {
-                let (var, value, body) = (*var, self.value(value), self.put(body));
-                Arc::new(move |frame, out| {
-                    let value = value(frame)?;
-                    frame.bind(var, value);
+            Effect::Let(var, value, body) => binding(*var, self.value(value), self.put(body)),
+            Effect::WithMarkup(var, placement, parts) => binding(
+                *var,
+                self.markup(*placement, &parts[0]),
+                self.put(&parts[1]),
+            ),
+            Effect::Unpack(tuple, vars, body) => {
+                let (tuple, vars, body) = (tuple.0 as usize, vars.clone(), self.put(body));
+                putting(span, move |frame, out| {
+                    Packed::with_boxed(frame.locals[tuple].clone(), |it| unpack(it, &vars, frame))?;
                     body(frame, out)
                 })
             }
-            ExprKind::For {
-                var,
-                position,
-                source,
-                body,
-            } => {
-                let (var, position) = (*var, *position);
-                let (source, body) = (self.value(source), self.put(body));
-                Arc::new(move |frame, out| {
-                    for (item, count) in source(frame)?.into_iter().zip(1_i64..) {
-                        if out.is_decided() {
-                            break;
-                        }
-                        frame.bind(var, item.into());
-                        if let Some(position) = position {
-                            frame.bind(position, count.into());
-                        }
-                        body(frame, out)?;
-                    }
-                    Ok(())
-                })
-            }
-            ExprKind::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                let condition = self.value(condition);
-                let (then, otherwise) = (self.put(then), self.put(otherwise));
+            Effect::If(condition, branches) => {
+                let (condition, [then, otherwise]) = (
+                    self.value(condition),
+                    branches.each_ref().map(|it| self.put(it)),
+                );
                 putting(span, move |frame, out| {
                     match condition(frame)?.as_bool()? {
                         true => then(frame, out),
@@ -215,90 +147,178 @@ impl Preparer<'_> {
                     }
                 })
             }
-            ExprKind::Element(element) => {
-                let constructor = self.constructor(element);
-                putting(span, move |frame, out| constructor.write(frame, out))
-            }
-            ExprKind::Tuple(fields) => {
-                let fields = self.values(fields);
-                putting(span, move |frame, out| {
-                    out.sink().tuple(&all(&fields, frame)?)
+            Effect::For(each) => self.for_each(each, span),
+            Effect::Start(tag) => self.start_tag(tag, span),
+            Effect::Text(text) => {
+                let text = text.clone();
+                putting(span, move |_, out| {
+                    out.writer().map_or(Ok(()), |out| out.text_plain(&text))
                 })
             }
-            ExprKind::Call { arguments, .. } if let Some(keys) = rows::keys(expr) => {
-                self.record(keys, arguments, span)
+            Effect::Boundary => Arc::new(|_, out| {
+                out.content().map(Content::boundary);
+                Ok(())
+            }),
+            Effect::End(Some(tag)) => {
+                let tag = tag.clone();
+                Arc::new(move |_, out| out.writer().map_or(Ok(()), |out| out.end_plain(&tag)))
             }
-            _ => {
-                let value = self.operand(expr);
+            Effect::End(None) => {
+                Arc::new(|_, out| out.content().map_or(Ok(()), Content::end_element))
+            }
+            Effect::Record(keys, values) => {
+                let (keys, values) = (keys.clone(), self.operands(values));
                 putting(span, move |frame, out| {
-                    value.with(frame, |items| out.sink().items(items))
+                    let keys = Vec::from_iter(keys.iter().map(String::as_str));
+                    with_fields(&values, frame, |values| {
+                        out.writer().map_or(Ok(()), |out| out.record(&keys, values))
+                    })
+                })
+            }
+            Effect::Row(values) => {
+                let values = self.operands(values);
+                putting(span, move |frame, out| match out {
+                    Out::Rows(out) => with_fields(&values, frame, |values| out.row(values)),
+                    _ => unreachable!("a row is made only for a row port"),
+                })
+            }
+            Effect::Tuple(fields) => {
+                let fields = self.operands(fields);
+                putting(span, move |frame, out| {
+                    with_fields(&fields, frame, |fields| out.sink().tuple(fields))
+                })
+            }
+            Effect::Give(value) => {
+                let (is_rows, value) = (value.repr == Repr::Rows, self.operand(value));
+                putting(span, move |frame, out| {
+                    match (value.get(frame, frame.cells)?.field(), out) {
+                        (Field::Items(rows), out) if is_rows => Rows::of(rows)?.feed(out.sink()),
+                        (field, Out::Writer(out)) => field.feed(*out),
+                        (field, out) => field.feed(out.sink()),
+                    }
                 })
             }
         }
     }
 
-    fn text(&mut self, expr: &Expr) -> Text {
-        match self.string(expr) {
-            Some(register) => Text::Input(register, expr.span),
-            None => Text::Other(self.operand(expr)),
-        }
-    }
-
-    /// A map constructor with these distinct keys.
-    fn record(&mut self, keys: Vec<String>, entries: &[Expr], span: Span) -> Put {
-        let values = Vec::from_iter(entries.iter().skip(1).step_by(2).map(|it| self.text(it)));
-        putting(span, move |frame, out| {
-            let mut found = Vec::with_capacity(values.len());
-            for value in &values {
-                found.push(value.get(frame)?);
+    fn for_each(&mut self, each: &Loop, span: Span) -> Put {
+        let body = self.body(each.var, each.position, &each.body);
+        match &each.source {
+            Source::Items(rows) if rows.repr == Repr::Rows => {
+                let rows = self.value(rows);
+                putting(span, move |frame, out| {
+                    let mut counts = 1..;
+                    Rows::of(&rows(frame)?)?
+                        .for_each(&mut |item| body.take_packed(item, next(&mut counts), frame, out))
+                })
             }
-            let keys = keys.iter().map(String::as_str);
-            let fields = found
-                .iter()
-                .map(|(text, items)| text.map_or(Field::Items(items), Field::Text));
-            if let Out::Writer(out) = out {
-                return out.record(&Vec::from_iter(keys), &Vec::from_iter(fields));
+            Source::Items(items) => {
+                let (is_packed, items) = (items.repr == Repr::Packed, self.value(items));
+                Arc::new(move |frame, out| {
+                    for (item, count) in items(frame)?.into_iter().zip(1..) {
+                        let goes_on = match is_packed {
+                            true => Packed::with_boxed(item.into(), |it| {
+                                body.take_packed(it, count, frame, out)
+                            }),
+                            false => body.take(item.into(), count, frame, out),
+                        };
+                        if !goes_on? {
+                            break;
+                        }
+                    }
+                    Ok(())
+                })
             }
-            let values = found.into_iter();
-            let values = values.map(|(text, items)| text.map_or(items, Sequence::from));
-            let map: Map = keys.map(Atomic::string).zip(values).collect();
-            out.sink().item(&map.into())
-        })
-    }
-
-    fn constructor(&mut self, element: &Element) -> Constructor {
-        let content = element.content.iter();
-        let content = content.map(|part| (self.put(part), part.as_str().map(escaped_text)));
-        Constructor {
-            content: content.collect(),
-            start: self.tag(element),
-            end: element.plain_tags().map(|tags| tags.end),
+            Source::Matches { index, keys } => {
+                let (index, keys) = (self.value(index), self.operand(keys));
+                putting(span, move |frame, out| {
+                    let (index, keys, mut counts) =
+                        (index(frame)?, keys.get(frame, frame.cells)?, 1..);
+                    let mut each =
+                        |item: Packed<'_>| body.take_packed(item, next(&mut counts), frame, out);
+                    HashIndex::of(&index)?.for_each_match(keys.field(), &mut each)
+                })
+            }
+            Source::Tokens { text, pattern } => {
+                let (text, pattern) = (
+                    self.operand(text),
+                    pattern.as_ref().map(|it| self.value(it)),
+                );
+                putting(span, move |frame, out| {
+                    let text = text.text(frame, frame.cells)?;
+                    let tokens: &mut dyn Iterator<Item = &str> = match &pattern {
+                        Some(pattern) => &mut regex::tokens(&text, &pattern(frame)?)?,
+                        None => &mut strings::tokens(&text)?,
+                    };
+                    for (token, count) in tokens.zip(1..) {
+                        if !body.take(token.into(), count, frame, out)? {
+                            break;
+                        }
+                    }
+                    Ok(())
+                })
+            }
         }
     }
 
-    fn tag(&mut self, element: &Element) -> StartTag {
-        let attributes = element.attributes.iter();
-        StartTag {
-            name: match &element.name {
-                ElementName::Fixed(name) => Operand::Constant(Atomic::from(name.clone()).into()),
-                ElementName::Computed(name) => self.operand(name),
-            },
-            namespaces: element.namespaces.clone(),
-            attributes: Vec::from_iter(attributes.map(|(name, it)| (name.clone(), self.text(it)))),
-            plain: element
-                .plain_tags()
-                .map(|tags| (tags.start, element.attributes.len() - tags.attributes.len())),
+    fn start_tag(&mut self, tag: &StartTag, span: Span) -> Put {
+        let attributes = tag
+            .attributes
+            .iter()
+            .map(|(name, it)| (name.clone(), self.operand(it)));
+        let attributes = Vec::from_iter(attributes);
+        match &tag.name {
+            TagName::Plain(text) => {
+                let text = text.clone();
+                putting(span, move |frame, out| {
+                    out.writer().map_or(Ok(()), |out| out.start_plain(&text))?;
+                    add_attributes(&attributes, frame, out)
+                })
+            }
+            TagName::Named(name, namespaces) => {
+                let (name, namespaces) = (self.operand(name), namespaces.clone());
+                putting(span, move |frame, out| {
+                    let namespaces =
+                        Vec::from_iter(namespaces.iter().map(|(prefix, uri)| (&**prefix, &**uri)));
+                    name.with(frame, |name| {
+                        let name = support::element_name(name)?;
+                        out.content()
+                            .map_or(Ok(()), |out| out.start_element(name, &namespaces))
+                    })?;
+                    add_attributes(&attributes, frame, out)
+                })
+            }
         }
-    }
-
-    /// Writes the name and direct attributes of an element constructor.
-    pub fn start_tag(&mut self, element: &Element, span: Span) -> Put {
-        let tag = self.tag(element);
-        putting(span, move |frame, out| tag.write(frame, out))
     }
 }
 
-pub fn end_tag(element: &Element) -> Put {
-    let tag = element.plain_tags().map(|tags| tags.end);
-    Arc::new(move |_, out| end(tag.as_deref(), out))
+fn next(counts: &mut std::ops::RangeFrom<i64>) -> i64 {
+    counts.next().unwrap_or_default()
+}
+
+fn binding(var: VarId, value: super::frame::Compute, body: Put) -> Put {
+    Arc::new(move |frame, out| {
+        let value = value(frame)?;
+        frame.with(var, value, |frame| body(frame, out))
+    })
+}
+
+#[inline]
+fn add_attributes(
+    attributes: &[(QName, Operand)],
+    frame: &mut Frame<'_>,
+    out: &mut Out<'_>,
+) -> Result<()> {
+    for (name, value) in attributes {
+        let value = value.text(frame, frame.cells)?;
+        match &mut *out {
+            Out::Writer(out) if name.namespace.is_empty() => {
+                out.attribute_plain(&name.local, &value)?
+            }
+            out => out
+                .content()
+                .map_or(Ok(()), |out| out.attribute(name, &value))?,
+        }
+    }
+    Ok(())
 }

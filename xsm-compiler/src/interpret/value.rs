@@ -1,53 +1,30 @@
-//! Expressions as closures that give their values.
+//! Values as closures. A variable is always boxed here, but a register's text is borrowed.
 
 use std::sync::Arc;
 
 use xsm_runtime::Result;
-use xsm_runtime::operators::{Fold, FoldKind, Items};
-use xsm_runtime::ports::{TreeBuilder, Writer};
+use xsm_runtime::functions::{accessors, casts, strings};
+use xsm_runtime::operators::{Fold, FoldKind, Items, Rows};
+use xsm_runtime::ports::{Fragment, TreeBuilder};
 use xsm_runtime::support;
-use xsm_runtime::value::{Array, Axis, NodeTest, Sequence, first_of_step, last_of_step, step};
+use xsm_runtime::value::{
+    Array, AtomicType, Field, Sequence, SequenceBuilder, Str, catch, first_of_step, last_of_step,
+    step,
+};
 
+use super::Preparer;
 use super::frame::{Compute, Frame, Function, Out, Prolog};
+use super::operand::{Held, Operand, texts};
 use crate::Span;
-use crate::core::{Check, Expr, ExprKind, FunctionId, with_stack};
-use crate::library::Builtin;
-use crate::machine::{Data, RegisterId, RegisterKind};
+use crate::core::{Check, FunctionId, with_stack};
+use crate::library::{Builtin, Passed};
+use crate::typed::{End, Number, Op, Repr, Statement, Typed, Value};
 
 /// The stack is checked once in so many levels of an expression.
 const UNCHECKED_LEVELS: usize = 8;
 
-/// Turns expressions into closures, so that what is the same for every record is decided once.
-pub struct Preparer<'a> {
-    pub data: &'a Data,
-    depth: usize,
-}
-
-/// An argument, which need not be copied if it is only looked at.
-pub enum Operand {
-    Constant(Sequence),
-    Local(usize),
-    Computed(Compute),
-}
-
-impl Operand {
-    #[inline(always)]
-    pub fn with<T>(
-        &self,
-        frame: &mut Frame<'_>,
-        work: impl FnOnce(&Sequence) -> Result<T>,
-    ) -> Result<T> {
-        let computed;
-        work(match self {
-            Self::Constant(value) => value,
-            Self::Local(var) => &frame.locals[*var],
-            Self::Computed(compute) => {
-                computed = compute(frame)?;
-                &computed
-            }
-        })
-    }
-}
+/// No built-in takes more strings, and few take more other arguments.
+const FEW: usize = 3;
 
 /// A closure that is far down an expression. Dropping it recurses too.
 pub struct Deep<T>(Option<T>);
@@ -76,7 +53,7 @@ fn computing(
     Arc::new(move |frame| work(frame).map_err(|error| frame.place(error, span)))
 }
 
-pub fn all(values: &[Compute], frame: &mut Frame<'_>) -> Result<Vec<Sequence>> {
+fn all(values: &[Compute], frame: &mut Frame<'_>) -> Result<Vec<Sequence>> {
     let mut all = Vec::with_capacity(values.len());
     for value in values {
         all.push(value(frame)?);
@@ -84,22 +61,17 @@ pub fn all(values: &[Compute], frame: &mut Frame<'_>) -> Result<Vec<Sequence>> {
     Ok(all)
 }
 
-impl<'a> Preparer<'a> {
-    pub fn new(data: &'a Data) -> Self {
-        Self { data, depth: 0 }
-    }
-
-    pub fn prolog(&mut self, text: Arc<str>) -> Prolog {
-        let query = &self.data.query;
-        let functions = query.functions.iter().map(|function| {
-            let locals = function.body.descendants().flat_map(Expr::binds);
-            Function {
-                variables: function.parameters.iter().copied().chain(locals).collect(),
-                body: self.deep_value(&function.body),
-            }
+impl Preparer {
+    pub fn prolog(&mut self, typed: &Typed, text: Arc<str>) -> Prolog {
+        let functions = typed.functions.iter().map(|function| Function {
+            variables: [&*function.parameters, &function.locals].concat(),
+            body: checking_stack(self.value(&function.body)),
         });
         let functions = functions.collect();
-        let globals = query.globals.iter().map(|it| self.deep_value(&it.value));
+        let globals = typed
+            .globals
+            .iter()
+            .map(|it| checking_stack(self.value(it)));
         Prolog {
             text,
             globals: globals.collect(),
@@ -116,127 +88,152 @@ impl<'a> Preparer<'a> {
         (prepared, is_deep)
     }
 
-    pub fn value(&mut self, expr: &Expr) -> Compute {
-        match self.nested(|this| this.value_here(expr)) {
+    pub fn value(&mut self, value: &Value) -> Compute {
+        match self.nested(|this| this.value_here(value)) {
             (value, true) => checking_stack(value),
             (value, false) => value,
         }
     }
 
-    fn deep_value(&mut self, expr: &Expr) -> Compute {
-        checking_stack(self.value(expr))
+    fn values(&mut self, values: &[Value]) -> Vec<Compute> {
+        values.iter().map(|value| self.value(value)).collect()
     }
 
-    pub fn values(&mut self, exprs: &[Expr]) -> Vec<Compute> {
-        exprs.iter().map(|expr| self.value(expr)).collect()
+    /// A function of one operand.
+    fn unary(
+        &mut self,
+        input: &Value,
+        span: Span,
+        work: impl Fn(&Sequence) -> Result<Sequence> + Send + Sync + 'static,
+    ) -> Compute {
+        let input = self.operand(input);
+        computing(span, move |frame| input.with(frame, &work))
     }
 
-    pub fn operand(&mut self, expr: &Expr) -> Operand {
-        match &expr.kind {
-            ExprKind::Literal(value) => Operand::Constant(value.clone().into()),
-            ExprKind::Var(var) if self.register(expr).is_none() => Operand::Local(var.0 as usize),
-            _ => Operand::Computed(self.value(expr)),
-        }
-    }
-
-    fn register(&self, expr: &Expr) -> Option<RegisterId> {
-        match &expr.kind {
-            ExprKind::Var(var) => self.data.by_variable.get(var).copied(),
-            _ => None,
-        }
-    }
-
-    /// The register of untyped strings that an expression reads.
-    pub fn strings(&self, expr: &Expr) -> Option<RegisterId> {
-        let kind = RegisterKind::Strings { are_untyped: true };
-        self.register(expr)
-            .filter(|register| self.data.registers[register.0].kind == kind)
-    }
-
-    /// The register whose only string is the value of an expression.
-    pub fn string(&self, expr: &Expr) -> Option<RegisterId> {
-        self.strings(expr.arguments_of(Builtin::String)?.first()?)
-    }
-
-    fn value_here(&mut self, expr: &Expr) -> Compute {
-        let span = expr.span;
-        if let Some(register) = self.string(expr) {
-            return computing(span, move |frame| {
-                Ok(frame.cells[register.0].strings().one()?.into())
-            });
-        }
-        match &expr.kind {
-            ExprKind::Literal(value) => {
+    fn value_here(&mut self, value: &Value) -> Compute {
+        let span = value.span;
+        match &value.op {
+            Op::Empty => Arc::new(|_| Ok(Sequence::empty())),
+            Op::Literal(value) => {
                 let value = Sequence::from(value.clone());
                 Arc::new(move |_| Ok(value.clone()))
             }
-            &ExprKind::Var(var) => match self.register(expr) {
-                Some(register) => computing(span, move |frame| frame.cells[register.0].value()),
-                None => Arc::new(move |frame| Ok(frame.locals[var.0 as usize].clone())),
-            },
-            &ExprKind::Global(global) => computing(span, move |frame| {
+            &Op::Local(var) => Arc::new(move |frame| Ok(frame.locals[var.0 as usize].clone())),
+            &Op::Register(register) => {
+                computing(span, move |frame| frame.cells[register.0].value())
+            }
+            &Op::Global(global) => computing(span, move |frame| {
                 let (environment, index) = (frame.environment, global.0 as usize);
                 environment.globals[index]
                     .get(|| environment.prolog.globals[index](frame))
                     .cloned()
             }),
-            ExprKind::Sequence(parts) if parts.is_empty() => Arc::new(|_| Ok(Sequence::empty())),
-            ExprKind::Sequence(_) | ExprKind::For { .. } => {
-                let put = self.put(expr);
-                computing(span, move |frame| {
-                    let mut items = Items::new();
-                    put(frame, &mut Out::Items(&mut items))?;
-                    items.finish()
-                })
-            }
-            ExprKind::Let { var, value, body } => {
-                let (var, value, body) = (*var, self.value(value), self.value(body));
+            Op::Let(var, parts) => {
+                let (var, [value, body]) = (*var, parts.each_ref().map(|it| self.value(it)));
                 Arc::new(move |frame| {
                     let value = value(frame)?;
-                    frame.bind(var, value);
-                    body(frame)
+                    frame.with(var, value, |frame| body(frame))
                 })
             }
-            ExprKind::If {
-                condition,
-                then,
-                otherwise,
-            } => {
-                let [condition, then, otherwise] =
-                    [condition, then, otherwise].map(|part| self.value(part));
+            Op::If(parts) => {
+                let [condition, then, otherwise] = parts.each_ref().map(|it| self.value(it));
                 computing(span, move |frame| match condition(frame)?.as_bool()? {
                     true => then(frame),
                     false => otherwise(frame),
                 })
             }
-            ExprKind::Step { input, axis, test } => self.step(step, input, *axis, test, span),
-            ExprKind::Fold { kind, input } => self.fold(kind, input, span),
-            ExprKind::Tuple(fields) => {
+            Op::Step(input, axis, test, end) => {
+                let take = match end {
+                    None => step,
+                    Some(End::First) => first_of_step,
+                    Some(End::Last) => last_of_step,
+                };
+                let (axis, test) = (*axis, test.clone());
+                self.unary(input, span, move |nodes| take(nodes, axis, &test))
+            }
+            Op::Boxed(rows) if rows.repr == Repr::Rows => {
+                self.unary(rows, span, |rows| Rows::of(rows)?.sequence().cloned())
+            }
+            Op::Boxed(input) => self.value(input),
+            Op::String(input) => match texts(input) {
+                Some(texts) => computing(span, move |frame| {
+                    Ok(frame.cells[texts].strings().one()?.into())
+                }),
+                None => self.unary(input, span, |item| Ok(accessors::string(item)?.into())),
+            },
+            Op::Concat(parts) => {
+                let parts = self.operands(parts);
+                computing(span, move |frame| {
+                    let cells = frame.cells;
+                    let texts: Vec<_> =
+                        (parts.iter().map(|it| it.text(frame, cells))).collect::<Result<_>>()?;
+                    Ok(
+                        strings::concat_strings(&Vec::from_iter(texts.iter().map(|it| &**it)))?
+                            .into(),
+                    )
+                })
+            }
+            Op::Join(input, separator) => {
+                let (input, separator) = (self.operand(input), separator.clone());
+                computing(span, move |frame| match input.get(frame, frame.cells)? {
+                    Held::Texts(texts) => Ok(texts.joined(&separator).into()),
+                    held => {
+                        Ok(strings::string_join_with(&held.field().sequence(), &separator)?.into())
+                    }
+                })
+            }
+            Op::Count(input) => match texts(input) {
+                Some(texts) => {
+                    Arc::new(move |frame| Ok((frame.cells[texts].strings().len() as i64).into()))
+                }
+                None => self.unary(input, span, |items| Ok((items.len() as i64).into())),
+            },
+            Op::Exists(input) => {
+                let input = self.operand(input);
+                Arc::new(move |frame| {
+                    Ok((!input.get(frame, frame.cells)?.field().is_empty()).into())
+                })
+            }
+            Op::End(input, End::First) => self.unary(input, span, |items| Ok(items.first().into())),
+            Op::End(input, End::Last) => self.unary(input, span, |items| Ok(items.last().into())),
+            Op::Parse(text, number) => {
+                let target = match number {
+                    Number::Integer => AtomicType::Integer,
+                    Number::Decimal => AtomicType::Decimal,
+                    Number::Double => AtomicType::Double,
+                };
+                self.cast(text, target, true, span)
+            }
+            Op::CastText(text, target, allows_empty) => {
+                self.cast(text, *target, *allows_empty, span)
+            }
+            Op::MapTexts(var, parts) => {
+                let (var, [texts, body]) = (*var, parts.each_ref().map(|it| self.value(it)));
+                computing(span, move |frame| {
+                    let mut results = SequenceBuilder::default();
+                    for text in texts(frame)? {
+                        frame.bind(var, text.into());
+                        results.try_append(body(frame)?)?;
+                    }
+                    Ok(results.take())
+                })
+            }
+            Op::UnlessCaught(input) => {
+                self.unary(input, span, |items| items.unless_caught().cloned())
+            }
+            Op::Tuple(fields) => {
                 let fields = self.values(fields);
                 Arc::new(move |frame| Ok(Array::new(all(&fields, frame)?).into()))
             }
-            ExprKind::Field { tuple, index } => {
-                let (tuple, index) = (self.operand(tuple), *index);
-                computing(span, move |frame| {
-                    tuple.with(frame, |it| support::field(it.as_item()?, index).cloned())
-                })
-            }
-            ExprKind::Call {
-                function,
-                arguments,
-            } => self.call(function, arguments, span),
-            ExprKind::Apply {
-                function,
-                arguments,
-            } => {
+            &Op::Field(ref tuple, index) => self.unary(tuple, span, move |it| {
+                support::field(it.as_item()?, index).cloned()
+            }),
+            Op::Call(function, arguments) => self.call(*function, arguments, span),
+            Op::Apply(function, arguments) => {
                 let (function, arguments) = (*function, self.values(arguments));
                 computing(span, move |frame| apply(function, &arguments, frame))
             }
-            ExprKind::Check {
-                check,
-                expected,
-                input,
-            } => {
+            Op::Check(check, expected, input) => {
                 let (check, expected, input) = (*check, expected.clone(), self.value(input));
                 computing(span, move |frame| match (check, input(frame)?) {
                     (Check::Instance, value) => Ok(expected.matches(&value).into()),
@@ -244,109 +241,126 @@ impl<'a> Preparer<'a> {
                     (Check::Convert, value) => expected.convert(value),
                 })
             }
-            ExprKind::Element(_) => {
-                let put = self.put(expr);
+            Op::Try(error, parts) => {
+                let (error, [body, handler]) = (*error, parts.each_ref().map(|it| self.value(it)));
+                computing(span, move |frame| {
+                    body(frame).or_else(|caught| {
+                        frame.bind(error, catch(caught)?);
+                        handler(frame)
+                    })
+                })
+            }
+            Op::Fold(kind, input) => self.fold(kind, input, value),
+            Op::Tree(input) => {
+                let put = self.put(input);
                 computing(span, move |frame| {
                     let mut builder = TreeBuilder::new();
                     put(frame, &mut Out::Tree(&mut builder))?;
                     builder.finish()
                 })
             }
-            ExprKind::Try {
-                body,
-                error,
-                handler,
-            } => {
-                let (body, error, handler) = (self.value(body), *error, self.value(handler));
-                computing(span, move |frame| {
-                    body(frame).or_else(|caught| {
-                        frame.bind(error, xsm_runtime::value::catch(caught)?);
-                        handler(frame)
-                    })
-                })
-            }
-            ExprKind::Serialized { placement, input } => {
-                let (placement, put) = (*placement, self.put(input));
-                computing(span, move |frame| {
-                    let mut fragment = Writer::fragment(placement);
-                    put(frame, &mut Out::Writer(&mut fragment))?;
-                    Ok(fragment.take_item().into())
-                })
-            }
+            Op::Markup(placement, input) => self.markup(*placement, input),
         }
     }
 
-    fn step(
+    pub fn markup(
         &mut self,
-        take: fn(&Sequence, Axis, &NodeTest) -> Result<Sequence>,
-        input: &Expr,
-        axis: Axis,
-        test: &NodeTest,
-        span: Span,
+        placement: xsm_runtime::ports::Placement,
+        input: &Statement,
     ) -> Compute {
-        let (input, test) = (self.operand(input), test.clone());
-        computing(span, move |frame| {
-            input.with(frame, |nodes| take(nodes, axis, &test))
+        let put = self.put(input);
+        computing(input.span, move |frame| {
+            Fragment::written(
+                placement,
+                |out| put(frame, &mut Out::Writer(out)),
+                |markup| Ok(Field::Markup(markup).sequence()),
+            )
         })
     }
 
-    fn fold(&mut self, kind: &FoldKind, input: &Expr, span: Span) -> Compute {
-        match (kind, &input.kind) {
-            (FoldKind::Items, _) => self.value(input),
-            (FoldKind::First, ExprKind::Step { input, axis, test }) => {
-                self.step(first_of_step, input, *axis, test, span)
-            }
-            (FoldKind::Last, ExprKind::Step { input, axis, test }) => {
-                self.step(last_of_step, input, *axis, test, span)
-            }
-            (FoldKind::First, ExprKind::Var(_)) => self.read(input, |it| it.first().into()),
-            (FoldKind::Last, ExprKind::Var(_)) => self.read(input, |it| it.last().into()),
-            (FoldKind::Exists, ExprKind::Var(_)) => self.read(input, |it| (!it.is_empty()).into()),
-            _ => {
-                let (kind, put) = (kind.clone(), self.put(input));
-                computing(span, move |frame| {
-                    let mut fold = kind.start();
-                    put(frame, &mut Out::Items(&mut *fold))?;
-                    fold.finish()
-                })
-            }
+    fn cast(
+        &mut self,
+        text: &Value,
+        target: AtomicType,
+        allows_empty: bool,
+        span: Span,
+    ) -> Compute {
+        let (text, target) = (self.operand(text), target.code());
+        computing(span, move |frame| match text.get(frame, frame.cells)? {
+            Held::Text(text) => casts::cast_text(text, target),
+            Held::Texts(texts) => casts::cast_texts(texts, target, allows_empty),
+            held => casts::cast(&held.field().sequence(), target, allows_empty),
+        })
+    }
+
+    fn fold(&mut self, kind: &FoldKind, input: &Statement, result: &Value) -> Compute {
+        let (kind, put, is_rows) = (kind.clone(), self.put(input), result.repr == Repr::Rows);
+        if kind == FoldKind::Items {
+            return computing(result.span, move |frame| {
+                let mut items = Items::new();
+                put(frame, &mut Out::Items(&mut items))?;
+                items.finish()
+            });
         }
+        computing(result.span, move |frame| {
+            let mut fold = kind.start();
+            put(frame, &mut Out::Items(&mut *fold))?;
+            if is_rows { fold.close() } else { fold.finish() }
+        })
     }
 
-    fn read(&mut self, input: &Expr, part: fn(&Sequence) -> Sequence) -> Compute {
-        let input = self.operand(input);
-        Arc::new(move |frame| input.with(frame, |value| Ok(part(value))))
-    }
-
-    fn call(&mut self, function: &Builtin, arguments: &[Expr], span: Span) -> Compute {
-        let call = function.call;
-        match arguments {
-            [only] => {
-                let only = self.operand(only);
-                computing(span, move |frame| {
-                    let context = &frame.environment.context;
-                    only.with(frame, |only| call(context, std::slice::from_ref(only)))
-                })
-            }
-            [first, second] => {
-                let (first, second) = (self.value(first), self.value(second));
-                computing(span, move |frame| {
-                    call(&frame.environment.context, &[first(frame)?, second(frame)?])
-                })
-            }
-            [first, second, third] => {
-                let [first, second, third] = [first, second, third].map(|it| self.value(it));
-                computing(span, move |frame| {
-                    let arguments = [first(frame)?, second(frame)?, third(frame)?];
-                    call(&frame.environment.context, &arguments)
-                })
-            }
-            _ => {
-                let arguments = self.values(arguments);
-                computing(span, move |frame| {
-                    call(&frame.environment.context, &all(&arguments, frame)?)
-                })
-            }
+    fn call(&mut self, function: Builtin, arguments: &[Value], span: Span) -> Compute {
+        let (call, operands) = (function.call, self.operands(arguments));
+        let is_text = Vec::from_iter(
+            function
+                .passed()
+                .take(operands.len())
+                .map(|it| it == Passed::Str),
+        );
+        match *is_text {
+            [false] => computing(span, move |frame| {
+                let context = &frame.environment.context;
+                operands[0].with(frame, |only| call(context, &[], std::slice::from_ref(only)))
+            }),
+            [false, false] => computing(span, move |frame| {
+                let arguments = [operands[0].sequence(frame)?, operands[1].sequence(frame)?];
+                call(&frame.environment.context, &[], &arguments)
+            }),
+            [true] => computing(span, move |frame| {
+                let text = operands[0].text(frame, frame.cells)?;
+                call(&frame.environment.context, &[&text], &[])
+            }),
+            [true, true] => computing(span, move |frame| {
+                let (first, second) = (
+                    operands[0].text(frame, frame.cells)?,
+                    operands[1].text(frame, frame.cells)?,
+                );
+                call(&frame.environment.context, &[&first, &second], &[])
+            }),
+            _ if operands.len() <= FEW => computing(span, move |frame| {
+                let mut texts: [Str<'_>; FEW] = std::array::from_fn(|_| "".into());
+                let (mut others, mut counts) = (<[Sequence; FEW]>::default(), [0; 2]);
+                for (operand, &is_text) in operands.iter().zip(&is_text) {
+                    match is_text {
+                        true => texts[counts[1]] = operand.text(frame, frame.cells)?,
+                        false => others[counts[0]] = operand.sequence(frame)?,
+                    }
+                    counts[usize::from(is_text)] += 1;
+                }
+                call(
+                    &frame.environment.context,
+                    &texts.each_ref().map(|it| &**it),
+                    &others[..counts[0]],
+                )
+            }),
+            _ => computing(span, move |frame| {
+                let arguments = operands.iter().map(|it| Operand::sequence(it, frame));
+                let arguments: Vec<_> = arguments.collect::<Result<_>>()?;
+                match is_text.contains(&true) {
+                    true => function.apply(&frame.environment.context, &arguments),
+                    false => call(&frame.environment.context, &[], &arguments),
+                }
+            }),
         }
     }
 }

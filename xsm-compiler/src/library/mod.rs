@@ -27,14 +27,14 @@ macro_rules! builtins {
             $crate::library::Declaration {
                 signature: $signature,
                 name: $crate::library::signature::name($signature),
-                parameters: &[$($crate::library::Repr::$repr),*],
-                result: $crate::library::Repr::$result,
+                parameters: &[$($crate::library::Passed::$repr),*],
+                result: $crate::library::Passed::$result,
                 path: concat!(stringify!($module), "::", stringify!($function)),
-                call: |_context, _arguments| {
-                    let mut _arguments = _arguments.iter();
+                call: |_context, _texts, _arguments| {
+                    let (mut _texts, mut _arguments) = (_texts.iter(), _arguments.iter());
                     let result: builtins!(@result $result) =
                         ::xsm_runtime::functions::$module::$function(
-                            $(builtins!(@argument $repr, _context, _arguments)),*
+                            $(builtins!(@argument $repr, _context, _texts, _arguments)),*
                         )?;
                     Ok($crate::library::boxed(result))
                 },
@@ -43,18 +43,18 @@ macro_rules! builtins {
         )*)+];
     };
     (@result Str) => { ::xsm_runtime::value::Text };
-    (@result Part) => { ::std::borrow::Cow<'_, str> };
+    (@result Part) => { ::xsm_runtime::value::Str<'_> };
     (@result Bool) => { bool };
     (@result Int) => { i64 };
     (@result Double) => { f64 };
     (@result Seq) => { ::xsm_runtime::value::Sequence };
-    (@argument Context, $context:ident, $rest:ident) => { $context };
-    (@argument Rest, $context:ident, $rest:ident) => { $rest.as_slice() };
-    (@argument Seq, $context:ident, $rest:ident) => { $crate::library::next(&mut $rest)? };
-    (@argument Str, $context:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_str()? };
-    (@argument Bool, $context:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_bool()? };
-    (@argument Int, $context:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_int()? };
-    (@argument Double, $context:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_double()? };
+    (@argument Context, $context:ident, $texts:ident, $rest:ident) => { $context };
+    (@argument Rest, $context:ident, $texts:ident, $rest:ident) => { $rest.as_slice() };
+    (@argument Seq, $context:ident, $texts:ident, $rest:ident) => { $crate::library::next(&mut $rest)? };
+    (@argument Str, $context:ident, $texts:ident, $rest:ident) => { $crate::library::next(&mut $texts)? };
+    (@argument Bool, $context:ident, $texts:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_bool()? };
+    (@argument Int, $context:ident, $texts:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_int()? };
+    (@argument Double, $context:ident, $texts:ident, $rest:ident) => { $crate::library::next(&mut $rest)?.as_double()? };
 }
 
 mod facts;
@@ -78,10 +78,10 @@ use crate::syntax::ast::Comparison;
 
 /// The Rust type of a parameter or result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Repr {
+pub enum Passed {
     /// A parameter `&str` (from `Sequence::as_str`, so `""` when empty), or a result `Text`.
     Str,
-    /// A result `Cow<str>`, which may borrow from the first argument.
+    /// A result `Str`, which may borrow from the first argument.
     Part,
     /// `bool`, from `Sequence::as_bool`.
     Bool,
@@ -104,13 +104,14 @@ pub struct Declaration {
     /// The name with its prefix, such as `fn:contains`.
     pub name: &'static str,
     /// The Rust types of the parameters.
-    pub parameters: &'static [Repr],
+    pub parameters: &'static [Passed],
     /// The Rust type of the result, inside `Result`.
-    pub result: Repr,
+    pub result: Passed,
     /// The function's path under `xsm_runtime::functions`.
     pub path: &'static str,
-    /// Calls the function with arguments that already have the signature's types.
-    pub call: fn(&Context, &[Sequence]) -> Result<Sequence>,
+    /// Calls the function with arguments that already have the signature's types: those that are
+    /// passed as [`Passed::Str`], and the others.
+    pub call: fn(&Context, &[&str], &[Sequence]) -> Result<Sequence>,
     /// What the analyses may assume.
     pub facts: Facts,
 }
@@ -153,10 +154,28 @@ impl Builtin {
         OPERATORS[operands as usize][relation as usize]
     }
 
+    /// How each argument is passed, for as many as there are.
+    pub fn passed(self) -> impl Iterator<Item = Passed> {
+        let parameters = DECLARATIONS[self as usize].parameters.iter().copied();
+        (parameters.filter(|it| *it != Passed::Context)).chain(std::iter::repeat(Passed::Rest))
+    }
+
+    /// Calls it with boxed arguments that already have the signature's types.
+    pub fn apply(self, context: &Context, arguments: &[Sequence]) -> Result<Sequence> {
+        let (mut texts, mut others) = (Vec::new(), Vec::new());
+        for (argument, passed) in arguments.iter().zip(self.passed()) {
+            match passed {
+                Passed::Str => texts.push(argument.as_str()?),
+                _ => others.push(argument.clone()),
+            }
+        }
+        (self.call)(context, &texts, &others)
+    }
+
     /// Whether it takes `arity` arguments.
     pub fn accepts(self, arity: usize) -> bool {
         let required = self.types().required;
-        arity == required || arity > required && self.parameters.contains(&Repr::Rest)
+        arity == required || arity > required && self.parameters.contains(&Passed::Rest)
     }
 
     /// The declared type of the argument at `index`. The last type also stands for `...`.
@@ -179,7 +198,7 @@ impl Builtin {
     }
 }
 
-fn next<'a>(arguments: &mut std::slice::Iter<'a, Sequence>) -> Result<&'a Sequence> {
+fn next<'a, T>(arguments: &mut std::slice::Iter<'a, T>) -> Result<&'a T> {
     let missing = || Error::dynamic("XPST0017", "too few arguments");
     arguments.next().ok_or_else(missing)
 }
@@ -201,9 +220,9 @@ mod tests {
                 let is_valid = text.is_empty() || signature::sequence_type(text).is_some();
                 assert!(is_valid, "{text} in {}", builtin.signature);
             }
-            if !builtin.parameters.contains(&Repr::Rest) {
+            if !builtin.parameters.contains(&Passed::Rest) {
                 let reprs = builtin.parameters.iter();
-                let arity = reprs.filter(|repr| **repr != Repr::Context).count();
+                let arity = reprs.filter(|repr| **repr != Passed::Context).count();
                 assert_eq!(arity, parameters.len(), "{}", builtin.signature);
                 assert_eq!(Builtin::find(builtin.name, arity), Some(builtin));
             }

@@ -55,6 +55,11 @@ pub enum RegisterKind {
 }
 
 impl RegisterKind {
+    /// Whether it only follows the input's structure, so that no expression reads it.
+    pub fn is_position(&self) -> bool {
+        matches!(self, Self::Depth | Self::Stack | Self::Ranks)
+    }
+
     /// Whether its value must be settled before an expression reads it.
     pub fn settles(&self) -> bool {
         matches!(

@@ -81,6 +81,9 @@ pub struct RunArguments {
     /// The most that the query may hold, such as 512MiB [default: 4GiB]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     max_memory: Option<u64>,
+    /// Past that, sort, group and join in temporary files in this folder
+    #[arg(long, value_name = "DIR", help_heading = "Limits")]
+    spill: Option<PathBuf>,
     /// The most threads to use [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     threads: Option<NonZeroUsize>,
@@ -131,6 +134,9 @@ impl RunArguments {
         let mut options = self.input.options().no_input(self.no_input);
         if let Some(bytes) = self.max_memory {
             options = options.max_memory(bytes);
+        }
+        if let Some(folder) = &self.spill {
+            options = options.spill(folder);
         }
         if let Some(count) = self.threads.or_else(|| available_parallelism().ok()) {
             options = options.threads(count.get());

@@ -12,7 +12,8 @@ use super::split::{Source, Survey};
 use super::{Machine, read_ahead};
 use crate::ports::Ports;
 use crate::scan::{Options, Scanner};
-use crate::value::budget;
+use crate::value::SpillFile;
+use crate::value::budget::Budget;
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes of output that are worth a write of their own.
@@ -65,7 +66,7 @@ pub struct Driver {
     pub batches_output: bool,
     unwritten_windows: u32,
     pub(super) no_input: bool,
-    pub(super) max_memory: u64,
+    pub(super) budget: Budget,
     pub(super) bytes_read: u64,
     pub(super) peak_held_bytes: u64,
     warnings: Vec<String>,
@@ -75,8 +76,7 @@ pub struct Driver {
 
 impl Driver {
     /// Starts a run on its first input.
-    pub fn new(machine: &dyn Machine, options: &Options, mut ports: Ports) -> Self {
-        ports.markup.hold_at_most(options.get_max_memory());
+    pub fn new(machine: &dyn Machine, options: &Options, ports: Ports) -> Self {
         Self {
             scanner: Self::scanner_for(machine, options),
             ports,
@@ -90,11 +90,18 @@ impl Driver {
             batches_output: false,
             unwritten_windows: 0,
             no_input: options.no_input,
-            max_memory: options.get_max_memory(),
+            budget: Budget::new(
+                options.get_max_memory(),
+                options.spill.as_deref(),
+                options.most_kept,
+            ),
             bytes_read: 0,
             peak_held_bytes: 0,
             warnings: Vec::new(),
-            refusal: None,
+            // Tried now, so that a long run does not fail for it at its end.
+            refusal: (options.spill.clone())
+                .and_then(|it| SpillFile::create_in(it).err())
+                .map(Error::from),
         }
     }
 
@@ -344,11 +351,12 @@ impl Driver {
             if let Some(survey) = &mut self.survey {
                 survey.observe(tape);
             }
-            let ran = read_tape(&self.scanner, machine, &mut self.ports, self.max_memory);
-            let mut held = (machine.held_bytes() + self.ports.rows.held_bytes()) as u64;
+            let ran = read_tape(&self.scanner, machine, &mut self.ports, &self.budget).map(drop);
+            let mut held = self.budget.held() + uncharged(machine, &self.ports);
             self.unwritten_windows += 1;
             let can_wait = self.batches_output
                 && self.ports.markup.held_bytes() < BATCH_BYTES
+                && !self.ports.markup.has_overflowed()
                 && self.unwritten_windows < BATCH_WINDOWS;
             if can_wait {
                 ran?;
@@ -359,9 +367,9 @@ impl Driver {
                 held = held.saturating_add(self.ports.markup.held_bytes() as u64);
             }
             self.peak_held_bytes = self.peak_held_bytes.max(held);
-            if held > self.max_memory {
+            if held > self.budget.limit() {
                 let tape = self.scanner.tape();
-                return Err(Error::memory_limit(self.max_memory).in_input(tape.place(tape.pause())));
+                return Err(self.budget.exceeded().in_input(tape.place(tape.pause())));
             }
         }
         Ok(())
@@ -369,15 +377,22 @@ impl Driver {
 }
 
 /// Has the machine and then its ports read the scanner's tape. No machine is run anywhere else.
+///
+/// Gives how much more is charged to the budget than before.
 pub(super) fn read_tape(
     scanner: &Scanner,
     machine: &mut dyn Machine,
     ports: &mut Ports,
-    max_memory: u64,
-) -> Result<()> {
-    budget::within(max_memory, || {
-        ports.matches.clear();
-        machine.run(scanner.tape(), ports)?;
-        ports.rows.end_window(scanner, &mut ports.matches)
-    })
+    budget: &Budget,
+) -> Result<i64> {
+    let entered = budget.enter(uncharged(machine, ports));
+    ports.matches.clear();
+    machine.run(scanner.tape(), ports)?;
+    ports.rows.end_window(scanner, &mut ports.matches)?;
+    Ok(entered.growth())
+}
+
+/// What is held in buffers that grow only with the input, and so are measured once for each window.
+pub(super) fn uncharged(machine: &dyn Machine, ports: &Ports) -> u64 {
+    (machine.held_bytes() + ports.rows.held_bytes()) as u64
 }

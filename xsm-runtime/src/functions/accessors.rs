@@ -1,9 +1,7 @@
 //! The four conversions that apply to values of any type.
 
-use std::borrow::Cow;
-
 use crate::Result;
-use crate::value::{Atomic, Item, Sequence, Text, try_parse_double};
+use crate::value::{Atomic, Sequence, Text, try_parse_double};
 
 /// `fn:data`
 #[inline]
@@ -18,17 +16,6 @@ pub fn string(item: &Sequence) -> Result<Text> {
         Some(item) => item.string_value(),
         None => Ok(Text::default()),
     }
-}
-
-/// [`string`], without a copy of what is text already.
-#[inline]
-pub fn borrowed_string(item: &Sequence) -> Result<Cow<'_, str>> {
-    Ok(match item.as_optional_item()? {
-        None => "".into(),
-        Some(Item::Atomic(value)) if let Some(text) = value.as_str() => text.into(),
-        Some(Item::Node(node)) => node.string_value().into(),
-        Some(item) => String::from(item.string_value()?).into(),
-    })
 }
 
 /// `fn:boolean`

@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::operators::{Average, Distinct, Fold, HashIndex, Max, Min, Sum};
-use crate::value::Sequence;
+use crate::value::{Field, Sequence};
 
 fn fold(mut fold: impl Fold, values: &Sequence) -> Result<Sequence> {
     fold.items(values)?;
@@ -44,5 +44,5 @@ pub fn distinct_values(values: &Sequence) -> Result<Sequence> {
 
 /// The values, in order and once each, of the indexed tuples whose keys `=` these.
 pub fn probe(index: &Sequence, keys: &Sequence) -> Result<Sequence> {
-    index.as_opaque::<HashIndex>()?.probe(keys)
+    HashIndex::of(index)?.probe(Field::Items(keys))
 }

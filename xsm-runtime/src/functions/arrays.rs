@@ -1,6 +1,6 @@
 //! The array constructors and the `array:` functions.
 
-use crate::value::{Array, Item, Sequence, SequenceBuilder, with_stack};
+use crate::value::{Array, Item, Sequence, SequenceBuilder, budget, with_stack};
 use crate::{Error, Result};
 
 fn as_array(argument: &Sequence) -> Result<&Array> {
@@ -31,12 +31,9 @@ pub fn square(members: &[Sequence]) -> Result<Sequence> {
 
 /// `array { items }`
 pub fn curly(items: &Sequence) -> Result<Sequence> {
-    Ok(items
-        .storable()?
-        .iter()
-        .map(Sequence::from)
-        .collect::<Array>()
-        .into())
+    // They are copied twice.
+    budget::check(2 * items.bounded()?.len() * size_of::<Sequence>())?;
+    Ok(items.iter().map(Sequence::from).collect::<Array>().into())
 }
 
 /// `array:size`
@@ -135,7 +132,9 @@ pub fn reverse(array: &Sequence) -> Result<Sequence> {
 pub fn join(arrays: &Sequence) -> Result<Sequence> {
     let mut members = Vec::new();
     for array in arrays {
-        members.extend_from_slice(array.as_array()?.members());
+        let more = array.as_array()?.members();
+        budget::check(2 * (size_of_val(&*members) + size_of_val(more)))?;
+        members.extend_from_slice(more);
     }
     Ok(Array::new(members).into())
 }
@@ -148,12 +147,11 @@ pub fn flatten(input: &Sequence) -> Result<Sequence> {
 }
 
 fn flatten_into(input: &Sequence, items: &mut SequenceBuilder) -> Result<()> {
-    input.storable()?.try_for_each(|item| {
+    input.bounded()?.try_for_each(|item| {
         if let Item::Array(array) = item {
             let mut members = array.members().iter();
             return with_stack(|| members.try_for_each(|member| flatten_into(member, items)));
         }
-        items.push(item.clone());
-        Ok(())
+        items.try_append(item.clone().into())
     })
 }

@@ -1,9 +1,9 @@
 //! `cast as` and `castable as`, of atomized operands. A type is given by its [`AtomicType::code`].
 
-use crate::value::{Atomic, AtomicType, Gather, QName, Sequence, Text, is_space, parse_decimal};
+use crate::value::{Atomic, AtomicType, Gather, QName, Sequence, Text, is_space};
 use crate::{Error, Result};
 
-pub use crate::value::{parse_double, parse_integer};
+pub use crate::value::{parse_decimal, parse_double, parse_integer};
 
 #[inline]
 fn target(code: i64) -> Result<AtomicType> {
@@ -36,6 +36,16 @@ pub fn cast_text(text: &str, code: i64) -> Result<Sequence> {
         AtomicType::Decimal => Atomic::from(parse_decimal(text)?).into(),
         other => Atomic::parse(text, other)?.into(),
     })
+}
+
+/// `parse` of the value of an input node, if there is one.
+#[inline(always)]
+pub fn parse_optional<T>(texts: &Gather, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
+    match texts.len() {
+        0 => Ok(None),
+        1 => parse(texts.get(0)).map(Some),
+        _ => Err(texts.sequence().mismatch("at most one item")),
+    }
 }
 
 /// [`cast`] of the values of input nodes.

@@ -7,11 +7,14 @@ use std::time::SystemTime;
 
 use super::host;
 use crate::scan::{Limit, Options};
+use crate::value::budget::{self, Charge};
 use crate::value::{Atomic, AtomicType, Node, Projection, Sequence, Text};
 use crate::{Error, Result};
 
 /// Stack that the body of a function may use, in an unoptimized build too.
 const STACK_RESERVE: usize = 256 << 10;
+/// About the stack that a call takes in optimized code.
+const FRAME_BYTES: usize = 512;
 const STACK_SEGMENT: usize = 4 << 20;
 
 /// The state of one run. Clones, one for each thread, see the same instant and documents.
@@ -106,6 +109,8 @@ impl Context {
         if depth >= self.options.get_limit(Limit::Calls) {
             return Err(self.options.limit_error(Limit::Calls));
         }
+        let _frame = Charge::new(FRAME_BYTES);
+        budget::check(0)?;
         self.call_depth.set(depth + 1);
         let result = stacker::maybe_grow(STACK_RESERVE, STACK_SEGMENT, body);
         self.call_depth.set(depth);

@@ -11,7 +11,7 @@ use crate::ports::{self, Method, Serialization};
 use crate::scan::{Kind, Options, Scanner};
 use crate::value::{
     Atomic, AtomicType, Hold, Item, ItemType, Map, Node, NodeKind, Occurrence, Origin, Projection,
-    Sequence, SequenceType, Text,
+    Sequence, SequenceType, Text, budget,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -36,9 +36,7 @@ fn load(mut source: impl Read, options: &Options, projection: Projection) -> Res
                 hold.begin(tape, 0);
             }
             hold.pause(tape, tape.pause());
-            if hold.held_bytes() as u64 > options.get_max_memory() {
-                return Err(Error::memory_limit(options.get_max_memory()));
-            }
+            budget::check(hold.held_bytes())?;
         }
     }
     hold.finish_as(Origin::constructed())
@@ -85,7 +83,7 @@ fn read_file(context: &Context, path: &Path) -> Result<Node> {
             .fragment(false)
             .detected_encoding();
         options = options.base_directory(path.parent().unwrap_or(&path));
-        options.address = Some(uri.clone());
+        options.address = Some(uri.as_str().into());
         load(File::open(&path)?, &options, context.projection())
     })
 }

@@ -1,6 +1,6 @@
 //! Raising errors, and what `catch` reads from them.
 
-use crate::value::{Item, QName, Sequence};
+use crate::value::{QName, Sequence};
 use crate::{Error, Result};
 
 const ERROR_NAMESPACE: &str = "http://www.w3.org/2005/xqt-errors";
@@ -67,10 +67,7 @@ pub fn rethrow(caught: &Sequence) -> Result<Sequence> {
 /// The items, unless one is a caught error, which is raised again.
 #[inline]
 pub fn unless_caught(items: &Sequence) -> Result<Sequence> {
-    match items.stored().iter().find_map(Item::downcast::<Error>) {
-        Some(error) => Err(error.clone()),
-        None => Ok(items.clone()),
-    }
+    items.unless_caught().cloned()
 }
 
 /// `$err:code`

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use super::Context;
-use crate::value::Sequence;
+use crate::value::{Sequence, budget};
 use crate::xml::is_xml_character;
 use crate::{Error, ErrorKind, Result};
 
@@ -36,13 +36,18 @@ pub(super) fn read_text(
     let unreadable = |reason: String| Error::dynamic("FOUT1170", reason).with_value(address);
     let path =
         local_path(address).ok_or_else(|| unreadable("not the address of a local file".into()))?;
-    let limit = context.options().get_max_memory();
+    // It is held twice while it becomes a string.
+    let limit = context
+        .options()
+        .get_max_memory()
+        .min(budget::room() as u64)
+        / 2;
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(limit.saturating_add(1)).read_to_end(&mut bytes))
         .map_err(|cause| unreadable(format!("cannot read the file ({cause})")))?;
     if bytes.len() as u64 > limit {
-        let message = "a file is larger than the limit on memory; raise it with --max-memory";
+        let message = "a file is too large for the limit on memory; raise it with --max-memory";
         return Err(Error::new(ErrorKind::Limit, message).with_value(address));
     }
     decode(bytes, encoding).ok_or_else(|| {
@@ -95,9 +100,9 @@ fn read_string(
     Ok(Some(text))
 }
 
-fn lines(text: Option<String>) -> Sequence {
+fn lines(text: Option<String>) -> Result<Sequence> {
     let text = text.unwrap_or_default().replace("\r\n", "\n");
-    text.split_terminator(['\n', '\r']).collect()
+    Sequence::within_budget(text.split_terminator(['\n', '\r']))
 }
 
 fn is_available(text: Result<Option<String>>) -> Result<bool> {
@@ -119,7 +124,7 @@ pub fn unparsed_text_in(context: &Context, address: &Sequence, encoding: &str) -
 
 /// `fn:unparsed-text-lines#1`
 pub fn unparsed_lines(context: &Context, address: &Sequence) -> Result<Sequence> {
-    read_string(context, address, None).map(lines)
+    read_string(context, address, None).and_then(lines)
 }
 
 /// `fn:unparsed-text-lines#2`
@@ -128,7 +133,7 @@ pub fn unparsed_lines_in(
     address: &Sequence,
     encoding: &str,
 ) -> Result<Sequence> {
-    read_string(context, address, Some(encoding)).map(lines)
+    read_string(context, address, Some(encoding)).and_then(lines)
 }
 
 /// `fn:unparsed-text-available#1`

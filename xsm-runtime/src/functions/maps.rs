@@ -1,7 +1,7 @@
 //! The map constructor and the `map:` functions.
 
 use super::options::{Duplicates, FunctionOptions};
-use crate::value::{Array, Atomic, Item, Map, Sequence, with_stack};
+use crate::value::{Array, Atomic, Item, Map, Sequence, budget, with_stack};
 use crate::{Error, Result};
 
 fn as_map(argument: &Sequence) -> Result<&Map> {
@@ -49,6 +49,7 @@ fn merge_by(maps: &Sequence, duplicates: Duplicates) -> Result<Sequence> {
         for (key, value) in map.as_map()?.iter() {
             if !merged.contains(key) || duplicates.admits(&key.text())? {
                 merged.insert(key.clone(), value.clone());
+                budget::check(0)?;
             }
         }
     }
@@ -57,11 +58,13 @@ fn merge_by(maps: &Sequence, duplicates: Duplicates) -> Result<Sequence> {
 
 /// Gathers each key's values before joining them, so that none is copied twice.
 fn combine(maps: &Sequence) -> Result<Sequence> {
-    let mut group_of_key = Map::new();
+    let (mut group_of_key, mut total) = (Map::new(), 0);
     let mut groups: Vec<(Atomic, Vec<Sequence>)> = Vec::new();
     for map in maps {
         for (key, value) in map.as_map()?.iter() {
-            let value = value.storable()?.clone();
+            let value = value.bounded()?.clone();
+            total += value.len() + 1;
+            budget::check(2 * total.saturating_mul(size_of::<Item>()))?;
             if let Some(group) = group_of_key.get(key) {
                 groups[group.as_int()? as usize].1.push(value);
             } else {
@@ -101,26 +104,22 @@ pub fn get(map: &Sequence, key: &Sequence) -> Result<Sequence> {
 /// `map:find`
 pub fn find(input: &Sequence, key: &Sequence) -> Result<Sequence> {
     let mut found = Vec::new();
-    search(input, key.as_atomic()?, &mut found);
+    search(input, key.as_atomic()?, &mut found)?;
     Ok(Array::new(found).into())
 }
 
-fn search(input: &Sequence, key: &Atomic, found: &mut Vec<Sequence>) {
-    for item in input.stored() {
-        match item {
-            Item::Array(array) => with_stack(|| {
-                array
-                    .members()
-                    .iter()
-                    .for_each(|member| search(member, key, found));
-            }),
-            Item::Map(map) => with_stack(|| {
-                found.extend(map.get(key).cloned());
-                map.iter().for_each(|(_, value)| search(value, key, found));
-            }),
-            _ => {}
+fn search(input: &Sequence, key: &Atomic, found: &mut Vec<Sequence>) -> Result<()> {
+    budget::check(2 * size_of_val(&**found))?;
+    input.stored().iter().try_for_each(|item| match item {
+        Item::Array(array) => {
+            with_stack(|| (array.members().iter()).try_for_each(|it| search(it, key, found)))
         }
-    }
+        Item::Map(map) => with_stack(|| {
+            found.extend(map.get(key).cloned());
+            map.iter().try_for_each(|(_, it)| search(it, key, found))
+        }),
+        _ => Ok(()),
+    })
 }
 
 /// `map:put`
@@ -138,7 +137,7 @@ pub fn entry(key: &Sequence, value: &Sequence) -> Result<Sequence> {
 /// `map:remove`
 pub fn remove(map: &Sequence, keys: &Sequence) -> Result<Sequence> {
     let mut map = as_map(map)?.clone();
-    for key in keys.storable()? {
+    for key in keys.bounded()? {
         map = map.remove(key.as_atomic()?);
     }
     Ok(map.into())

@@ -33,7 +33,7 @@ fn name_of(node: &Sequence) -> Result<Option<&QName>> {
 pub fn name(node: &Sequence) -> Result<Text> {
     Ok(match name_of(node)? {
         Some(name) if name.prefix.is_empty() => name.local.clone(),
-        Some(name) => smol_str::format_smolstr!("{name}"),
+        Some(name) => smol_str::format_smolstr!("{name}").into(),
         None => Text::default(),
     })
 }
@@ -80,7 +80,8 @@ pub fn nilled(node: &Sequence) -> Result<Sequence> {
 
 /// `fn:generate-id`
 pub fn generate_id(node: &Sequence) -> Result<Text> {
-    let id = |(tree, place, attribute)| smol_str::format_smolstr!("t{tree}n{place}a{attribute}");
+    let id =
+        |(tree, place, attribute)| smol_str::format_smolstr!("t{tree}n{place}a{attribute}").into();
     Ok(optional(node)?
         .map(Node::identity)
         .map(id)

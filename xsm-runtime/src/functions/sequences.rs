@@ -68,11 +68,12 @@ pub fn index_of(values: &Sequence, wanted: &Sequence) -> Result<Sequence> {
             .into());
     }
     let is_wanted = |item: &Item| matches!(item, Item::Atomic(value) if value.is_deep_equal(wanted) && !value.is_nan());
-    let numbered = values.storable()?.iter().zip(1i64..);
-    Ok(numbered
-        .filter(|(item, _)| is_wanted(item))
-        .map(|(_, position)| position)
-        .collect())
+    let numbered = values.bounded()?.iter().zip(1i64..);
+    Sequence::within_budget(
+        numbered
+            .filter(|(item, _)| is_wanted(item))
+            .map(|(_, position)| position),
+    )
 }
 
 fn concatenated<const N: usize>(parts: [Sequence; N]) -> Result<Sequence> {

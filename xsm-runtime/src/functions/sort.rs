@@ -3,13 +3,14 @@
 use std::cmp::Ordering;
 
 use crate::Result;
-use crate::value::{Array, Sequence};
+use crate::value::{Array, Sequence, budget};
 
 /// `fn:sort#1`
 pub fn sort(items: &Sequence) -> Result<Sequence> {
     if items.as_range().is_some() {
         return Ok(items.clone());
     }
+    budget::check(3 * size_of_val(items.stored()))?;
     sorted(&items.iter().map(Sequence::from).collect::<Vec<_>>())
 }
 

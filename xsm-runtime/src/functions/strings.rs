@@ -1,16 +1,12 @@
 //! Functions on strings. Positions count characters, and comparison is by code point.
 
-use std::borrow::Cow;
-
 use memchr::memmem;
-use smol_str::{SmolStrBuilder, StrExt};
+use smol_str::StrExt;
 
 use super::sequences::selected_indexes;
-use crate::value::{Atomic, Sequence, Text, budget};
+use crate::value::{Atomic, Sequence, Str, Text, TextBuilder};
 use crate::xml::is_xml_character;
-use crate::{Error, ErrorKind, Result};
-
-const LONGEST_JOINED: usize = 1 << 31;
+use crate::{Error, Result};
 
 /// ASCII white space is XML's and the form feed, which no XML string has.
 #[inline]
@@ -18,44 +14,31 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split_ascii_whitespace()
 }
 
-/// Joins values up to a length that a query reaches only by doubling a string over and over.
-#[derive(Default)]
-struct Joined {
-    text: SmolStrBuilder,
-    len: usize,
-}
-
-impl Joined {
-    #[inline]
-    fn push_str(&mut self, text: &str) -> Result<()> {
-        self.len += text.len();
-        if self.len > LONGEST_JOINED {
-            let message = "a joined string passes the limit of 2 GiB";
-            return Err(Error::new(ErrorKind::Limit, message).with_code("XPDY0130"));
-        }
-        budget::check(self.len)?;
-        self.text.push_str(text);
-        Ok(())
-    }
-
-    #[inline]
-    fn push(&mut self, value: &Atomic) -> Result<()> {
-        match value.as_str() {
-            Some(text) => self.push_str(text),
-            None => self.push_str(&value.text()),
-        }
+#[inline]
+fn push(output: &mut TextBuilder, value: &Atomic) -> Result<()> {
+    match value.as_str() {
+        Some(text) => output.push_str(text),
+        None => output.push_str(&value.text()),
     }
 }
 
 /// `fn:concat`
 pub fn concat(parts: &[Sequence]) -> Result<Text> {
-    let mut output = Joined::default();
+    let mut output = TextBuilder::default();
     for part in parts {
         if let Some(value) = part.as_optional_atomic()? {
-            output.push(value)?;
+            push(&mut output, value)?;
         }
     }
-    Ok(output.text.finish())
+    Ok(output.finish())
+}
+
+/// `fn:concat`, of strings.
+#[inline]
+pub fn concat_strings(parts: &[&str]) -> Result<Text> {
+    let mut output = TextBuilder::default();
+    parts.iter().try_for_each(|part| output.push_str(part))?;
+    Ok(output.finish())
 }
 
 /// `fn:string-join#1`
@@ -66,13 +49,13 @@ pub fn string_join(values: &Sequence) -> Result<Text> {
 
 /// `fn:string-join#2`
 pub fn string_join_with(values: &Sequence, separator: &str) -> Result<Text> {
-    let mut output = Joined::default();
+    let mut output = TextBuilder::default();
     let mut gap = "";
-    values.storable()?.try_for_each(|value| {
+    values.bounded()?.try_for_each(|value| {
         output.push_str(std::mem::replace(&mut gap, separator))?;
-        output.push(value.as_atomic()?)
+        push(&mut output, value.as_atomic()?)
     })?;
-    Ok(output.text.finish())
+    Ok(output.finish())
 }
 
 /// What follows the first `count` characters.
@@ -90,21 +73,21 @@ fn after(text: &str, count: usize) -> &str {
 
 /// `fn:substring#2`
 #[inline]
-pub fn substring_from(text: &str, start: f64) -> Result<Cow<'_, str>> {
+pub fn substring_from(text: &str, start: f64) -> Result<Str<'_>> {
     Ok(slice(text, start, None))
 }
 
 /// `fn:substring#3`
 #[inline]
-pub fn substring(text: &str, start: f64, length: f64) -> Result<Cow<'_, str>> {
+pub fn substring(text: &str, start: f64, length: f64) -> Result<Str<'_>> {
     Ok(slice(text, start, Some(length)))
 }
 
 #[inline]
-fn slice(text: &str, start: f64, length: Option<f64>) -> Cow<'_, str> {
+fn slice(text: &str, start: f64, length: Option<f64>) -> Str<'_> {
     let indexes = selected_indexes(start, length);
     let tail = after(text, indexes.start);
-    Cow::Borrowed(&tail[..tail.len() - after(tail, indexes.len()).len()])
+    Str::Borrowed(&tail[..tail.len() - after(tail, indexes.len()).len()])
 }
 
 /// `fn:string-length`
@@ -141,13 +124,13 @@ pub fn ends_with(text: &str, part: &str) -> Result<bool> {
 
 /// `fn:substring-before`
 #[inline]
-pub fn substring_before<'a>(text: &'a str, part: &str) -> Result<Cow<'a, str>> {
+pub fn substring_before<'a>(text: &'a str, part: &str) -> Result<Str<'a>> {
     Ok(find(text, part).map_or("", |start| &text[..start]).into())
 }
 
 /// `fn:substring-after`
 #[inline]
-pub fn substring_after<'a>(text: &'a str, part: &str) -> Result<Cow<'a, str>> {
+pub fn substring_after<'a>(text: &'a str, part: &str) -> Result<Str<'a>> {
     Ok(find(text, part)
         .map_or("", |start| &text[start + part.len()..])
         .into())
@@ -165,7 +148,7 @@ pub fn contains_token(texts: &Sequence, token: &str) -> Result<bool> {
 
 /// `fn:tokenize#1`
 pub fn tokenize(text: &str) -> Result<Sequence> {
-    Ok(words(text).collect())
+    Sequence::within_budget(words(text))
 }
 
 /// [`tokenize`], for a loop that needs no copies.
@@ -174,7 +157,7 @@ pub fn tokens(text: &str) -> Result<impl Iterator<Item = &str>> {
 }
 
 /// `fn:normalize-space`
-pub fn normalize_space(text: &str) -> Result<Cow<'_, str>> {
+pub fn normalize_space(text: &str) -> Result<Str<'_>> {
     let text = text.trim_ascii();
     // No early exit, so that the test is vectorized. Most text needs no change.
     let pairs = text.bytes().zip(text.bytes().skip(1));
@@ -190,13 +173,13 @@ pub fn normalize_space(text: &str) -> Result<Cow<'_, str>> {
         output.push(' ');
     }
     output.pop();
-    Ok(output.into())
+    Ok(Str::Owned(output.into()))
 }
 
 /// `fn:upper-case`
 pub fn upper_case(text: &str) -> Result<Text> {
     Ok(if text.is_ascii() {
-        text.to_ascii_uppercase_smolstr()
+        text.to_ascii_uppercase_smolstr().into()
     } else {
         text.to_uppercase().into()
     })
@@ -205,7 +188,7 @@ pub fn upper_case(text: &str) -> Result<Text> {
 /// `fn:lower-case`
 pub fn lower_case(text: &str) -> Result<Text> {
     Ok(if text.is_ascii() {
-        text.to_ascii_lowercase_smolstr()
+        text.to_ascii_lowercase_smolstr().into()
     } else {
         text.to_lowercase().into()
     })
@@ -254,10 +237,10 @@ pub fn codepoints_to_string(codepoints: &Sequence) -> Result<Text> {
 
 /// `fn:string-to-codepoints`
 pub fn string_to_codepoints(text: &str) -> Result<Sequence> {
-    Ok(text
-        .chars()
-        .map(|character| i64::from(u32::from(character)))
-        .collect())
+    Sequence::within_budget(
+        text.chars()
+            .map(|character| i64::from(u32::from(character))),
+    )
 }
 
 fn ordering(left: &Sequence, right: &Sequence) -> Result<Option<std::cmp::Ordering>> {
@@ -319,7 +302,7 @@ mod tests {
             ("aé𝄞z", 4.0, 9.0, "z"),
             ("éé", 3.0, 1.0, ""),
         ] {
-            assert_eq!(substring(text, start, length).unwrap(), expected);
+            assert_eq!(&*substring(text, start, length).unwrap(), expected);
         }
     }
 
@@ -332,7 +315,7 @@ mod tests {
             ("\t", ""),
             ("\u{A0}", "\u{A0}"),
         ] {
-            assert_eq!(normalize_space(text).unwrap(), expected);
+            assert_eq!(&*normalize_space(text).unwrap(), expected);
         }
     }
 

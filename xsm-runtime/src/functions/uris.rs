@@ -20,7 +20,7 @@ fn percent_encoded(text: &str, is_kept: impl Fn(char) -> bool) -> Result<Text> {
             let _ = write!(output, "%{byte:02X}");
         }
     }
-    Ok(output.finish())
+    Ok(output.finish().into())
 }
 
 /// `fn:encode-for-uri`

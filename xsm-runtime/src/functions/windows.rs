@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::Result;
-use crate::value::{Item, Sequence, budget};
+use crate::value::budget::Charge;
+use crate::value::{Item, Sequence};
 
 #[derive(Default)]
 struct Windows {
@@ -14,7 +15,7 @@ struct Windows {
     reads_ahead: bool,
     /// The items after the first `dropped`.
     items: VecDeque<Item>,
-    item_bytes: usize,
+    charge: Charge,
     dropped: i64,
     /// The position of the item that the conditions are about.
     here: i64,
@@ -56,10 +57,7 @@ impl Windows {
             .into_iter()
             .chain(self.closed.keys().next());
         let earliest = starts.fold(self.here, |earliest, start| earliest.min(*start));
-        while self.dropped + 2 < earliest
-            && let Some(item) = self.items.pop_front()
-        {
-            self.item_bytes = self.item_bytes.saturating_sub(item.held_bytes());
+        while self.dropped + 2 < earliest && self.items.pop_front().is_some() {
             self.dropped += 1;
         }
     }
@@ -70,17 +68,6 @@ fn lock(state: &Sequence) -> Result<MutexGuard<'_, Windows>> {
         .as_opaque::<Mutex<Windows>>()?
         .lock()
         .unwrap_or_else(PoisonError::into_inner))
-}
-
-/// About how much memory the items take, if this is the state of a window clause.
-pub(crate) fn held_bytes(state: &Sequence) -> usize {
-    let windows = state
-        .stored()
-        .first()
-        .and_then(Item::downcast::<Mutex<Windows>>);
-    windows
-        .and_then(|windows| windows.lock().ok())
-        .map_or(0, |windows| windows.item_bytes)
 }
 
 /// A new state. It is also the mark that follows the last item.
@@ -99,8 +86,8 @@ pub fn advance(state: &Sequence, next: &Sequence) -> Result<i64> {
     let (mut windows, next) = (lock(state)?, next.as_item()?);
     windows.is_last = next.downcast::<Mutex<Windows>>().is_some();
     if !windows.is_last {
-        windows.item_bytes += next.held_bytes();
-        budget::check(windows.item_bytes)?;
+        let entries = windows.items.capacity() + windows.unclosed.len() + windows.closed.len();
+        windows.charge.grow_to(entries * size_of::<Item>())?;
         windows.items.push_back(next.clone());
     }
     let has_item = windows.reads_ahead || !windows.is_last;

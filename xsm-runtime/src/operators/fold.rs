@@ -8,18 +8,23 @@ pub trait Fold: Sink + Part {
     /// Gives the result. The fold is then as new.
     fn finish(&mut self) -> Result<Sequence>;
 
+    /// The same, but a kind that [has rows](FoldKind::has_rows) gives one item, its [`Rows`](super::Rows).
+    #[inline]
+    fn close(&mut self) -> Result<Sequence> {
+        self.finish()
+    }
+
     /// Forgets what was taken.
     fn reset(&mut self);
 
-    /// An estimate of the memory held, in constant time.
-    fn held_bytes(&self) -> usize;
+    /// Gives all that a new fold needs to carry on from here. This one is then as new.
+    fn suspend(&mut self) -> Result<Sequence> {
+        self.finish()
+    }
 
-    /// Takes the next items, and keeps `total`, which includes what this holds, up to date.
-    fn weighed_items(&mut self, items: &Sequence, total: &mut usize) -> Result<()> {
-        let others = total.saturating_sub(self.held_bytes());
-        let outcome = self.items(items);
-        *total = others + self.held_bytes();
-        outcome
+    /// Has a new fold carry on from where another was suspended.
+    fn resume(&mut self, state: &Sequence) -> Result<()> {
+        self.items(state)
     }
 }
 
@@ -94,4 +99,15 @@ pub enum FoldKind {
     Guarded(Box<FoldKind>),
     /// Takes tuples `(keys, value)` and gives what `op:probe` looks values up in.
     Index,
+}
+
+impl FoldKind {
+    /// Whether its result can be read row by row, without a sequence of all of it.
+    #[must_use]
+    pub fn has_rows(&self) -> bool {
+        matches!(
+            self,
+            Self::Distinct | Self::Sort(_) | Self::Top(..) | Self::Group { .. }
+        )
+    }
 }

@@ -49,8 +49,14 @@ impl Fold for Guarded {
         self.0.reset();
     }
 
-    fn held_bytes(&self) -> usize {
-        super::weight::ALLOCATION + size_of_val(&*self.0.inner) + self.0.inner.held_bytes()
+    fn suspend(&mut self) -> Result<Sequence> {
+        let state = self.0.get().map(drop).and_then(|()| self.0.inner.suspend());
+        self.reset();
+        state.or_else(catch)
+    }
+
+    fn resume(&mut self, state: &Sequence) -> Result<()> {
+        self.take(|fold| fold.resume(state.unless_caught()?))
     }
 }
 

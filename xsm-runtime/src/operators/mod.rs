@@ -1,31 +1,35 @@
-//! The folds: sinks that keep as little as their result needs.
+//! Folds: sinks that keep as little as their result needs.
+//!
+//! Most keep one value. The *operators* keep a row for each tuple or key: [`Sort`], [`Group`],
+//! [`Index`] and [`Queue`]. Their rows are [packed](crate::value::Packed) bytes, which go on in a
+//! temporary file when the budget is short, and which the next sink reads where they lie.
 
-mod column;
 mod fold;
 mod group;
 mod guarded;
 mod index;
-mod keys;
 mod numeric;
+mod queue;
+mod rows;
 mod simple;
 mod slot;
 mod sort;
+mod storage;
 #[cfg(test)]
 mod tests;
-mod text_keys;
-mod weight;
 
 pub use fold::{Fold, FoldKind, SortKey};
 pub use group::{Distinct, Group};
-pub(crate) use index::HashIndex;
-pub use index::Index;
+pub use index::{HashIndex, Index};
 pub use numeric::{Average, Extreme, Max, Min, Sum};
+pub use queue::Queue;
+pub use rows::{EachItem, Rows};
 pub use simple::{Count, End, Exists, First, Items, Join, Last};
 pub use slot::{Slot, Store};
-pub use sort::{Sort, Top};
+pub use sort::Sort;
 
-use crate::value::{Atomic, Item, Sequence};
-use crate::{Error, Result};
+use crate::Result;
+use crate::value::{Atomic, Field, Item, Sink, lacks_field};
 
 impl FoldKind {
     /// A new fold of this kind.
@@ -42,8 +46,8 @@ impl FoldKind {
             Self::Max => Box::new(Max::new()),
             Self::Join(separator) => Box::new(Join::new(separator)),
             Self::Distinct => Box::new(Distinct::new()),
-            Self::Sort(keys) => Box::new(Sort::new(keys.clone())),
-            Self::Top(keys, wanted) => Box::new(Top::new(keys.clone(), *wanted)),
+            Self::Sort(keys) => Box::new(Sort::new(keys)),
+            Self::Top(keys, wanted) => Box::new(Sort::top(keys, *wanted)),
             Self::Group { keys, members } => Box::new(Group::new(*keys, members.clone())),
             Self::Guarded(kind) => Box::new(guarded::Guarded::new(kind)),
             Self::Index => Box::new(Index::new()),
@@ -61,13 +65,16 @@ fn each_atomic(item: &Item, mut each: impl FnMut(&Atomic) -> Result<()>) -> Resu
 }
 
 /// The keys of a tuple, and the `values` fields that follow them.
-#[inline]
-fn split_tuple(
-    fields: &[Sequence],
-    keys: usize,
-    values: usize,
-) -> Result<(&[Sequence], &[Sequence])> {
+#[inline(always)]
+fn split_tuple<T>(fields: &[T], keys: usize, values: usize) -> Result<(&[T], &[T])> {
     (fields.split_at_checked(keys))
         .filter(|(_, rest)| rest.len() == values)
-        .ok_or_else(|| Error::dynamic("XPTY0004", "a tuple has the wrong number of fields"))
+        .ok_or_else(lacks_field)
+}
+
+/// Gives an operator a tuple that was boxed as an array.
+fn take_array(operator: &mut dyn Sink, item: &Item) -> Result<()> {
+    operator.tuple(&Vec::from_iter(
+        item.as_array()?.members().iter().map(Field::Items),
+    ))
 }

@@ -80,8 +80,12 @@ impl Sum {
         Ok(self.total.unwrap_or(Atomic::from(0)).into())
     }
 
-    fn kept(&self) -> Option<&Atomic> {
-        self.total.as_ref()
+    fn state(self) -> Sequence {
+        self.total.into()
+    }
+
+    fn restore(&mut self, state: &Sequence) -> Result<()> {
+        self.items(state)
     }
 }
 
@@ -117,12 +121,18 @@ impl Average {
     }
 
     fn result(self) -> Result<Sequence> {
-        let average = (self.kept()).map(|total| Operator::Divide.apply(total, &self.count.into()));
+        let average = (self.sum.total.as_ref())
+            .map(|total| Operator::Divide.apply(total, &self.count.into()));
         Ok(average.transpose()?.into())
     }
 
-    fn kept(&self) -> Option<&Atomic> {
-        self.sum.kept()
+    fn state(self) -> Sequence {
+        [self.count.into(), self.sum.state()].into_iter().collect()
+    }
+
+    fn restore(&mut self, state: &Sequence) -> Result<()> {
+        self.count = state.slice(0..1).as_int()?;
+        self.sum.restore(&state.slice(1..2))
     }
 }
 
@@ -197,12 +207,17 @@ impl<const IS_MAX: bool> Extreme<IS_MAX> {
         Ok(self.best.into())
     }
 
-    fn kept(&self) -> Option<&Atomic> {
-        self.best.as_ref()
+    fn state(self) -> Sequence {
+        self.best.into()
+    }
+
+    fn restore(&mut self, state: &Sequence) -> Result<()> {
+        self.best = state.as_optional_atomic()?.cloned();
+        Ok(())
     }
 }
 
-/// Implements a fold that keeps one value, from its `add`, `result` and `kept`.
+/// Implements a fold that keeps one value, from its `add`, `result`, `state` and `restore`.
 macro_rules! register {
     ($($fold:ty),*) => {$(
         impl $fold {
@@ -261,9 +276,12 @@ macro_rules! register {
                 *self = Self::new();
             }
 
-            #[inline]
-            fn held_bytes(&self) -> usize {
-                self.kept().and_then(Atomic::as_str).map_or(0, str::len) + self.log.as_ref().map_or(0, |log| size_of_val(&*log.0))
+            fn suspend(&mut self) -> Result<Sequence> {
+                Ok(std::mem::take(self).state())
+            }
+
+            fn resume(&mut self, state: &Sequence) -> Result<()> {
+                self.restore(state)
             }
         }
     )*};

@@ -3,16 +3,16 @@
 use std::fmt::Write;
 use std::mem::take;
 
-use super::{each_atomic, weight};
+use super::each_atomic;
 use crate::operators::Fold;
-use crate::value::{Atomic, Carry, Item, Sequence, SequenceBuilder, Sink, Text, budget};
+use crate::value::budget::{self, Charge};
+use crate::value::{Atomic, Carry, Field, Item, Sequence, SequenceBuilder, Sink, Text};
 use crate::{Error, Result};
 
 /// Keeps every item.
 #[derive(Default)]
 pub struct Items {
     items: SequenceBuilder,
-    bytes: usize,
 }
 
 impl Items {
@@ -30,20 +30,12 @@ impl Items {
     /// Takes the next items without copying them.
     #[inline]
     pub fn keep_all(&mut self, items: Sequence) -> Result<()> {
-        self.bytes += if items.is_empty() {
-            0
-        } else {
-            weight::of_sequence(&items)
-        };
-        budget::check(self.bytes)?;
         self.items.try_append(items)
     }
 
     /// Takes the next item without copying it.
     #[inline]
     pub fn keep(&mut self, item: Item) -> Result<()> {
-        self.bytes += weight::of_item(&item);
-        budget::check(self.bytes)?;
         self.items.try_append(item.into())
     }
 }
@@ -65,8 +57,8 @@ impl Sink for Items {
     }
 
     #[inline]
-    fn tuple(&mut self, fields: &[Sequence]) -> Result<()> {
-        self.keep(Item::Array(fields.into()))
+    fn tuple(&mut self, fields: &[Field<'_>]) -> Result<()> {
+        self.keep(Field::array(fields).into())
     }
 
     #[inline]
@@ -78,19 +70,12 @@ impl Sink for Items {
 impl Fold for Items {
     #[inline]
     fn finish(&mut self) -> Result<Sequence> {
-        self.bytes = 0;
         Ok(self.items.lend())
     }
 
     #[inline]
     fn reset(&mut self) {
         self.items.clear();
-        self.bytes = 0;
-    }
-
-    #[inline]
-    fn held_bytes(&self) -> usize {
-        self.bytes
     }
 }
 
@@ -142,7 +127,7 @@ impl Exists {
 
 /// Implements a fold that only notes that items came, given its remaining `Sink` methods.
 macro_rules! tally {
-    ($fold:ty { $($methods:item)* }) => {
+    ($fold:ty, $read:ident { $($methods:item)* }) => {
         impl Sink for $fold {
             #[inline]
             fn item(&mut self, _: &Item) -> Result<()> {
@@ -174,15 +159,15 @@ macro_rules! tally {
                 *self = Self::new();
             }
 
-            #[inline]
-            fn held_bytes(&self) -> usize {
-                0
+            fn resume(&mut self, state: &Sequence) -> Result<()> {
+                self.0 = state.$read()?;
+                Ok(())
             }
         }
     };
 }
 
-tally!(Count {
+tally!(Count, as_int {
     fn items(&mut self, items: &Sequence) -> Result<()> {
         let count = self.0.checked_add_unsigned(items.len() as u64);
         self.0 = count.ok_or_else(|| Error::dynamic("FOAR0002", "too many items to count"))?;
@@ -190,7 +175,7 @@ tally!(Count {
     }
 });
 
-tally!(Exists {
+tally!(Exists, as_bool {
     fn items(&mut self, items: &Sequence) -> Result<()> {
         self.0 |= !items.is_empty();
         Ok(())
@@ -261,18 +246,17 @@ impl<const IS_FIRST: bool> Fold for End<IS_FIRST> {
     fn reset(&mut self) {
         self.0 = None;
     }
-
-    #[inline]
-    fn held_bytes(&self) -> usize {
-        self.0.as_ref().map_or(0, weight::of_item)
-    }
 }
+
+/// The longest text whose room a join uses again.
+const MOST_KEPT: usize = 64 << 10;
 
 /// `fn:string-join`
 pub struct Join {
     separator: Text,
     text: String,
     has_started: bool,
+    charge: Charge,
 }
 
 impl Join {
@@ -282,6 +266,7 @@ impl Join {
             separator: separator.into(),
             text: String::new(),
             has_started: false,
+            charge: Charge::default(),
         }
     }
 
@@ -308,6 +293,10 @@ impl Sink for Join {
 
     #[inline]
     fn string(&mut self, text: &str) -> Result<()> {
+        let length = self.text.len() + self.separator.len() + text.len();
+        if length > self.charge.bytes() {
+            self.charge.grow_to(length + length.min(4096))?;
+        }
         if self.has_started {
             self.text.push_str(&self.separator);
         }
@@ -325,6 +314,7 @@ impl Sink for Join {
 impl Fold for Join {
     #[inline]
     fn finish(&mut self) -> Result<Sequence> {
+        budget::check(self.text.len())?;
         let joined = self.text().into();
         self.reset();
         Ok(joined)
@@ -334,11 +324,13 @@ impl Fold for Join {
     fn reset(&mut self) {
         self.text.clear();
         self.has_started = false;
+        if self.charge.bytes() > MOST_KEPT {
+            (self.text, self.charge) = Default::default();
+        }
     }
 
-    #[inline]
-    fn held_bytes(&self) -> usize {
-        self.text.len()
+    fn suspend(&mut self) -> Result<Sequence> {
+        Ok(self.has_started.then(|| self.finish()).transpose()?.into())
     }
 }
 
@@ -356,7 +348,6 @@ impl Carry for Items {
     }
 
     fn absorb(&mut self, later: &mut Self) -> Result<()> {
-        self.bytes += later.bytes;
         self.items.try_append(later.items.take())
     }
 }

@@ -3,8 +3,7 @@
 //! Work that is done ahead of a condition may fail. A slot keeps the error, takes nothing more, and
 //! raises it only if its value is used.
 
-use super::{Fold, Items};
-use crate::functions::windows;
+use super::{EachItem, Fold, Items, Queue};
 use crate::ports::Writer;
 use crate::scan::Tape;
 use crate::value::{Carry, Hold, Located, Sequence};
@@ -18,8 +17,11 @@ pub trait Store {
     /// Forgets all that it has taken.
     fn clear(&mut self);
 
-    /// About how much memory it holds.
-    fn size(&self) -> usize;
+    /// About how much memory it holds that it has not charged to the budget.
+    #[inline]
+    fn size(&self) -> usize {
+        0
+    }
 
     /// Whether nothing more can change its value.
     #[inline]
@@ -31,17 +33,12 @@ pub trait Store {
 impl<F: Fold + ?Sized> Store for F {
     #[inline]
     fn settle(&mut self) -> Result<Sequence> {
-        self.finish()
+        self.close()
     }
 
     #[inline]
     fn clear(&mut self) {
         self.reset();
-    }
-
-    #[inline]
-    fn size(&self) -> usize {
-        self.held_bytes()
     }
 
     #[inline]
@@ -66,7 +63,7 @@ impl Store for Writer {
 
     #[inline]
     fn size(&self) -> usize {
-        self.held_bytes()
+        self.uncharged_bytes()
     }
 }
 
@@ -99,7 +96,6 @@ pub struct Slot<T: ?Sized> {
     status: Status,
     fault: Option<Error>,
     value: Sequence,
-    value_bytes: usize,
     /// To be written only while the slot [is open](Self::is_open).
     pub inner: Box<T>,
 }
@@ -112,7 +108,6 @@ impl<T: Store + ?Sized> Slot<T> {
             status: Status::Open,
             fault: None,
             value: Sequence::empty(),
-            value_bytes: 0,
             inner,
         }
     }
@@ -143,7 +138,6 @@ impl<T: Store + ?Sized> Slot<T> {
     #[inline]
     pub fn settle(&mut self) {
         if self.status == Status::Open {
-            self.value_bytes = self.inner.size();
             let value = self.inner.settle();
             self.assign(value);
         }
@@ -179,7 +173,7 @@ impl<T: Store + ?Sized> Slot<T> {
         self.inner.clear();
         if self.status != Status::Open {
             (self.status, self.fault) = (Status::Open, None);
-            (self.value, self.value_bytes) = (Sequence::empty(), 0);
+            self.value = Sequence::empty();
         }
     }
 
@@ -190,11 +184,11 @@ impl<T: Store + ?Sized> Slot<T> {
         self.fault = None;
     }
 
-    /// About how much memory it holds.
+    /// About how much memory it holds that is not charged to the budget.
     #[inline]
     #[must_use]
     pub fn held_bytes(&self) -> usize {
-        self.inner.size() + self.value_bytes + windows::held_bytes(&self.value)
+        self.inner.size()
     }
 
     #[inline]
@@ -267,6 +261,30 @@ impl Slot<Items> {
     pub fn drain(&mut self, read: impl FnOnce(&Sequence) -> Result<()>) -> Result<()> {
         let (items, outcome) = (self.inner.finish()?, self.take_fault());
         read(&items).and(outcome)
+    }
+}
+
+impl Slot<Queue> {
+    /// Whether a reader would find anything.
+    #[inline]
+    #[must_use]
+    pub fn has_stored(&self) -> bool {
+        !self.inner.is_empty() || self.fault.is_some()
+    }
+
+    /// Whether a reader can take what is there while the writer goes on.
+    #[inline]
+    #[must_use]
+    pub fn is_ready(&self) -> bool {
+        self.has_stored()
+    }
+
+    /// Gives the items to `each` while it gives `true`, and then raises the error that followed them.
+    #[inline]
+    pub fn drain(&mut self, each: &mut EachItem<'_>) -> Result<()> {
+        let read = self.inner.for_each(each);
+        self.inner.reset();
+        read.and(self.take_fault())
     }
 }
 

@@ -1,7 +1,7 @@
 use super::*;
 use crate::functions::{aggregates::probe, comparisons::general_eq};
 use crate::operators::SortKey;
-use crate::value::{Array, AtomicType, Sink};
+use crate::value::{Array, AtomicType, Sequence};
 
 /// Values written as `type:text`, or as plain untyped text. `-` is the empty sequence.
 fn values(words: &str) -> Sequence {
@@ -34,7 +34,6 @@ fn folded(kind: &FoldKind, input: &Sequence) -> String {
     let mut fold = kind.start();
     let first = shown(fold.items(input).and_then(|()| fold.finish()));
     if first.starts_with('[') {
-        assert_eq!(fold.held_bytes(), 0);
         assert_eq!(shown(fold.items(input).and_then(|()| fold.finish())), first);
     }
     first
@@ -161,7 +160,9 @@ fn probing_agrees_with_a_nested_loop() {
     {
         let mut index = Index::new();
         for (row, key) in (0_i64..).zip(stored) {
-            index.tuple(&[values(key), row.into()]).unwrap();
+            index
+                .tuple(&[Field::Items(&values(key)), Field::Integer(row)])
+                .unwrap();
         }
         let index = index.finish().unwrap();
         for wanted in keys.map(values) {
@@ -215,4 +216,77 @@ fn a_list_too_long_to_hold_is_refused() {
     let mut fold = Items::new();
     fold.items(&range).unwrap();
     assert_eq!(fold.item(&1.into()).unwrap_err().code(), Some("XPDY0130"));
+}
+
+/// Of every type that has an order, from the least.
+const ASCENDING: &[&str] = &[
+    "decimal:-79228162514264337593543950335 integer:-9223372036854775808 integer:-257 integer:-256 \
+     decimal:-1.5 decimal:-1.05 integer:-1 decimal:-0.0000000000000000000000000001 byte:0 \
+     decimal:0.001 decimal:0.01 decimal:0.1 decimal:0.11 integer:1 decimal:1.0000000001 \
+     integer:255 decimal:255.5 integer:256 decimal:79228162514264337593543950335",
+    "double:-INF decimal:-2.5 float:-2 integer:0 float:0.5 decimal:0.75 integer:3 double:1e30",
+    "float:-1 decimal:0.25 integer:7 float:INF",
+    "date:-0001-01-01 date:1969-12-31 date:2024-01-01+05:00 date:2024-01-01-05:00",
+    "dayTimeDuration:-P1D dayTimeDuration:PT0.5S dayTimeDuration:PT1S",
+    "yearMonthDuration:-P1Y yearMonthDuration:P1M",
+    "hexBinary: hexBinary:00 hexBinary:0000 hexBinary:01 hexBinary:FF",
+    "boolean:false boolean:true",
+    "a anyURI:aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab token:ab",
+];
+
+#[test]
+fn keys_of_each_type_sort_as_they_compare() {
+    for (words, descending) in ASCENDING.iter().flat_map(|it| [(it, false), (it, true)]) {
+        let mut keys = Vec::from_iter(values(words));
+        let (even, odd) = (keys.iter().step_by(2), keys.iter().skip(1).step_by(2));
+        let tuple = |key: &Item| Array::from([key.clone().into(), key.clone().into()]);
+        let input = odd.rev().chain(even).map(tuple).collect();
+        let order = SortKey {
+            descending,
+            empty_greatest: false,
+        };
+        if descending {
+            keys.reverse();
+        }
+        assert_eq!(
+            folded(&FoldKind::Sort(vec![order]), &input),
+            shown(Ok(keys.into()))
+        );
+    }
+}
+
+#[test]
+fn numbers_that_are_equal_in_the_widest_type_keep_their_order() {
+    let input = tuples(
+        "integer:9007199254740993,a; decimal:1.50,b; integer:9007199254740992,c; double:1.5,d",
+    );
+    let kind = FoldKind::Sort(vec![SortKey::default()]);
+    assert_eq!(folded(&kind, &input), shown(Ok(values("b d a c"))));
+}
+
+#[test]
+fn packed_values_come_back_as_they_were() {
+    let words =
+        ASCENDING.join(" ") + " gYear:2024Z duration:P1Y2DT3.5S base64Binary:AAEC double:NaN";
+    let atomics = values(&words);
+    let name = Sequence::from(crate::value::QName::new("urn:a", "p", "b"));
+    let map =
+        crate::value::Map::from_iter([(1.into(), atomics.clone()), ("k".into(), name.clone())]);
+    let range = Sequence::range(-1, 1 << 40).unwrap();
+    let all = Array::from([
+        atomics,
+        Sequence::empty(),
+        map.into(),
+        range,
+        "é".repeat(900).into(),
+    ]);
+    // The first rows are pinned, the later ones copied, and then what repeats is pinned again.
+    let mut queue = Queue::new();
+    let rows = Sequence::from_iter((0..400).map(|_| all.clone()));
+    rows.try_for_each(|row| queue.tuple(&[Field::Item(row), Field::Items(&name)]))
+        .unwrap();
+    let expected = rows
+        .iter()
+        .map(|row| Array::from([row.into(), name.clone()]));
+    assert_eq!(shown(queue.finish()), shown(Ok(expected.collect())));
 }

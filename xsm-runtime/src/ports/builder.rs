@@ -4,16 +4,19 @@ use foldhash::HashSet;
 
 use super::scope::{Need, Scope};
 use super::{Content, after_content, duplicate_attribute, not_content};
+use crate::value::budget::Charge;
 use crate::value::{
-    Draft, Item, Name, Node, NodeKind, Origin, QName, Sequence, Sink, Text, Visit, with_stack,
+    Draft, Item, Name, Node, NodeKind, Origin, QName, Sequence, SequenceBuilder, Sink, Text, Visit,
+    with_stack,
 };
 use crate::{Error, Result};
 
 /// Builds the nodes that constructors make. Items outside any constructor pass through.
 #[derive(Default)]
 pub struct TreeBuilder {
-    finished: Vec<Item>,
-    finished_bytes: usize,
+    finished: SequenceBuilder,
+    /// For the draft.
+    charge: Charge,
     draft: Draft,
     scope: Scope,
     /// The element that still takes attributes: whether its name has a prefix.
@@ -36,7 +39,7 @@ impl TreeBuilder {
 
     /// The items so far. The builder is then as new.
     pub fn finish(&mut self) -> Result<Sequence> {
-        let items = self.finished.drain(..).collect();
+        let items = self.finished.take();
         self.reset();
         Ok(items)
     }
@@ -44,17 +47,11 @@ impl TreeBuilder {
     /// Forgets everything, also in the middle of an element.
     pub fn reset(&mut self) {
         self.finished.clear();
-        self.finished_bytes = 0;
+        self.charge.set(0);
         self.draft.clear();
         self.scope.leave(0);
         self.open_tag = None;
         self.is_document = false;
-    }
-
-    /// About how much memory is held, in constant time.
-    #[must_use]
-    pub fn held_bytes(&self) -> usize {
-        self.finished_bytes + self.draft.held_bytes()
     }
 
     /// A new document node.
@@ -90,9 +87,8 @@ impl TreeBuilder {
         builder.finish()
     }
 
-    fn keep(&mut self, item: Item) {
-        self.finished_bytes += item.held_bytes();
-        self.finished.push(item);
+    fn charge_draft(&mut self) -> Result<()> {
+        self.charge.grow_to(self.draft.held_bytes())
     }
 
     fn bind(&mut self, prefix: &str, uri: &str) {
@@ -208,7 +204,7 @@ impl TreeBuilder {
 impl Sink for TreeBuilder {
     fn item(&mut self, item: &Item) -> Result<()> {
         match item {
-            _ if self.draft.depth() == 0 => self.keep(item.clone()),
+            _ if self.draft.depth() == 0 => self.finished.try_append(item.clone().into())?,
             Item::Atomic(value) => self.atomic_text(&value.text()),
             Item::Node(node) => self.copy(node)?,
             Item::Array(array) => with_stack(|| {
@@ -219,7 +215,7 @@ impl Sink for TreeBuilder {
             })?,
             _ => return Err(not_content(item)),
         }
-        Ok(())
+        self.charge_draft()
     }
 }
 
@@ -263,8 +259,8 @@ impl Content for TreeBuilder {
         self.follows_atomic = false;
         if self.draft.depth() == 0 && self.draft.len() > 0 {
             let root = Node::new(self.draft.finish(Origin::constructed()), 0);
-            self.keep(root.into());
+            self.finished.try_append(root.into())?;
         }
-        Ok(())
+        self.charge_draft()
     }
 }

@@ -83,9 +83,10 @@ impl Csv {
                 out.push(b',');
             }
             match field {
-                Field::Text(text) => self.cell(text.as_bytes(), out),
+                Field::Text(text) | Field::Untyped(text) => self.cell(text.as_bytes(), out),
                 Field::Texts(texts) => self.cell(texts.joined(" ").as_bytes(), out),
                 Field::Items(items) => self.value(items, out)?,
+                other => self.value(&other.sequence(), out)?,
             }
         }
         Ok(())

@@ -2,21 +2,26 @@
 
 use std::io::Write;
 
-use super::fragment::Event;
+use super::log::Event;
 use super::output::Serializer;
 use super::scope::Scope;
 use super::writer::{NO_TAG, Top};
 use super::{Serialization, Writer};
-use crate::{Error, Result};
+use crate::Result;
+use crate::value::SpillFile;
+use crate::value::budget::{self, Charge};
 
 /// How many more bytes a writer takes before it looks for somewhere to put them.
-const SPILL_BYTES: usize = 1 << 20;
+const SPILL_BYTES: usize = 256 << 10;
 
 pub(super) struct Delivery {
     /// The number of bytes past which the writer spills, or checks its limit.
     full_at: usize,
-    limit: u64,
     spill: Option<Box<dyn Write + Send>>,
+    /// Takes the result when there is no `spill`, and the budget is short.
+    overflow: Option<Box<SpillFile>>,
+    /// For a fragment. The driver counts what the output holds.
+    pub charge: Charge,
     pub written: u64,
 }
 
@@ -24,8 +29,9 @@ impl Default for Delivery {
     fn default() -> Self {
         Self {
             full_at: SPILL_BYTES,
-            limit: u64::MAX,
             spill: None,
+            overflow: None,
+            charge: Charge::default(),
             written: 0,
         }
     }
@@ -39,11 +45,6 @@ impl Writer {
             Top::Output(Box::new(Serializer::new(options))),
             Scope::default(),
         )
-    }
-
-    /// Makes it an error to hold more than about this many bytes that have not been taken.
-    pub fn hold_at_most(&mut self, bytes: u64) {
-        self.delivery.limit = bytes;
     }
 
     /// Has a large result go to `out` as it grows, without waiting for [`Self::write_ready`].
@@ -71,20 +72,45 @@ impl Writer {
 
     #[cold]
     fn spill(&mut self) -> Result<()> {
-        if let Some(mut out) = self.delivery.spill.take() {
-            let written = self.write_ready(&mut out);
-            self.delivery.spill = Some(out);
-            written?;
-        }
-        if self.held_bytes() as u64 > self.delivery.limit {
-            return Err(Error::memory_limit(self.delivery.limit));
+        if let Top::Log(_) = self.top {
+            self.delivery.charge.grow_to(self.bytes.len())?;
+        } else {
+            if let Some(mut out) = self.delivery.spill.take() {
+                let written = self.write_ready(&mut out);
+                self.delivery.spill = Some(out);
+                written?;
+            } else if self.delivery.overflow.is_some() || budget::should_spill(self.bytes.len()) {
+                let file = self.delivery.overflow.take();
+                let mut file = file.map_or_else(|| SpillFile::create().map(Box::new), Ok)?;
+                self.write_ready(&mut file)?;
+                self.delivery.overflow = Some(file);
+            }
+            budget::check(self.held_bytes())?;
         }
         self.delivery.full_at = self.bytes.len() + SPILL_BYTES;
         Ok(())
     }
 
+    /// Notes that a fragment has been emptied.
+    #[inline]
+    pub(super) fn forget_size(&mut self) {
+        if self.delivery.charge.bytes() > 0 {
+            self.bytes = Vec::new();
+            self.delivery.charge.set(0);
+            self.delivery.full_at = SPILL_BYTES;
+        }
+    }
+
+    /// Whether there are bytes that should not wait for more.
+    pub(crate) fn has_overflowed(&self) -> bool {
+        self.delivery.overflow.is_some()
+    }
+
     /// Moves the bytes that can no longer change to `out`. A fragment has none.
     pub fn write_ready(&mut self, out: &mut (impl Write + ?Sized)) -> Result<()> {
+        if let Some(file) = self.delivery.overflow.take() {
+            file.copy_to(out)?;
+        }
         let unfinished = self.open_tag().map_or(0, <[u8]>::len);
         let Top::Output(output) = &mut self.top else {
             return Ok(());

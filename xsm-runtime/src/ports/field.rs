@@ -3,19 +3,8 @@
 use std::any::{Any, TypeId, type_name};
 use std::str::FromStr;
 
-use crate::value::{Atomic, Gather, Sequence, is_space};
+use crate::value::{Atomic, Field, is_space};
 use crate::{Error, Result};
-
-/// The value of one field, borrowed from wherever the machine has it.
-#[derive(Clone, Copy)]
-pub enum Field<'a> {
-    /// One string.
-    Text(&'a str),
-    /// The values of input nodes.
-    Texts(&'a Gather),
-    /// Anything else.
-    Items(&'a Sequence),
-}
 
 impl Field<'_> {
     /// Converts the value to the type of the field called `name`.
@@ -28,10 +17,11 @@ impl Field<'_> {
     #[inline]
     fn each(self, mut each: impl FnMut(&str, Option<f64>) -> Result<()>) -> Result<()> {
         match self {
-            Self::Text(text) => each(text, None),
+            Self::Text(text) | Self::Untyped(text) => each(text, None),
             Self::Texts(texts) => (texts.iter().try_for_each(|text| each(text, None)))
                 .map_err(|error| crate::value::blame(error, texts)),
-            Self::Items(items) => items.try_for_each(|item| {
+            Self::Integer(integer) => each(itoa::Buffer::new().format(integer), None),
+            other => other.sequence().try_for_each(|item| {
                 item.atomize(&mut |value| match (value.as_str(), &value) {
                     (Some(text), _) => each(text, None),
                     (_, Atomic::Double(_) | Atomic::Float(_)) => {

@@ -77,7 +77,7 @@ impl Carry for Writer {
     }
 
     fn accepts(&self, later: &Self) -> bool {
-        let may_fail = matches!(&later.top, Top::Log(log) if self.depth > 0 && log.has_items());
+        let may_fail = matches!(&later.top, Top::Log(log) if self.depth > 0 && log.has_items);
         later.is_balanced() && !may_fail
     }
 

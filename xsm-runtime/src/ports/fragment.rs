@@ -1,4 +1,4 @@
-//! Serializer that is written ahead of its turn.
+//! Output that is written ahead of its turn.
 //!
 //! Writing to a fragment and appending it gives the same bytes as writing to the target. A
 //! fragment serializes what it can decide alone, and logs, by position, what depends on its target:
@@ -6,16 +6,17 @@
 //! and namespace declarations that may be in scope already. Appending copies the bytes, and only
 //! breaks the copy where the log adds something.
 
-use std::sync::Arc;
+use std::cell::RefCell;
 
+use super::log::{Event, Log, events};
 use super::scope::{Need, Scope};
 use super::writer::{Last, NO_TAG, Piece, Top};
 use super::{Content, Writer};
 use crate::Result;
-use crate::value::{Item, QName, Sink, Text};
+use crate::value::{Item, Markup, Put, Reader, Sequence, Sink};
 
-/// Bindings that a log remembers, so that its entries can share them.
-const SHARED_BINDINGS: usize = 8;
+/// How many writers a thread keeps for the next [`Fragment`], and the most bytes in each.
+const SPARE: (usize, usize) = (4, 64 << 10);
 
 /// Where a fragment will be appended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,109 +36,52 @@ impl Placement {
     fn is_inside(self) -> bool {
         matches!(self, Self::Inside | Self::PlainInside)
     }
-}
 
-#[derive(Clone)]
-pub(super) enum Event {
-    /// An item starts. It runs to the next event that is not a binding.
-    Begin(Piece),
-    /// An item that has no bytes yet.
-    Item(Box<Item>),
-    Attribute(Box<(QName, String)>),
-    /// The atomic value here may follow another.
-    Atomic,
-    Boundary,
-    StartArray,
-    EndArray,
-    EndDocument,
-    /// The start tag here needs no default namespace to be in scope.
-    NoDefault,
-    /// The start tag here needs this prefix to be bound to this URI.
-    Binding(Arc<(Text, Text)>),
-}
-
-#[derive(Clone)]
-struct Entry {
-    at: usize,
-    event: Event,
-}
-
-pub(super) struct Log {
-    placement: Placement,
-    entries: Vec<Entry>,
-    /// What the entries point to.
-    item_bytes: usize,
-    bindings: Vec<Arc<(Text, Text)>>,
-}
-
-impl Log {
-    /// Cannot fail, but stands in for calls to an output that can.
+    /// The depth of a fragment's writer outside its own elements.
     #[inline]
-    pub fn push(&mut self, at: usize, event: Event) -> Result<()> {
-        self.entries.push(Entry { at, event });
-        Ok(())
-    }
-
-    pub fn push_item(&mut self, at: usize, item: &Item) -> Result<()> {
-        self.item_bytes += item.held_bytes();
-        self.push(at, Event::Item(Box::new(item.clone())))
-    }
-
-    pub fn push_attribute(&mut self, at: usize, name: &QName, value: &str) -> Result<()> {
-        self.item_bytes += size_of::<(QName, String)>() + value.len();
-        self.push(at, Event::Attribute(Box::new((name.clone(), value.into()))))
-    }
-
-    #[inline]
-    pub fn held_bytes(&self) -> usize {
-        size_of_val(&*self.entries) + self.item_bytes
-    }
-
-    /// Whether it has anything that an element may refuse.
-    pub fn has_items(&self) -> bool {
-        let is_item = |entry: &Entry| matches!(entry.event, Event::Item(_) | Event::Attribute(_));
-        self.entries.iter().any(is_item)
-    }
-
-    /// The depth of the fragment's writer outside its own elements.
-    #[inline]
-    fn floor(&self) -> usize {
-        usize::from(self.placement.is_inside())
-    }
-
-    fn binding(&mut self, prefix: &str, uri: &str) -> Event {
-        if uri.is_empty() && prefix.is_empty() {
-            return Event::NoDefault;
-        }
-        if let Some(known) = self
-            .bindings
-            .iter()
-            .find(|known| known.0 == prefix && known.1 == uri)
-        {
-            return Event::Binding(Arc::clone(known));
-        }
-        let binding = Arc::new((Text::new(prefix), Text::new(uri)));
-        self.item_bytes += size_of::<(Text, Text)>() + uri.len();
-        self.bindings.truncate(SHARED_BINDINGS - 1);
-        self.bindings.insert(0, Arc::clone(&binding));
-        Event::Binding(binding)
+    fn floor(self) -> usize {
+        usize::from(self.is_inside())
     }
 }
 
-/// A finished fragment, as [`Writer::take_item`] wraps it.
-pub struct StoredFragment {
-    bytes: Box<[u8]>,
-    entries: Box<[Entry]>,
-    item_bytes: usize,
-    placement: Placement,
-    last: Last,
+thread_local! {
+    static SPARE_FRAGMENTS: RefCell<Vec<Fragment>> = const { RefCell::new(Vec::new()) };
 }
 
-impl StoredFragment {
-    /// About how much memory it takes.
-    #[must_use]
-    pub fn held_bytes(&self) -> usize {
-        size_of::<Self>() + self.bytes.len() + size_of_val(&*self.entries) + self.item_bytes
+/// A writer for one [`Markup`]. In a loop, making one allocates nothing.
+pub struct Fragment(Box<(Writer, Markup)>);
+
+impl Fragment {
+    /// Gives `read` the markup that `write` writes.
+    #[inline(always)]
+    pub fn written<T>(
+        placement: Placement,
+        write: impl FnOnce(&mut Writer) -> Result<()>,
+        read: impl FnOnce(&Markup) -> Result<T>,
+    ) -> Result<T> {
+        let mut fragment = Self::new(placement);
+        let (writer, markup) = &mut *fragment.0;
+        write(writer)?;
+        writer.pack(markup);
+        let outcome = read(markup);
+        fragment.recycle();
+        outcome
+    }
+
+    fn new(placement: Placement) -> Self {
+        let fits = |it: &Self| matches!(&it.0.0.top, Top::Log(log) if log.placement == placement);
+        SPARE_FRAGMENTS
+            .with_borrow_mut(|spare| Some(spare.swap_remove(spare.iter().rposition(fits)?)))
+            .unwrap_or_else(|| Self(Box::new((Writer::fragment(placement), Markup::default()))))
+    }
+
+    fn recycle(mut self) {
+        self.0.1.items = Sequence::empty();
+        SPARE_FRAGMENTS.with_borrow_mut(|spare| {
+            if spare.len() < SPARE.0 && self.0.1.bytes.capacity() <= SPARE.1 {
+                spare.push(self);
+            }
+        });
     }
 }
 
@@ -145,14 +89,8 @@ impl Writer {
     /// A writer whose content is later moved into another with [`Self::append`].
     #[must_use]
     pub fn fragment(placement: Placement) -> Self {
-        let log = Log {
-            placement,
-            entries: Vec::new(),
-            item_bytes: 0,
-            bindings: Vec::new(),
-        };
         let mut fragment = Self::with_top(
-            Top::Log(log),
+            Top::Log(Log::new(placement)),
             Scope::partial(matches!(placement, Placement::TopLevel | Placement::Inside)),
         );
         fragment.reset();
@@ -185,6 +123,7 @@ impl Writer {
     #[inline]
     pub fn reset(&mut self) {
         self.bytes.clear();
+        self.forget_size();
         self.end_tags.clear();
         self.scope.leave(0);
         self.tag_end = NO_TAG;
@@ -194,9 +133,8 @@ impl Writer {
         self.open_arrays = 0;
         self.depth = match &mut self.top {
             Top::Log(log) => {
-                log.entries.clear();
-                log.item_bytes = 0;
-                log.floor()
+                log.clear();
+                log.placement.floor()
             }
             Top::Output(output) => {
                 output.reset();
@@ -218,45 +156,43 @@ impl Writer {
 
     /// Moves a finished fragment into an item, which any writer takes any number of times.
     pub fn take_item(&mut self) -> Item {
-        let (entries, item_bytes, placement) = match &mut self.top {
-            Top::Log(log) => (
-                log.entries.drain(..).collect(),
-                log.item_bytes,
-                log.placement,
-            ),
-            Top::Output(_) => (Box::default(), 0, Placement::Inside),
-        };
-        let stored = StoredFragment {
-            bytes: self.bytes.as_slice().into(),
-            entries,
-            item_bytes,
-            placement,
-            last: self.last,
-        };
+        let mut markup = Markup::default();
+        self.pack(&mut markup);
+        Markup::item(&markup.bytes, &markup.items)
+    }
+
+    /// Moves a finished fragment into `markup`: two flags, a frame with its log, and its bytes.
+    fn pack(&mut self, markup: &mut Markup) {
+        markup.bytes.clear();
+        if let Top::Log(log) = &mut self.top {
+            markup
+                .bytes
+                .extend([u8::from(log.placement.is_inside()), self.last as u8]);
+            markup.bytes.put_frame(&log.entries);
+            markup.bytes.extend_from_slice(&self.bytes);
+            if !log.items.is_empty() {
+                markup.items = log.items.drain(..).collect();
+            }
+        }
         self.reset();
-        Item::opaque(stored)
     }
 
     /// Whether no element is open that this writer opened itself.
     pub(super) fn is_outermost(&self) -> bool {
         match &self.top {
-            Top::Log(log) => self.depth <= log.floor(),
+            Top::Log(log) => self.depth <= log.placement.floor(),
             Top::Output(_) => self.depth == 0,
         }
     }
 
-    pub(super) fn log(&mut self, event: Event) {
+    pub(super) fn log(&mut self, event: Event<'_>) {
         if let Top::Log(log) = &mut self.top {
-            let at = self.bytes.len();
-            log.entries.push(Entry { at, event });
+            log.note(self.bytes.len(), event);
         }
     }
 
     pub(super) fn log_binding(&mut self, prefix: &str, uri: &str) {
-        if let Top::Log(log) = &mut self.top {
-            let event = log.binding(prefix, uri);
-            self.log(event);
-        }
+        self.log(Event::Binding(prefix, uri));
     }
 
     fn take_over(&mut self, fragment: &Self) -> Result<()> {
@@ -265,7 +201,12 @@ impl Writer {
         };
         // Arrays inside an element are not logged, so the replay does not count them all.
         let open_arrays = self.open_arrays + fragment.open_arrays;
-        let open = self.replay(&fragment.bytes, &log.entries, log.placement, fragment.last)?;
+        let open = self.replay(
+            &fragment.bytes,
+            (&log.entries, &log.items),
+            log.placement.is_inside(),
+            fragment.last,
+        )?;
         self.open_arrays = open_arrays;
         if fragment.is_outermost() && fragment.span.is_none() {
             return self.close_replayed(open);
@@ -285,13 +226,13 @@ impl Writer {
         Ok(())
     }
 
-    pub(super) fn replay_stored(&mut self, stored: &StoredFragment) -> Result<()> {
-        let open = self.replay(
-            &stored.bytes,
-            &stored.entries,
-            stored.placement,
-            stored.last,
-        )?;
+    /// Replays what [`Self::pack`] made.
+    pub(super) fn replay_packed(&mut self, packed: &[u8], items: &Sequence) -> Result<()> {
+        let mut reader = Reader(packed);
+        let is_inside = reader.byte() == 1;
+        let last = [Last::Atomic, Last::Other, Last::Unknown][usize::from(reader.byte())];
+        let log = (reader.frame(), items.stored());
+        let open = self.replay(reader.0, log, is_inside, last)?;
         self.close_replayed(open)
     }
 
@@ -299,40 +240,39 @@ impl Writer {
     fn replay(
         &mut self,
         bytes: &[u8],
-        entries: &[Entry],
-        placement: Placement,
+        (entries, mut items): (&[u8], &[Item]),
+        is_inside: bool,
         last: Last,
     ) -> Result<Option<Piece>> {
         let mut open = None;
-        if placement.is_inside() && self.depth == 0 {
+        if is_inside && self.depth == 0 {
             self.enter(Piece::Markup)?;
             open = Some(Piece::Markup);
         }
         let mut copied = 0;
-        for Entry { at, event } in entries {
+        for (at, event) in events(entries) {
             let binding = match event {
-                Event::NoDefault if !self.scope.may_have_default() => continue,
-                Event::NoDefault => Some(("", "")),
-                Event::Binding(binding) => Some((&*binding.0, &*binding.1)),
+                Event::Binding("", "") if !self.scope.may_have_default() => continue,
+                Event::Binding(prefix, uri) => Some((prefix, uri)),
                 _ => None,
             };
             let binding = binding.map(|(prefix, uri)| (self.scope.need(prefix, uri), prefix, uri));
             if let Some((Need::Nothing, ..)) = binding {
                 continue;
             }
-            self.copy_piece(open, &bytes[copied..*at]);
-            copied = *at;
+            self.copy_piece(open, &bytes[copied..at]);
+            copied = at;
             match binding {
                 Some((need, prefix, uri)) => self.meet(need, prefix, uri),
-                None if placement.is_inside() => _ = self.replay_event(event)?,
+                None if is_inside => _ = self.replay_event(event, &mut items)?,
                 None => {
                     self.close_replayed(open)?;
-                    open = self.replay_event(event)?;
+                    open = self.replay_event(event, &mut items)?;
                 }
             }
         }
         self.copy_piece(open, &bytes[copied..]);
-        if placement.is_inside() && last != Last::Unknown {
+        if is_inside && last != Last::Unknown {
             self.last = last;
         }
         Ok(open)
@@ -347,20 +287,22 @@ impl Writer {
     }
 
     /// Returns the kind of item that the event starts.
-    fn replay_event(&mut self, event: &Event) -> Result<Option<Piece>> {
+    fn replay_event(&mut self, event: Event<'_>, items: &mut &[Item]) -> Result<Option<Piece>> {
         match event {
             Event::Begin(piece) if piece.is_xml() => {
-                return self.enter(*piece).map(|()| Some(*piece));
+                return self.enter(piece).map(|()| Some(piece));
             }
-            Event::Begin(piece) => return self.begin_text(*piece).map(|()| Some(*piece)),
-            Event::Item(item) => self.item(item)?,
-            Event::Attribute(attribute) => self.attribute(&attribute.0, &attribute.1)?,
+            Event::Begin(piece) => return self.begin_text(piece).map(|()| Some(piece)),
+            Event::Item => {
+                (items.split_off_first().into_iter()).try_for_each(|it| self.item(it))?
+            }
+            Event::Attribute(name, value) => self.attribute(&name, value)?,
             Event::Atomic => self.begin_text(Piece::String)?,
             Event::Boundary => self.boundary(),
             Event::StartArray => self.start_array()?,
             Event::EndArray => self.end_array()?,
             Event::EndDocument => self.end_document()?,
-            Event::NoDefault | Event::Binding(_) => {}
+            Event::Binding(..) => {}
         }
         Ok(None)
     }

@@ -131,9 +131,9 @@ impl<'a> Json<'a> {
             |(key, &value), out| {
                 self.key(key, out);
                 match value {
-                    Field::Text(text) => self.string(text, out),
-                    Field::Texts(_) => self.value(&value.sequence(), level + 1, out)?,
+                    Field::Text(text) | Field::Untyped(text) => self.string(text, out),
                     Field::Items(items) => self.value(items, level + 1, out)?,
+                    other => self.value(&other.sequence(), level + 1, out)?,
                 }
                 Ok(())
             },

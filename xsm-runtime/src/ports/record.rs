@@ -4,7 +4,7 @@ use super::Writer;
 use super::writer::{Last, Top};
 use crate::Result;
 use crate::ports::Field;
-use crate::value::{Atomic, Map, Sequence, Sink};
+use crate::value::{Atomic, Map, Sink};
 
 impl Writer {
     /// Takes the map that has these distinct keys and values.
@@ -22,15 +22,5 @@ impl Writer {
             .zip(values.iter().map(|value| value.sequence()))
             .collect();
         self.item(&map.into())
-    }
-}
-
-impl Field<'_> {
-    pub(super) fn sequence(self) -> Sequence {
-        match self {
-            Self::Text(text) => text.into(),
-            Self::Texts(texts) => texts.sequence(),
-            Self::Items(items) => items.clone(),
-        }
     }
 }

@@ -176,11 +176,12 @@ impl Scope {
         {
             // Counting on would be quadratic in the number of an element's attributes.
             prefix = match tries {
-                0..COUNTED_PREFIXES => format_smolstr!("ns{tries}"),
+                0..COUNTED_PREFIXES => format_smolstr!("ns{tries}").into(),
                 _ => format_smolstr!(
                     "ns{:x}",
                     FixedState::default().hash_one((&name.namespace, tries))
-                ),
+                )
+                .into(),
             };
             tries += 1;
         }

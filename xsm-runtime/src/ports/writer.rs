@@ -7,13 +7,13 @@ use foldhash::HashSet;
 use memchr::memrchr;
 
 use super::delivery::Delivery;
-use super::fragment::{Event, Log};
+use super::log::{Event, Log};
 use super::output::Serializer;
 use super::scope::Scope;
 use super::span::Span;
-use super::{Content, StoredFragment, after_content, escape, not_content};
+use super::{Content, after_content, escape, not_content};
 use crate::Result;
-use crate::value::{Atomic, AtomicType, Item, QName, Sink, with_stack};
+use crate::value::{Atomic, AtomicType, Item, Markup, QName, Sequence, Sink, with_stack};
 
 /// The position of no start tag.
 pub(super) const NO_TAG: usize = usize::MAX;
@@ -103,6 +103,16 @@ impl Writer {
             Top::Log(log) => log.held_bytes(),
         };
         self.bytes.len() + self.end_tags.len() + self.scope.held_bytes() + logged
+    }
+
+    /// How much of that a fragment has not charged to the budget.
+    #[inline]
+    pub(crate) fn uncharged_bytes(&self) -> usize {
+        let logged = match &self.top {
+            Top::Output(_) => 0,
+            Top::Log(log) => log.held_bytes() - log.uncharged_bytes(),
+        };
+        (self.held_bytes()).saturating_sub(logged + self.delivery.charge.bytes())
     }
 
     /// Starts an array, of which each item until [`Self::end_array`] is one member.
@@ -317,8 +327,8 @@ impl Sink for Writer {
                 self.string(text)
             }
             Item::Node(node) => self.node(node),
-            Item::Opaque(_) => match item.downcast::<StoredFragment>() {
-                Some(stored) => self.replay_stored(stored),
+            Item::Opaque(_) => match item.downcast::<Markup>() {
+                Some(stored) => self.markup(&stored.bytes, &stored.items),
                 None => Err(not_content(item)),
             },
             _ if self.depth == 0 => self.outer_item(item),
@@ -345,6 +355,11 @@ impl Sink for Writer {
     #[inline]
     fn untyped(&mut self, text: &str) -> Result<()> {
         self.whole(Piece::String, text)
+    }
+
+    #[inline]
+    fn markup(&mut self, bytes: &[u8], items: &Sequence) -> Result<()> {
+        self.replay_packed(bytes, items)
     }
 }
 
@@ -374,7 +389,7 @@ impl Content for Writer {
         if !self.is_tag_open() {
             let at = self.bytes.len();
             return match (self.is_outermost(), &mut self.top) {
-                (true, Top::Log(log)) => log.push_attribute(at, name, value),
+                (true, Top::Log(log)) => log.push(at, Event::Attribute(name.clone().into(), value)),
                 _ => Err(after_content(name)),
             };
         }

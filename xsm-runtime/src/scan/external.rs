@@ -52,7 +52,7 @@ impl External {
         if let Err(error) = decode(&bytes, &mut window, rules) {
             return Err(error.in_input(in_file(window.place(window.end), path)));
         }
-        window.drop_consumed();
+        window.drop_all_consumed();
         Ok(Self {
             path: path.into(),
             text: window.text().into(),

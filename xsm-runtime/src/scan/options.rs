@@ -106,6 +106,8 @@ pub struct Options {
     threads: usize,
     pub(crate) piece_bytes: usize,
     max_memory: u64,
+    pub(crate) spill: Option<PathBuf>,
+    pub(crate) most_kept: usize,
     limits: [u64; Limit::ALL.len()],
 }
 
@@ -125,6 +127,8 @@ impl Default for Options {
             threads: 1,
             piece_bytes: MEBIBYTE as usize / 2,
             max_memory: 4096 * MEBIBYTE,
+            spill: None,
+            most_kept: usize::MAX,
             limits: std::array::from_fn(|index| Limit::ALL[index].default_value()),
         }
     }
@@ -259,6 +263,30 @@ impl Options {
     #[must_use]
     pub fn max_memory(mut self, bytes: u64) -> Self {
         self.max_memory = bytes;
+        self
+    }
+
+    /// Lets sorts, groups, distinct values and joins that do not fit [`max_memory`](Self::max_memory)
+    /// go on in temporary files in this folder. The result is the same.
+    ///
+    /// ```
+    /// xsm::xsm!(struct Sorted = "for $a in /r/a order by $a return string($a)");
+    ///
+    /// let options = xsm::Options::new().max_memory(1 << 20).spill(std::env::temp_dir());
+    /// assert_eq!(Sorted::new().options(options).transform("<r><a>y</a><a>x</a></r>")?, "x y\n");
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    #[must_use]
+    pub fn spill(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.spill = Some(folder.into());
+        self
+    }
+
+    /// Has an operator spill when it keeps more than this, so that a test needs no large input.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn spill_past(mut self, bytes: usize) -> Self {
+        self.most_kept = bytes;
         self
     }
 

@@ -3,10 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::budget::{self, ALLOCATION};
 use super::{Item, Sequence};
 
 /// A list of sequences. Cloning takes constant time.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Array {
     members: Arc<[Sequence]>,
     skipped: usize,
@@ -21,10 +22,16 @@ impl Array {
 
     #[inline]
     fn of(members: Arc<[Sequence]>) -> Self {
+        budget::charge(Self::bytes(&members));
         Self {
             members,
             skipped: 0,
         }
+    }
+
+    #[inline]
+    fn bytes(members: &[Sequence]) -> usize {
+        ALLOCATION + size_of_val(members)
     }
 
     /// The members, in order.
@@ -55,6 +62,12 @@ impl Array {
     }
 }
 
+impl Default for Array {
+    fn default() -> Self {
+        Self::from([])
+    }
+}
+
 /// Allocates once, where [`Array::new`] needs a vector first.
 impl<const N: usize> From<[Sequence; N]> for Array {
     #[inline]
@@ -81,8 +94,11 @@ impl Drop for Array {
     fn drop(&mut self) {
         let may_nest =
             |member: &Sequence| !matches!(member.stored(), [] | [Item::Atomic(_) | Item::Node(_)]);
-        if Arc::strong_count(&self.members) == 1
-            && self.members.iter().any(may_nest)
+        if Arc::strong_count(&self.members) > 1 {
+            return;
+        }
+        budget::refund(Self::bytes(&self.members));
+        if self.members.iter().any(may_nest)
             && let Some(members) = Arc::get_mut(&mut self.members)
         {
             super::with_stack(|| members.fill_with(Sequence::empty));

@@ -8,7 +8,7 @@ use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
 use smol_str::ToSmolStr;
 
-use super::{AtomicType, Decimal, Duration, Moment, QName, Text, number};
+use super::{AtomicType, Decimal, Duration, Moment, QName, Str, Text, number};
 
 /// An atomic value. `Display` is the cast to `xs:string`.
 #[derive(Clone)]
@@ -86,7 +86,7 @@ impl Atomic {
             Self::Untyped(text) | Self::String(text, _) | Self::AnyUri(text) => text.clone(),
             Self::Integer(integer, _) => Text::new(itoa::Buffer::new().format(*integer)),
             Self::Decimal(decimal) if let Some(text) = number::short_decimal_text(*decimal) => text,
-            _ => self.to_smolstr(),
+            _ => self.to_smolstr().into(),
         }
     }
 
@@ -227,6 +227,7 @@ convert! {
     &str => Self::string,
     String => Self::string,
     Cow<'_, str> => Self::string,
+    Str<'_> => Self::string,
     QName => |name| Self::QName(Arc::new(name)),
     Duration => Self::Duration,
     Moment => Self::Moment

@@ -11,11 +11,18 @@ use std::sync::{Arc, OnceLock};
 use foldhash::fast::RandomState;
 use indexmap::{Equivalent, IndexMap};
 
+use super::budget::{ALLOCATION, Charge};
 use super::{Atomic, Sequence};
 
 /// A map from atomic values to sequences. Cloning takes constant time.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub struct Map(Arc<Layer>);
+
+impl Default for Map {
+    fn default() -> Self {
+        Self::with_capacity(0)
+    }
+}
 
 #[derive(Default)]
 struct Layer {
@@ -23,11 +30,17 @@ struct Layer {
     below: Option<Map>,
     len: usize,
     /// All layers as one, once the map has been iterated.
-    flattened: OnceLock<Box<Entries>>,
+    flattened: OnceLock<Box<(Entries, Charge)>>,
+    charge: Charge,
 }
 
 /// `None` hides the entry of a lower layer.
 type Entries = IndexMap<Key, Option<Sequence>, RandomState>;
+
+fn bytes(entries: &Entries) -> usize {
+    let entry = size_of::<(u64, Key, Option<Sequence>)>() + 2 * size_of::<usize>();
+    size_of::<Layer>() + 3 * ALLOCATION + entries.capacity() * entry
+}
 
 impl Map {
     /// The empty map.
@@ -39,6 +52,7 @@ impl Map {
     pub(crate) fn with_capacity(capacity: usize) -> Self {
         let mut layer = Layer::default();
         layer.entries.reserve_exact(capacity);
+        layer.charge.set(bytes(&layer.entries));
         Self(Arc::new(layer))
     }
 
@@ -73,6 +87,7 @@ impl Map {
             Some(layer) if layer.below.is_none() => {
                 set(&mut layer.entries, Key(key), Some(value));
                 layer.len = layer.entries.len();
+                layer.charge.set(bytes(&layer.entries));
             }
             _ => *self = self.put(key, value),
         }
@@ -109,6 +124,7 @@ impl Map {
             entries.retain(|_, value| value.is_some());
         }
         Self(Arc::new(Layer {
+            charge: Charge::new(bytes(&entries)),
             entries,
             below: below.cloned(),
             len,
@@ -118,16 +134,21 @@ impl Map {
 
     /// The entries, in the order in which their keys were first inserted.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Atomic, &Sequence)> + Clone {
+        let flatten = || {
+            let entries = self.flatten();
+            let charge = Charge::new(bytes(&entries));
+            Box::new((entries, charge))
+        };
         let entries = match self.0.below {
             None => &self.0.entries,
-            Some(_) => (self.0.flattened).get_or_init(|| Box::new(self.flatten())),
+            Some(_) => &(self.0.flattened).get_or_init(flatten).0,
         };
         present(entries)
     }
 
-    /// The entries that are not shared with the map this was made from.
-    pub(crate) fn latest_entries(&self) -> impl Iterator<Item = (&Atomic, &Sequence)> {
-        present(&self.0.entries)
+    /// Where the memory is that its clones share.
+    pub(crate) fn address(&self) -> usize {
+        Arc::as_ptr(&self.0).addr()
     }
 
     fn flatten(&self) -> Entries {

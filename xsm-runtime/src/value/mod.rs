@@ -4,23 +4,29 @@ mod arithmetic;
 mod array;
 mod atomic;
 mod atomic_type;
-pub(crate) mod budget;
+pub mod budget;
 mod cast;
 mod compare;
 mod duration;
+mod field;
 mod input;
 mod item;
 mod map;
+mod markup;
 mod moment;
 mod node;
 mod number;
+mod packed;
 mod part;
 mod qname;
 mod sequence;
 mod sequence_type;
 mod sink;
+mod spill;
 #[cfg(test)]
 mod tests;
+mod text;
+mod weight;
 
 pub(crate) use arithmetic::Operator;
 pub use array::Array;
@@ -29,15 +35,20 @@ pub use atomic_type::AtomicType;
 pub(crate) use compare::{NumberPair, Test, holds_generally, type_for_text};
 pub use duration::Duration;
 pub(crate) use duration::read_fraction;
+pub use field::Field;
+pub(crate) use field::lacks_field;
 pub use input::*;
 pub use item::{Item, catch};
 pub use map::Map;
+pub use markup::Markup;
 #[cfg(feature = "dates")]
 pub use moment::use_local_timezone;
 pub use moment::{Civil, Moment, implicit_timezone};
 pub use node::*;
 pub(crate) use number::try_parse_double;
 pub use number::{parse_decimal, parse_double, parse_integer};
+pub use packed::{Fields, Packed};
+pub(crate) use packed::{Packer, Put, Reader};
 pub(crate) use part::Carry;
 pub use part::{Part, Role};
 pub use qname::{QName, is_ncname};
@@ -45,9 +56,9 @@ pub use rust_decimal::Decimal;
 pub use sequence::{Iter, Sequence, SequenceBuilder};
 pub use sequence_type::{ItemType, Occurrence, SequenceType};
 pub use sink::Sink;
-
-/// An immutable string. Cloning takes constant time, and a short one is not allocated.
-pub type Text = smol_str::SmolStr;
+pub(crate) use spill::SpillFile;
+pub(crate) use text::TextBuilder;
+pub use text::{Str, Text};
 
 const _: () = assert!(size_of::<Item>() <= 32 && size_of::<Sequence>() <= 32);
 

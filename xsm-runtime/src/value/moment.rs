@@ -7,7 +7,7 @@ use std::cmp::Ordering;
 use std::fmt;
 
 use super::duration::{read_fraction, write_fraction};
-use super::{AtomicType as Type, Duration, is_space};
+use super::{AtomicType as Type, Duration, Put, is_space};
 use crate::{Error, Result};
 
 const YEAR_LIMIT: i64 = 999_999_999;
@@ -174,6 +174,23 @@ impl Moment {
             kind,
         };
         Self::new(kind, whole.civil(), timezone)
+    }
+
+    pub(super) fn pack(&self, out: &mut Vec<u8>) {
+        out.put_signed(self.seconds);
+        out.put_number(self.nanosecond.into());
+        self.timezone
+            .inspect(|&minutes| out.put_signed(minutes.into()));
+    }
+
+    /// `reader` has nothing after it.
+    pub(super) fn unpack(kind: Type, reader: &mut super::Reader<'_>) -> Self {
+        Self {
+            seconds: reader.signed(),
+            nanosecond: reader.number() as u32,
+            timezone: (!reader.is_empty()).then(|| reader.signed() as i16),
+            kind,
+        }
     }
 
     /// The type annotation.

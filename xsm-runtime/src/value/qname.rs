@@ -4,7 +4,7 @@ use crate::xml::{continues_name, starts_name};
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use super::Text;
+use super::{Put, Reader, Text};
 
 /// An expanded name with the prefix it was written with. Equality ignores the prefix.
 #[derive(Clone, Debug, Default, Eq)]
@@ -30,6 +30,16 @@ impl QName {
             namespace: namespace.into(),
             local: local.into(),
         }
+    }
+
+    pub(crate) fn pack(&self, out: &mut Vec<u8>) {
+        for part in [&self.namespace, &self.prefix, &self.local] {
+            out.put_frame(part.as_bytes());
+        }
+    }
+
+    pub(crate) fn unpack(reader: &mut Reader<'_>) -> Self {
+        Self::new(reader.text(), reader.text(), reader.text())
     }
 
     /// The prefix (or `""`) and local part of `lexical`, if it is a valid name.

@@ -2,10 +2,10 @@
 
 use std::mem::ManuallyDrop;
 
-use super::{Atomic, Item, Sequence};
+use super::{Atomic, Field, Item, Markup, Packed, Sequence};
 use crate::Result;
 
-/// Takes the items of a sequence, one at a time.
+/// Takes the items of a sequence, one at a time. Each form is boxed unless a sink knows better.
 pub trait Sink {
     /// Takes the next item.
     fn item(&mut self, item: &Item) -> Result<()>;
@@ -31,14 +31,32 @@ pub trait Sink {
     /// Takes an `xs:integer`.
     #[inline(always)]
     fn integer(&mut self, integer: i64) -> Result<()> {
-        // There is nothing to drop, and finding that out would take a call.
-        self.item(&ManuallyDrop::new(integer.into()))
+        self.scalar(integer.into())
     }
 
-    /// Takes an array of these members. The folds of tuples do not make one.
+    /// Takes a number or a boolean.
+    #[inline(always)]
+    fn scalar(&mut self, value: Atomic) -> Result<()> {
+        // There is nothing to drop, and finding that out would take a call.
+        self.item(&ManuallyDrop::new(value.into()))
+    }
+
+    /// Takes an array with a member for each field.
     #[inline]
-    fn tuple(&mut self, fields: &[Sequence]) -> Result<()> {
-        self.item(&Item::Array(fields.into()))
+    fn tuple(&mut self, fields: &[Field<'_>]) -> Result<()> {
+        self.item(&Field::array(fields).into())
+    }
+
+    /// Takes the parts of a [`Markup`].
+    #[inline]
+    fn markup(&mut self, bytes: &[u8], items: &Sequence) -> Result<()> {
+        self.item(&Markup::item(bytes, items))
+    }
+
+    /// Takes items from an operator's row.
+    #[inline]
+    fn packed(&mut self, items: Packed<'_>) -> Result<()> {
+        items.feed(self)
     }
 
     /// Whether later items cannot change the result.

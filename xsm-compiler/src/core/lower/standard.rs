@@ -11,7 +11,7 @@ use super::settings::CODEPOINT_COLLATION;
 use super::{Lowerer, Result, raise};
 use crate::Span;
 use crate::core::{Check, Expr};
-use crate::library::{Builtin, Repr};
+use crate::library::{Builtin, Passed};
 
 /// What a call of a standard function is lowered to.
 #[derive(Clone, Copy)]
@@ -141,7 +141,7 @@ impl Lowerer<'_> {
             Standard::Plain(function) => self.builtin_call(function, arguments, span),
             Standard::OfContextItem(function) => {
                 let item = self.context_item(span);
-                let takes_string = function.parameters.last() == Some(&Repr::Str);
+                let takes_string = function.parameters.last() == Some(&Passed::Str);
                 arguments.push(if takes_string {
                     self.core.string(item)
                 } else {

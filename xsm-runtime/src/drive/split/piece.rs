@@ -13,6 +13,7 @@ use crate::drive::driver::{Driver, read_tape};
 use crate::drive::main_path::{DocumentMisses, MainPathWatch};
 use crate::ports::Ports;
 use crate::scan::{Scanner, Scratch};
+use crate::value::budget::{Budget, Charge, Entered};
 use crate::value::{Origin, Role};
 
 /// The most that a piece may write and hold. One that needs more is left to the main thread.
@@ -40,7 +41,9 @@ pub struct Piece {
     ports: Ports,
     watch: MainPathWatch,
     misses: Option<DocumentMisses>,
-    max_memory: u64,
+    budget: Budget,
+    /// The most that it may write and hold.
+    allowance: u64,
     number: u64,
     origins: Range<u64>,
     /// What it has read, if nothing went wrong.
@@ -48,13 +51,27 @@ pub struct Piece {
     output: Vec<u8>,
     /// What the machine holds as copies, before it reads anything.
     copied_bytes: u64,
-    peak_held_bytes: u64,
+    /// What the machine has charged for this piece.
+    charged: i64,
+    /// For the output and all else that is measured.
+    charge: Charge,
+    /// Last, so that all the others are dropped within it.
+    farewell: Option<Entered>,
+}
+
+impl Drop for Piece {
+    fn drop(&mut self) {
+        self.farewell = Some(self.budget.enter(0));
+    }
 }
 
 impl Piece {
     pub fn fork(driver: &Driver, first: &mut dyn Machine, fork: &Fork) -> Option<Self> {
-        let (scanner, mut ports) = (driver.scanner.fork()?, driver.ports.fork()?);
-        ports.markup.hold_at_most(driver.max_memory.min(MOST_BYTES));
+        let _entered = driver.budget.enter(0);
+        let (scanner, ports) = (driver.scanner.fork()?, driver.ports.fork()?);
+        // All pieces together take at most half of the limit.
+        let share = driver.budget.limit() / 2 / (driver.threads * super::PIECES_AHEAD) as u64;
+        let allowance = share.min(MOST_BYTES);
         let mut machine = first.sibling()?;
         let (originals, mut copies) = (first.parts(), machine.parts());
         for &(index, role) in &fork.roles {
@@ -70,14 +87,17 @@ impl Piece {
             copied_bytes: machine.held_bytes() as u64,
             machine,
             ports,
-            max_memory: driver.max_memory,
+            budget: driver.budget.with_allowance(allowance),
+            allowance,
             watch: driver.watch.clone(),
             misses: driver.misses.as_ref().map(|_| DocumentMisses::default()),
             number: 0,
             origins: 0..0,
             range: None,
             output: Vec::new(),
-            peak_held_bytes: 0,
+            charged: 0,
+            charge: Charge::default(),
+            farewell: None,
         })
     }
 
@@ -92,7 +112,7 @@ impl Piece {
         Origin::draw_from(self.origins.clone());
         self.scanner.start_range(fork.first_ordinal, self.number);
         self.output.clear();
-        self.peak_held_bytes = 0;
+        self.charged = 0;
         self.range = self.read_between_seams(fork);
         self.scanner.swap_scratch(scratch);
     }
@@ -124,23 +144,27 @@ impl Piece {
                     Some(misses) => misses.observe(tape, &mut self.watch),
                     None => self.watch.observe(tape),
                 }
-                read_tape(
+                self.charged += read_tape(
                     &self.scanner,
                     &mut *self.machine,
                     &mut self.ports,
-                    self.max_memory,
+                    &self.budget,
                 )
                 .ok()?;
                 self.ports.markup.write_ready(&mut self.output).ok()?;
                 let held = (self.machine.held_bytes() + self.ports.held_bytes()) as u64;
-                let held = held.saturating_sub(self.copied_bytes);
-                self.peak_held_bytes = self.peak_held_bytes.max(held);
-                let is_small =
-                    held + (self.output.len() + self.ports.rows.ready_bytes()) as u64 <= MOST_BYTES;
+                let pending = self.output.len() + self.ports.rows.ready_bytes();
+                let _entered = self.budget.enter(0);
+                (self.charge).set(held.saturating_sub(self.copied_bytes) as usize + pending);
+                let is_small = self.held_bytes() <= self.allowance;
                 (is_small && !fork.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
             }
         }
         section.range.is_empty().then_some(())
+    }
+
+    fn held_bytes(&self) -> u64 {
+        (self.charge.bytes() as u64).saturating_add_signed(self.charged)
     }
 
     /// Has the main thread take over from this piece, and gives its end. It does nothing unless
@@ -156,9 +180,13 @@ impl Piece {
         let Some(range) = self.range.take().filter(|range| range.start == offset) else {
             return Ok(None);
         };
-        let held = (machine.held_bytes() + driver.ports.held_bytes()) as u64 + self.peak_held_bytes;
+        let uncharged = (machine.held_bytes() + driver.ports.held_bytes()) as u64;
+        let held = driver.budget.held() + uncharged;
+        // Absorbing must not fail where one thread would not, so there is room for a table to grow.
+        let needed = held + held / 2 + 2 * self.held_bytes();
+        let _entered = driver.budget.enter(uncharged);
         let (mut parts, mut later) = (machine.parts(), self.machine.parts());
-        let fits = held <= driver.max_memory
+        let fits = needed <= driver.budget.limit()
             && driver.scanner.is_matched_by(&self.scanner)
             && driver.ports.accepts(&self.ports)
             && driver.watch == self.watch
@@ -178,6 +206,7 @@ impl Piece {
         out.flush()?;
         driver.bytes_read += range.end - range.start;
         driver.peak_held_bytes = driver.peak_held_bytes.max(held);
+        self.charge.set(0);
         driver.pieces += 1;
         Ok(Some(range.end))
     }

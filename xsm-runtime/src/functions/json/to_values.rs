@@ -3,7 +3,7 @@
 use super::reader::{Container, Event, read};
 use crate::Result;
 use crate::functions::options::{Duplicates, FunctionOptions};
-use crate::value::{Array, Map, Sequence, Text};
+use crate::value::{Array, Map, Sequence, Text, budget};
 
 enum Open {
     /// With the key of the value being read.
@@ -51,10 +51,14 @@ pub(super) fn parse(text: &str, options: FunctionOptions) -> Result<Sequence> {
                     map.insert(key, value);
                 }
             }
-            Some(Open::Array(members)) => members.push(value),
+            Some(Open::Array(members)) => {
+                members.push(value);
+                // Closing the array copies them.
+                budget::check(2 * size_of_val(&**members))?;
+            }
             None => result = value,
         }
-        Ok(())
+        budget::check(size_of_val(&*open))
     })?;
     Ok(result)
 }

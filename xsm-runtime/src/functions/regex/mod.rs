@@ -10,9 +10,8 @@ use std::collections::VecDeque;
 
 pub use analyze::analyze_string;
 use pattern::Pattern;
-use smol_str::SmolStrBuilder;
 
-use crate::value::{Item, Sequence, SequenceBuilder, Text};
+use crate::value::{Item, Sequence, SequenceBuilder, Text, TextBuilder, budget};
 use crate::{Error, Result};
 
 /// How many patterns a thread remembers, for queries that compute them.
@@ -47,28 +46,35 @@ pub fn matches(input: &str, pattern: &Sequence) -> Result<bool> {
 /// `fn:tokenize#2` and `#3`
 pub fn tokenize(input: &str, pattern: &Sequence) -> Result<Sequence> {
     let mut tokens = SequenceBuilder::default();
-    each_token(input, pattern, |token| tokens.push(token.into()))?;
+    each_token(input, pattern, |token| tokens.try_append(token.into()))?;
     Ok(tokens.take())
 }
 
 /// [`tokenize`], for a loop that needs no copies.
 pub fn tokens<'a>(input: &'a str, pattern: &Sequence) -> Result<std::vec::IntoIter<&'a str>> {
     let mut tokens = Vec::new();
-    each_token(input, pattern, |token| tokens.push(token))?;
+    each_token(input, pattern, |token| {
+        tokens.push(token);
+        budget::check(size_of_val(&*tokens))
+    })?;
     Ok(tokens.into_iter())
 }
 
-fn each_token<'a>(input: &'a str, pattern: &Sequence, mut each: impl FnMut(&'a str)) -> Result<()> {
+fn each_token<'a>(
+    input: &'a str,
+    pattern: &Sequence,
+    mut each: impl FnMut(&'a str) -> Result<()>,
+) -> Result<()> {
     let mut start = 0;
     pattern
         .as_opaque::<Pattern>()?
         .each_match(input, 0, |separator, _| {
-            each(&input[start..separator.start]);
+            each(&input[start..separator.start])?;
             start = separator.end;
             Ok(())
         })?;
     if !input.is_empty() {
-        each(&input[start..]);
+        each(&input[start..])?;
     }
     Ok(())
 }
@@ -81,24 +87,25 @@ pub fn replace(input: &str, pattern: &Sequence, replacement: &str) -> Result<Tex
         if let Piece::Group(number) = piece {
             groups_used = groups_used.max(number);
         }
+        Ok(())
     })?;
-    let mut output = SmolStrBuilder::new();
+    let mut output = TextBuilder::default();
     let mut copied = 0;
     pattern.each_match(input, groups_used, |found, groups| {
-        output.push_str(&input[copied..found.start]);
+        output.push_str(&input[copied..found.start])?;
         copied = found.end;
         each_piece(replacement, pattern, |piece| {
             output.push_str(match piece {
                 Piece::Literal(text) => text,
                 Piece::Group(0) => &input[found.clone()],
                 Piece::Group(number) => groups[number - 1].clone().map_or("", |span| &input[span]),
-            });
+            })
         })
     })?;
     if copied == 0 {
         return Ok(input.into());
     }
-    output.push_str(&input[copied..]);
+    output.push_str(&input[copied..])?;
     Ok(output.finish())
 }
 
@@ -110,17 +117,17 @@ enum Piece<'a> {
 fn each_piece<'a>(
     replacement: &'a str,
     pattern: &Pattern,
-    mut visit: impl FnMut(Piece<'a>),
+    mut visit: impl FnMut(Piece<'a>) -> Result<()>,
 ) -> Result<()> {
     let highest = pattern.parents.len().max(9);
     let mut rest = replacement;
     while !pattern.is_literal
         && let Some(mark) = rest.bytes().position(|byte| matches!(byte, b'\\' | b'$'))
     {
-        visit(Piece::Literal(&rest[..mark]));
+        visit(Piece::Literal(&rest[..mark]))?;
         let mut end = mark + 2;
         match rest.as_bytes()[mark..] {
-            [b'\\', b'\\' | b'$', ..] => visit(Piece::Literal(&rest[mark + 1..end])),
+            [b'\\', b'\\' | b'$', ..] => visit(Piece::Literal(&rest[mark + 1..end]))?,
             [b'$', first @ b'0'..=b'9', ..] => {
                 let mut number = usize::from(first - b'0');
                 while let Some(digit @ b'0'..=b'9') = rest.as_bytes().get(end)
@@ -130,7 +137,7 @@ fn each_piece<'a>(
                     (number, end) = (longer, end + 1);
                 }
                 if number <= pattern.parents.len() {
-                    visit(Piece::Group(number));
+                    visit(Piece::Group(number))?;
                 }
             }
             _ => {
@@ -141,8 +148,7 @@ fn each_piece<'a>(
         }
         rest = &rest[end..];
     }
-    visit(Piece::Literal(rest));
-    Ok(())
+    visit(Piece::Literal(rest))
 }
 
 #[cfg(test)]

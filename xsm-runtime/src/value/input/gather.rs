@@ -3,11 +3,10 @@
 //! A machine shows a node by three calls: `begin` at its first token, `pause` at the end of each
 //! window while it is open, and `end` at its last token. The text between is read as one range.
 
-use std::borrow::Cow;
 use std::ops::Range;
 
 use crate::scan::{Kind, Tape};
-use crate::value::{Item, NodeKind, Sequence, SequenceBuilder};
+use crate::value::{Item, NodeKind, Sequence, SequenceBuilder, Str};
 use crate::{Error, Place, Result};
 
 #[derive(Clone)]
@@ -184,10 +183,10 @@ impl Gather {
     /// The values with `separator` between them.
     #[inline]
     #[must_use]
-    pub fn joined(&self, separator: &str) -> Cow<'_, str> {
+    pub fn joined(&self, separator: &str) -> Str<'_> {
         match self.values.len() {
-            0 | 1 => Cow::Borrowed(self.get(0)),
-            _ => Cow::Owned(self.iter().collect::<Vec<_>>().join(separator)),
+            0 | 1 => Str::Borrowed(self.get(0)),
+            _ => Str::Owned(self.iter().collect::<Vec<_>>().join(separator).into()),
         }
     }
 

@@ -39,7 +39,7 @@ impl Draft {
     }
 
     fn open_document(&mut self, tape: &Tape) {
-        self.set_uri(tape.address.clone());
+        self.set_uri(tape.address.as_deref().map(Into::into));
         self.open(None, DOCUMENT_ORDINAL);
     }
 

@@ -5,6 +5,7 @@
 
 mod axis;
 mod input;
+mod pack;
 mod tables;
 mod test;
 mod tree;
@@ -203,12 +204,6 @@ impl Node {
             NodeKind::Attribute => (tree, record.ordinal, self.index.wrapping_sub(record.parent)),
             _ => (tree, record.ordinal, 0),
         }
-    }
-
-    /// About how much memory it and the nodes below it take, in constant time.
-    #[must_use]
-    pub fn held_bytes(&self) -> usize {
-        self.tree.share_of(self.index)
     }
 }
 

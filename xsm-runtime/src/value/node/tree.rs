@@ -16,6 +16,7 @@ use foldhash::{HashSet, HashSetExt};
 
 use super::tables::Tables;
 use super::{NodeKind, NodeTest};
+use crate::value::budget::{ALLOCATION, Charge};
 use crate::value::{QName, Text};
 
 /// The index of no record, name or binding.
@@ -48,15 +49,15 @@ pub(super) struct Record {
     pub ordinal: u64,
     /// The innermost binding in scope.
     pub scope: usize,
-    name: usize,
-    value: Range<usize>,
+    pub name: usize,
+    pub value: Range<usize>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Binding {
-    prefix: Text,
-    uri: Text,
-    outer: usize,
+pub(super) struct Binding {
+    pub prefix: Text,
+    pub uri: Text,
+    pub outer: usize,
 }
 
 /// What tells one tree's nodes from another's.
@@ -99,14 +100,15 @@ pub(crate) struct Tree {
     /// The address of the file that it was read from.
     pub(super) uri: Option<Text>,
     pub(super) records: Vec<Record>,
-    names: Vec<QName>,
+    pub(super) names: Vec<QName>,
     /// The bindings that its first root inherits, which other trees share. They are numbered first.
-    inherited: Option<Arc<[Binding]>>,
-    bindings: Vec<Binding>,
-    text: String,
+    pub(super) inherited: Option<Arc<[Binding]>>,
+    pub(super) bindings: Vec<Binding>,
+    pub(super) text: String,
     /// The values of the nodes that are no part of an element's string value.
-    other_values: String,
+    pub(super) other_values: String,
     pub(super) tables: OnceLock<Box<Tables>>,
+    pub(super) charge: Charge,
 }
 
 impl Tree {
@@ -167,7 +169,7 @@ impl Tree {
         self.ancestors(index).last().unwrap_or(index)
     }
 
-    fn inherited(&self) -> &[Binding] {
+    pub(super) fn inherited(&self) -> &[Binding] {
         self.inherited.as_deref().unwrap_or_default()
     }
 
@@ -196,7 +198,14 @@ impl Tree {
         bindings
     }
 
-    fn bytes(&self) -> usize {
+    /// Finishes it, and charges for it.
+    pub(super) fn shared(mut self) -> Arc<Self> {
+        self.charge
+            .set(size_of::<Self>() + 4 * ALLOCATION + self.bytes());
+        Arc::new(self)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
         size_of_val(&*self.records)
             + size_of_val(&*self.names)
             + size_of_val(&*self.bindings)
@@ -485,10 +494,11 @@ impl Draft {
     /// Closes what is open and gives the tree.
     pub fn into_tree(mut self, origin: Origin) -> Arc<Tree> {
         self.close_to(0);
-        Arc::new(Tree {
+        Tree {
             origin,
             ..self.tree
-        })
+        }
+        .shared()
     }
 
     /// Like [`Self::into_tree`], but leaves an empty draft, and a tree without spare room.
@@ -499,10 +509,11 @@ impl Draft {
             return mem::take(self).into_tree(origin);
         }
         self.close_to(0);
-        let tree = Arc::new(Tree {
+        let tree = Tree {
             origin,
             ..self.tree.clone()
-        });
+        }
+        .shared();
         self.clear();
         tree
     }

@@ -2,6 +2,7 @@
 
 mod builder;
 
+use builder::List;
 pub use builder::SequenceBuilder;
 
 use std::any::Any;
@@ -10,16 +11,16 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Atomic, Item};
+use super::{Atomic, Item, Str, budget};
 use crate::{Error, ErrorKind, Result};
 
 /// The most items that a query may put into one list: 4 GiB of them.
 const MOST_STORED: usize = 1 << 27;
 
 #[inline]
-fn check_stored(len: usize) -> Result<()> {
+fn check_length(len: usize) -> Result<()> {
     if len <= MOST_STORED {
-        return super::budget::check(len * size_of::<Item>());
+        return Ok(());
     }
     let message = format!("a sequence to be held passes the limit of {MOST_STORED} items");
     Err(Error::new(ErrorKind::Limit, message).with_code("XPDY0130"))
@@ -35,7 +36,7 @@ enum Items {
     #[default]
     None,
     One(Item),
-    Shared(Arc<Vec<Item>>, Range<usize>),
+    Shared(Arc<List>, Range<usize>),
     Integers {
         first: i64,
         len: usize,
@@ -94,7 +95,7 @@ impl Sequence {
         match &self.0 {
             Items::None | Items::Integers { .. } => &[],
             Items::One(item) => std::slice::from_ref(item),
-            Items::Shared(items, range) => &items[range.clone()],
+            Items::Shared(items, range) => &items.items[range.clone()],
         }
     }
 
@@ -170,12 +171,7 @@ impl Sequence {
             return Ok(self.clone());
         }
         let mut values = SequenceBuilder::default();
-        self.try_for_each(|item| {
-            item.atomize(&mut |value| {
-                values.push(value.into());
-                Ok(())
-            })
-        })?;
+        self.try_for_each(|item| item.atomize(&mut |value| values.try_append(value.into())))?;
         Ok(values.take())
     }
 
@@ -194,17 +190,42 @@ impl Sequence {
         })
     }
 
-    /// Refuses a range that takes no memory now, and would take too much as separate items.
+    /// Refuses a range that is longer than any list can be.
     #[inline]
-    pub(crate) fn storable(&self) -> Result<&Self> {
-        check_stored(self.len()).map(|()| self)
+    pub(crate) fn bounded(&self) -> Result<&Self> {
+        check_length(self.len()).map(|()| self)
     }
 
-    /// How many sequences share these items.
-    pub(crate) fn owners(&self) -> usize {
-        match &self.0 {
-            Items::Shared(items, _) => Arc::strong_count(items),
-            _ => 1,
+    /// Fails unless there is room for a copy, which a range that takes no memory now may lack.
+    #[inline]
+    pub(crate) fn storable(&self) -> Result<&Self> {
+        budget::check(self.bounded()?.len() * size_of::<Item>()).map(|()| self)
+    }
+
+    /// These items, which may take many times the memory of what they are made from.
+    pub(crate) fn within_budget<T: Into<Item>>(items: impl IntoIterator<Item = T>) -> Result<Self> {
+        let mut all = SequenceBuilder::default();
+        (items.into_iter()).try_for_each(|item| all.try_append(item.into().into()))?;
+        Ok(all.take())
+    }
+
+    /// What `fn:string` gives, without a copy of what is text already.
+    #[inline]
+    pub fn string(&self) -> Result<Str<'_>> {
+        Ok(match self.as_optional_item()? {
+            None => "".into(),
+            Some(Item::Atomic(value)) if let Some(text) = value.as_str() => text.into(),
+            Some(Item::Node(node)) => node.string_value().into(),
+            Some(item) => Str::Owned(item.string_value()?),
+        })
+    }
+
+    /// The same items, unless one is a caught error, which is raised again.
+    #[inline]
+    pub fn unless_caught(&self) -> Result<&Self> {
+        match self.stored().iter().find_map(Item::downcast::<Error>) {
+            Some(error) => Err(error.clone()),
+            None => Ok(self),
         }
     }
 
@@ -323,7 +344,7 @@ impl From<Vec<Item>> for Sequence {
     fn from(mut items: Vec<Item>) -> Self {
         match items.len() {
             0 | 1 => items.pop().into(),
-            len => Self(Items::Shared(Arc::new(items), 0..len)),
+            len => Self(Items::Shared(Arc::new(List::new(items)), 0..len)),
         }
     }
 }

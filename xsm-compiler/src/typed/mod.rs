@@ -1,0 +1,238 @@
+//! Chooses how each value is represented, and which instruction computes it.
+//!
+//! The machine's expressions are still core, where every value is a sequence. This stage turns each
+//! into a [`Value`] with a [`Repr`], or a [`Statement`] that gives its results straight to a
+//! [`Destination`]. Representations flow upward from registers, literals and the signatures of
+//! built-ins, and [`Repr::Dynamic`] is there for whatever has no better one. Both back ends read the
+//! result and only spell it, so a choice is made once, and is tested in both.
+
+mod ir;
+mod print;
+mod statements;
+mod usage;
+mod values;
+
+use std::collections::{BTreeSet, HashMap};
+
+use xsm_runtime::operators::FoldKind;
+
+pub use ir::*;
+pub use print::listing;
+
+use crate::MemoryClass;
+use crate::core::{Expr, ExprKind, VarId};
+use crate::machine::{Action, ExprId, Payload, Program, RegisterId, RegisterKind, Target};
+use usage::Usage;
+
+/// The computations of a program.
+pub struct Typed {
+    /// What is tested or assigned.
+    pub values: HashMap<ExprId, Value>,
+    /// What is written. For [`Payload::Each`] it is the body.
+    pub statements: HashMap<(Target, Payload), Statement>,
+    pub globals: Vec<Value>,
+    pub functions: Vec<Function>,
+    /// The stores that keep their items packed.
+    pub queues: BTreeSet<RegisterId>,
+    /// How many variables there are, with those that this stage has added.
+    pub variables: usize,
+}
+
+/// Its parameters are [`Repr::Dynamic`].
+pub struct Function {
+    pub parameters: Vec<VarId>,
+    /// The other variables that it binds.
+    pub locals: Vec<VarId>,
+    pub body: Value,
+}
+
+struct Lowering<'a> {
+    program: &'a Program,
+    reprs: HashMap<VarId, Repr>,
+    /// The variable for each field of a tuple that has been unpacked.
+    fields: HashMap<(VarId, usize), VarId>,
+    /// Of the expression that is being lowered.
+    usage: Usage,
+    /// Those that it has bound.
+    bound: Vec<VarId>,
+    variables: u32,
+}
+
+impl Typed {
+    pub fn of(program: &Program) -> Self {
+        let query = &program.data.query;
+        let mut lowering = Lowering {
+            program,
+            reprs: HashMap::new(),
+            fields: HashMap::new(),
+            usage: Usage::default(),
+            bound: Vec::new(),
+            variables: query.variables.len() as u32,
+        };
+        let mut typed = Self {
+            values: HashMap::new(),
+            statements: HashMap::new(),
+            globals: Vec::from_iter(
+                query
+                    .globals
+                    .iter()
+                    .map(|it| lowering.whole_value(&it.value)),
+            ),
+            functions: Vec::from_iter(query.functions.iter().map(|function| Function {
+                parameters: function.parameters.clone(),
+                body: lowering.whole_value(&function.body),
+                locals: std::mem::take(&mut lowering.bound),
+            })),
+            queues: queues(program),
+            variables: 0,
+        };
+        program.for_each_action(|action| typed.add(&mut lowering, action));
+        typed.variables = lowering.variables as usize;
+        typed
+    }
+
+    fn add(&mut self, lowering: &mut Lowering<'_>, action: &Action) {
+        let program = lowering.program;
+        let Action::Put { to, what } = *action else {
+            if let Some(expr) = action.expression() {
+                let lower = || lowering.whole_value(program.expression(expr));
+                self.values.entry(expr).or_insert_with(lower);
+            }
+            return;
+        };
+        let expr = match what {
+            _ if self.statements.contains_key(&(to, what)) => return,
+            Payload::Value(expr)
+            | Payload::StartElement(expr)
+            | Payload::EndElement(expr)
+            | Payload::Each { body: expr, .. } => program.expression(expr),
+            _ => return,
+        };
+        let into = self.destination(program, to);
+        lowering.start(expr);
+        let statement = match (what, &expr.kind) {
+            (Payload::StartElement(_), ExprKind::Element(element)) => {
+                Effect::Start(lowering.start_tag(element, &into).into()).at(expr.span)
+            }
+            (Payload::EndElement(_), ExprKind::Element(element)) => {
+                Effect::End(statements::end_tag(element, &into)).at(expr.span)
+            }
+            (Payload::Each { store, var, .. }, _) => {
+                lowering.with_item(var, self.item_of(store), expr, &into)
+            }
+            _ => lowering.statement(expr, &into),
+        };
+        self.statements.insert((to, what), statement);
+    }
+
+    /// What takes the results for a target.
+    pub fn destination(&self, program: &Program, to: Target) -> Destination {
+        match to {
+            Target::Output if program.data.query.row_fields.is_some() => Destination::Rows,
+            Target::Output => Destination::Writer,
+            Target::Register(register) if self.queues.contains(&register) => Destination::Queue,
+            Target::Register(register) => match &program.register(register).kind {
+                RegisterKind::Markup(_) => Destination::Writer,
+                RegisterKind::Fold(kind) => Destination::Fold(kind.clone()),
+                _ => Destination::ITEMS,
+            },
+        }
+    }
+
+    /// How a store gives each of its items.
+    pub fn item_of(&self, store: RegisterId) -> Repr {
+        if self.queues.contains(&store) {
+            Repr::Packed
+        } else {
+            Repr::Item
+        }
+    }
+}
+
+/// The stores whose items are each read once, and are tuples or may be many.
+fn queues(program: &Program) -> BTreeSet<RegisterId> {
+    let (mut queues, mut expressions) = (BTreeSet::new(), BTreeSet::new());
+    program.for_each_action(|action| {
+        expressions.extend(action.expression());
+        if let (Action::Put { .. }, Some(store)) = (action, action.written())
+            && let register = program.register(store)
+            && register.kind == RegisterKind::Items
+            && (register
+                .holds
+                .as_ref()
+                .is_some_and(|it| it.class == MemoryClass::Input)
+                || action
+                    .expression()
+                    .is_some_and(|it| gives_tuples(program.expression(it))))
+        {
+            queues.insert(store);
+        }
+    });
+    for register in expressions
+        .into_iter()
+        .flat_map(|it| program.registers_of(it))
+    {
+        queues.remove(&register);
+    }
+    queues
+}
+
+fn gives_tuples(mut expr: &Expr) -> bool {
+    loop {
+        expr = match &expr.kind {
+            ExprKind::Let { body, .. } | ExprKind::For { body, .. } => body,
+            ExprKind::If {
+                then, otherwise, ..
+            } if then.is_empty() => otherwise,
+            ExprKind::If { then, .. } => then,
+            kind => return matches!(kind, ExprKind::Tuple(_)),
+        };
+    }
+}
+
+impl Repr {
+    /// What reading a register gives.
+    pub fn of_register(kind: &RegisterKind) -> Self {
+        match kind {
+            RegisterKind::Counter | RegisterKind::Length => Self::INT,
+            RegisterKind::Search(_) => Self::Bool,
+            RegisterKind::Strings { are_untyped: true } => Self::Texts,
+            RegisterKind::Fold(kind) => Self::of_fold(kind),
+            _ => Self::Dynamic,
+        }
+    }
+
+    fn of_fold(kind: &FoldKind) -> Self {
+        match kind {
+            FoldKind::Count => Self::INT,
+            FoldKind::Exists => Self::Bool,
+            FoldKind::Join(_) => Self::Str,
+            _ if kind.has_rows() => Self::Rows,
+            _ => Self::Dynamic,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    fn start(&mut self, expr: &Expr) {
+        self.usage = Usage::of(expr);
+        self.bound.clear();
+        self.fields.clear();
+    }
+
+    fn whole_value(&mut self, expr: &Expr) -> Value {
+        self.start(expr);
+        self.value(expr)
+    }
+
+    fn bind(&mut self, var: VarId, repr: Repr) -> VarId {
+        self.reprs.insert(var, repr);
+        self.bound.push(var);
+        var
+    }
+
+    fn fresh(&mut self, repr: Repr) -> VarId {
+        self.variables += 1;
+        self.bind(VarId(self.variables - 1), repr)
+    }
+}

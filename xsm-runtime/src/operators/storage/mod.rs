@@ -1,0 +1,22 @@
+//! Where operators keep rows, in memory or in a temporary file. A row here is only a frame of bytes.
+
+mod cursor;
+mod log;
+mod merge;
+mod sorter;
+
+pub(super) use cursor::Cursor;
+pub(super) use log::Log;
+pub(super) use sorter::{Sorted, Sorter};
+
+/// What is read from a file, or written to it, at once.
+const BLOCK: usize = 32 << 10;
+
+/// Empties a buffer, and frees it unless it is small enough to keep for the next use.
+#[inline]
+pub(super) fn empty<T>(buffer: &mut Vec<T>) {
+    buffer.clear();
+    if buffer.capacity() * size_of::<T>() > BLOCK {
+        *buffer = Vec::new();
+    }
+}
