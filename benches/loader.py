@@ -3,9 +3,11 @@
 
 The loader writes articles and authors, and xml2arrow only articles. Each runs on one thread, as a
 whole process, and the fastest run of each counts. The loader's peak memory is also taken on a file
-ten times as large.
+ten times as large. First the command and the loader are each timed on one thread and on two, and
+--threads-only stops there.
 """
 
+import filecmp
 import resource
 import subprocess
 import tempfile
@@ -26,11 +28,31 @@ def wall_and_cpu(command: Command) -> tuple[float, float]:
     return seconds(command), cpu() - before
 
 
+def compare_threads(name: str, command: Command, source: Path, runs: int) -> None:
+    """`command` shreds, and is given its input and output here."""
+    with tempfile.TemporaryDirectory(dir=TARGET) as out:
+
+        def shred(threads: int, kind: str) -> Command:
+            target: Command = ["--format", kind, "-o", Path(out, f"{kind}-{threads}")]
+            return [*command, source, "--quiet", "--replace", "--threads", str(threads), *target]
+
+        # Arrow's batches are cut in other places, so the rows are compared as CSV.
+        for threads in (1, 2):
+            subprocess.run(shred(threads, "csv"), check=True)
+        for table in Path(out, "csv-1").glob("*.csv"):
+            if not filecmp.cmp(table, Path(out, "csv-2", table.name), shallow=False):
+                raise SystemExit(f"{name}: {table.name} differs on two threads")
+        rounds = [[seconds(shred(threads, "arrow")) for threads in (1, 2)] for _ in range(runs)]
+    one, two = (source.stat().st_size / 1e6 / min(times) for times in zip(*rounds, strict=True))
+    print(f"{name}: {one:.0f} MB/s on one thread, {two:.0f} on two, {two / one:.2f} times as fast")
+
+
 def main() -> None:
     parser = parser_for(__doc__)
     add = parser.add_argument
     add("--size", type=int, default=100, metavar="MB", help="of the input (default: 100)")
     add("--runs", type=int, default=9, metavar="N", help="default: 9")
+    add("--threads-only", action="store_true", help="leave out xml2arrow")
     options = parser.parse_args()
 
     xsm = xsm_command(options.xsm)
@@ -38,9 +60,13 @@ def main() -> None:
     binary.parent.mkdir(parents=True, exist_ok=True)
     rules = ROOT / "benches" / "dblp.toml"
     subprocess.run([xsm, "build", "--quiet", rules, "--outputs", "arrow", "-o", binary], check=True)
+    source = scaled(options.folder, options.data, "dblp-plain", options.size)
+    compare_threads("xsm shred", [xsm, "shred", rules], source, options.runs)
+    compare_threads("native loader", [binary], source, options.runs)
+    if options.threads_only:
+        return
     cargo: Command = ["cargo", "build", "--quiet", "--release", "--target-dir", TARGET / "peer"]
     subprocess.run(cargo, cwd=PEER, check=True)
-    source = scaled(options.folder, options.data, "dblp-plain", options.size)
 
     with tempfile.TemporaryDirectory(dir=TARGET) as out:
         loader: Command = [binary, "--threads", "1", "--replace", "--format", "arrow"]

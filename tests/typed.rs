@@ -316,3 +316,26 @@ fn without_input_only_what_reads_it_fails() {
     assert_eq!(first(false).unwrap(), (1, 2));
     assert_eq!(first(true).unwrap_err().code(), Some("XPDY0002"));
 }
+
+#[test]
+fn threads_give_the_same_rows_and_then_the_same_error() {
+    #[derive(Debug, PartialEq)]
+    struct Numbered {
+        n: u32,
+    }
+    xsm::xsm!(struct Numbers -> Numbered = "/r/a ! map { 'n': @n }");
+
+    let records = (0..3000).map(|n| format!("<a n='{n}'/>\n"));
+    let records = records.collect::<Vec<_>>().concat();
+    let xml = format!("<r>{records}<a n='x'/>{records}</r>");
+    let read = |threads| {
+        let options = xsm::Options::new().threads(threads).piece_bytes(1000);
+        let mut rows = Numbers::new().options(options).rows(xml.as_bytes());
+        let found = rows.by_ref().map(|row| row.map_err(|it| it.to_string()));
+        let found: Vec<_> = found.collect();
+        (found, rows.stats().pieces)
+    };
+    let ((alone, _), (split, pieces)) = (read(1), read(3));
+    assert_eq!((alone.len(), alone[3000].is_err()), (3001, true));
+    assert!(split == alone && pieces > 20, "{pieces}");
+}

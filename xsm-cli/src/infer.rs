@@ -5,7 +5,7 @@ use std::path::Path;
 use xsm_io::command::InputArguments;
 use xsm_io::{extension, usage_error};
 use xsm_runtime::Result;
-use xsm_tables::{command, infer};
+use xsm_tables::infer;
 
 #[derive(clap::Args)]
 #[command(mut_arg("paths", |it| it.help("Sample XML files, or one NAME.dtd or NAME.xsd. None, or -, is standard input")))]
@@ -23,7 +23,7 @@ pub fn infer(Arguments { input, messages }: &Arguments) -> Result<()> {
         paths if paths.iter().any(|path| is_schema(path)) => {
             return Err(usage_error("give either samples or one schema"));
         }
-        _ => command::infer(input, messages.as_deref())?,
+        _ => xsm_shred::infer(input, messages.as_deref())?,
     };
     crate::print(rules.to_string())
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use xsm_compiler::schema::Schema;
 use xsm_io::usage_error;
 use xsm_runtime::Result;
-use xsm_tables::command::{self, LoadArguments};
+use xsm_shred::LoadArguments;
 use xsm_tables::{Loader, Paths};
 
 use crate::query::load_schema;
@@ -45,7 +45,7 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
     let grammar = schema.as_ref().map(Schema::grammar).cloned();
     if let (Some(file), false) = (&arguments.rules, arguments.auto || arguments.by_paths) {
         let rules = read_rules(file, arguments.any_namespace)?;
-        return command::shred(&Loader::compile(&rules)?, &arguments.load, grammar);
+        return xsm_shred::shred(&Loader::compile(&rules)?, &arguments.load, grammar);
     }
     if let Some(first) = arguments.rules {
         if holds_rules(&first) {
@@ -54,10 +54,10 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
         arguments.load.input.paths.insert(0, first);
     }
     if arguments.auto {
-        return command::auto(&arguments.load, grammar);
+        return xsm_shred::auto(&arguments.load, grammar);
     }
     let paths = (arguments.exclude.iter()).fold(Paths::new(), Paths::exclude);
-    command::load(&arguments.load, grammar, |output, settings| {
+    xsm_shred::load(&arguments.load, grammar, |output, settings| {
         paths.start(output, settings)
     })
 }

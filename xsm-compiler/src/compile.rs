@@ -8,11 +8,11 @@ use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
 use xsm_runtime::value::{Axis, NodeTest};
 
-use crate::core::{self, Expr, ExprKind, External, LowerOptions, Query, RustFunction};
+use crate::core::{self, Expr, External, LowerOptions, Query, RustFunction};
 use crate::interpret::Interpreter;
-use crate::library::Above;
 use crate::machine::Program;
 use crate::schema::Schema;
+use crate::syntax::ast::Module;
 use crate::typed::{self, Typed};
 use crate::{
     Compose, MemoryClass, MemoryReport, QueryError, compose, emit, network, optimize, syntax,
@@ -88,6 +88,11 @@ fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Box<Compi
 }
 
 fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
+    let nesting = options.nesting.unwrap_or(syntax::DEFAULT_NESTING_LIMIT);
+    lowered(&syntax::parse_with_limit(text, nesting)?, options)
+}
+
+fn lowered(module: &Module, options: &CompileOptions) -> Result<Query, QueryError> {
     let CompileOptions {
         any_namespace,
         no_input,
@@ -95,9 +100,8 @@ fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
         is_in_rust,
         ..
     } = options.clone();
-    let nesting = options.nesting.unwrap_or(syntax::DEFAULT_NESTING_LIMIT);
     let mut query = core::lower(
-        &syntax::parse_with_limit(text, nesting)?,
+        module,
         &LowerOptions {
             any_namespace,
             no_input,
@@ -133,32 +137,20 @@ pub fn compile_paths(paths: &[Vec<(Axis, NodeTest)>]) -> Result<Compiled, QueryE
     to_machine(query, "()", &CompileOptions::default())
 }
 
-/// Checks one expression whose context is an element, and says whether it surely needs nothing of
-/// the input from outside that element, not even its position.
-pub fn check_expression(
-    prolog: &str,
-    expression: &str,
+/// Compiles a query whose results go to a row port as they are, whatever their keys.
+pub fn compile_items(text: &str) -> Result<Compiled, QueryError> {
+    let options = CompileOptions::default();
+    let mut query = to_core(text, &options)?;
+    query.row_fields = Some(Vec::new());
+    to_machine(query, text, &options)
+}
+
+/// Compiles a query that has no one text.
+pub(crate) fn compile_module(
+    module: &Module,
     options: &CompileOptions,
-) -> Result<bool, QueryError> {
-    // By itself first, so that it cannot close the brackets around it.
-    syntax::parse(expression)?;
-    let module = syntax::parse(&format!("{prolog}* ! ({expression})"))?;
-    let options = LowerOptions {
-        any_namespace: options.any_namespace,
-        ..LowerOptions::default()
-    };
-    let query = core::lower(&module, &options)?;
-    let leaves = |expr: &Expr| match &expr.kind {
-        ExprKind::Step { axis, .. } => !core::stays_within(*axis),
-        ExprKind::Call { function, .. } => {
-            function.facts.climbs != Above::Nothing || function.facts.shows_identity
-        }
-        _ => expr.is_var(query.document),
-    };
-    Ok(
-        matches!(&query.body.kind, ExprKind::For { position, body, .. }
-        if !position.is_some_and(|position| body.uses(position)) && !body.descendants().any(leaves)),
-    )
+) -> Result<Compiled, QueryError> {
+    to_machine(lowered(module, options)?, "", options)
 }
 
 fn to_machine(query: Query, text: &str, options: &CompileOptions) -> Result<Compiled, QueryError> {

@@ -2,6 +2,7 @@
 //!
 //! This crate is an implementation detail of the `xsm!` macro and the `xsm` command.
 
+mod columns;
 mod compile;
 mod compose;
 pub mod core;
@@ -17,11 +18,12 @@ pub mod schema;
 pub mod syntax;
 mod typed;
 
-pub use compile::{CompileOptions, Compiled, check_expression, compile, compile_paths};
+pub use columns::{ComputedColumn, Records};
+pub use compile::{CompileOptions, Compiled, compile, compile_items, compile_paths};
 pub use compose::Compose;
 pub use diagnostic::{LineIndex, QueryError, Span};
 pub use explain::{MemoryClass, MemoryReport};
 pub use machine::{Program, Size};
 
 /// The namespace of the pragmas that generated queries use.
-pub const PRAGMAS: &str = "urn:xsm:pragmas";
+const PRAGMAS: &str = "urn:xsm:pragmas";

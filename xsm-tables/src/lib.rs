@@ -18,11 +18,18 @@ mod shred;
 
 // Internal: for the `xsm` command and native loaders.
 #[doc(hidden)]
-pub mod command;
+pub mod native {
+    #[cfg(feature = "compile")]
+    pub use crate::shred::{Emitted, emit};
+    pub use crate::shred::{Expressions, Machines};
+}
 #[doc(hidden)]
 pub mod decode;
 #[doc(hidden)]
 pub mod delimited;
+#[cfg(feature = "arrow")]
+#[doc(hidden)]
+pub mod part;
 #[cfg(feature = "source")]
 #[doc(hidden)]
 pub mod source;

@@ -1,4 +1,4 @@
-"""Runs xsm or a native loader. `xsm-tables/src/command/part` describes the protocol."""
+"""Runs xsm or a native loader. `xsm-shred/src/part.rs` describes the protocol."""
 
 import json
 import os

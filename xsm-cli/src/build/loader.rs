@@ -4,7 +4,7 @@ use clap::ValueEnum;
 use quote::quote;
 use xsm_compiler::schema::Schema;
 use xsm_runtime::Result;
-use xsm_tables::command::{Emitted, emit};
+use xsm_tables::native::{Emitted, emit};
 use xsm_tables::rules::Rules;
 
 use super::project::Project;
@@ -47,7 +47,7 @@ pub fn project(
     let outputs = outputs.unwrap_or(OutputKind::value_variants());
     let main = quote! {
         fn main() -> ::std::process::ExitCode {
-            ::xsm_tables::command::main(RULES, machines(), #grammar)
+            ::xsm_shred::main(RULES, machines(), #grammar)
         }
     };
     Ok(Project {

@@ -13,8 +13,9 @@ pub const PACKAGE: &str = "query";
 const RUNTIME: &str = "xsm-runtime";
 const IO: &str = "xsm-io";
 const TABLES: &str = "xsm-tables";
+const SHRED: &str = "xsm-shred";
 /// The crates of xsm's that a project can hold.
-const CRATES: [&str; 3] = [RUNTIME, IO, TABLES];
+const CRATES: [&str; 4] = [RUNTIME, IO, TABLES, SHRED];
 
 const LOCK: &str = include_str!(concat!(env!("OUT_DIR"), "/Cargo.lock"));
 
@@ -52,7 +53,7 @@ pub struct Project {
     pub main: String,
     /// The features of the runtime that it needs.
     pub features: Vec<&'static str>,
-    /// For a loader, the features of the tables crate.
+    /// For a loader, the features for its outputs.
     pub table_features: Option<Vec<&'static str>>,
 }
 
@@ -75,6 +76,8 @@ impl Project {
         if self.table_features.is_some() {
             let files = xsm_tables::source::files();
             write_crate(folder, TABLES, xsm_tables::source::MANIFEST, &files)?;
+            let files = xsm_shred::source::files();
+            write_crate(folder, SHRED, xsm_shred::source::MANIFEST, &files)?;
         }
         write_file(&folder.join("Cargo.toml"), self.manifest())?;
         write_file(&folder.join(".cargo/config.toml"), CONFIGURATION)?;
@@ -96,7 +99,8 @@ impl Project {
         let (tables, more_profile) = match self.table_features.clone().map(Value::from) {
             Some(features) => (
                 format!(
-                    "{TABLES} = {{ path = \"{TABLES}\", default-features = false, features = {features} }}\n"
+                    "{SHRED} = {{ path = \"{SHRED}\", features = {features} }}\n\
+                     {TABLES} = {{ path = \"{TABLES}\", default-features = false }}\n"
                 ),
                 LOADER_PROFILE,
             ),

@@ -269,3 +269,17 @@ fn a_file_with_no_messages_is_told_of() {
         }
     }
 }
+
+#[test]
+fn a_rejected_message_gives_its_memory_back() {
+    let rules = crate::table_of("columns = [{ name = 'n', expr = 'count(distinct-values(b))' }]");
+    let values = String::from_iter((0..2000).map(|n| format!("<b>{n:040}</b>")));
+    let (whole, cut) = (
+        format!("<r><a>{values}</a></r>\n"),
+        format!("<r><a>{values}\n"),
+    );
+    let input = format!("xml\n{}", (cut.repeat(3) + &whole).repeat(8));
+    let options = ["--messages", "xml", "--rejects", "--max-memory", "1MiB"];
+    let (table, _) = crate::csv(&rules, &input, &options);
+    assert_eq!(table.matches(",2000").count(), 8, "{table}");
+}

@@ -153,3 +153,14 @@ fn expressions_hold_no_more_than_their_record() {
     let (table, _) = crate::csv(&rules, &input, &["--max-memory", "1000000"]);
     assert!(table.ends_with("\n2000,1.5,2,3\n"));
 }
+
+#[test]
+fn the_memory_limit_holds_inside_an_expression() {
+    // Its result is small, so only a check while it is computed can tell.
+    let expr = "count(distinct-values(reverse((1 to xs:integer(@n)) ! string())))";
+    let rules = crate::table_of(&format!("columns = [{{ name = 'v', expr = \"{expr}\" }}]"));
+    let (limit, words) = (["--max-memory", "1MiB"], ["the load holds", "--max-memory"]);
+    crate::fails(&rules, "<r><a n='400000'/></r>", &limit, 1, &words);
+    let (table, _) = crate::csv(&rules, "<r><a n='4'/></r>", &limit);
+    assert!(table.contains(",4,"), "{table}");
+}

@@ -117,10 +117,16 @@ impl Driver {
             .end_at_root(!machine.reads_epilog())
     }
 
-    /// Starts on another input, whose results join those before. If the last one failed, the
-    /// caller must have put the machine and the ports in order.
+    /// Starts on another input, whose results join those before.
     pub fn start_input(&mut self, scanner: Scanner) {
-        (self.scanner, self.refusal) = (scanner, None);
+        self.scanner = scanner;
+    }
+
+    /// Lets another input follow one that has failed. The caller puts the ports in order. The
+    /// machine is replaced here, so that what it held goes back to the budget.
+    pub fn recover<M: Machine>(&mut self, machine: &mut M, fresh: impl FnOnce(&Ports) -> M) {
+        let _entered = self.budget.enter(0);
+        (*machine, self.refusal) = (fresh(&self.ports), None);
     }
 
     /// Takes the next bytes of input, and writes all that they decide.

@@ -1,5 +1,6 @@
 //! Feeds input through the scanner to a machine, and its results to a destination.
 
+mod abreast;
 mod ahead;
 mod driver;
 mod main_path;
@@ -8,10 +9,11 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+pub use abreast::Abreast;
 pub use ahead::read_ahead;
 pub use driver::{Driver, Stats};
 pub use main_path::MainPathWatch;
-pub use split::{Records, Source};
+pub use split::{Ranges, Source};
 pub use stream::Stream;
 
 use crate::Result;

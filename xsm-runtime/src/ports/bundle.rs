@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{RowPorts, RowTarget, Serialization, Writer};
-use crate::Result;
+use crate::{Place, Result};
 
 /// An element that a path selects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +21,7 @@ pub struct Ports {
     pub markup: Writer,
     /// Takes results that are rows.
     pub rows: RowPorts,
-    /// What has been reported on the current tape, in document order.
+    /// What has been reported on the current tape.
     pub matches: Vec<Match>,
 }
 
@@ -70,14 +70,16 @@ impl Ports {
         self.markup.is_matched_by(&fork.markup) && self.rows.accepts(&fork.rows)
     }
 
-    /// Takes the results of an [accepted](Self::accepts) fork, which has written `bytes`.
+    /// Takes the results of an [accepted](Self::accepts) fork, which has read from `start` and
+    /// written `bytes`.
     pub(crate) fn absorb(
         &mut self,
         fork: &mut Self,
+        start: &Place,
         bytes: &[u8],
         out: &mut dyn Write,
     ) -> Result<()> {
         self.markup.pass(&mut fork.markup, bytes, out)?;
-        self.rows.absorb(&mut fork.rows)
+        self.rows.absorb(&mut fork.rows, start)
     }
 }

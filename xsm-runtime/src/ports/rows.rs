@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Field, Match};
 use crate::scan::Scanner;
 use crate::value::{Atomic, Item, Sink};
-use crate::{Error, Result};
+use crate::{Error, Place, Result};
 
 /// What lies behind the row ports of a machine, which are numbered from 0.
 pub trait RowTarget: Any + Send {
@@ -27,19 +27,26 @@ pub trait RowTarget: Any + Send {
         0
     }
 
-    /// The memory of the rows that only wait to be taken.
-    fn ready_bytes(&self) -> usize;
+    /// The memory of the rows that only wait to be taken, in one that forks.
+    fn ready_bytes(&self) -> usize {
+        0
+    }
 
     /// An empty target for a later piece of the input, if it can be cut here.
-    fn fork(&self) -> Option<Box<dyn RowTarget>>;
+    fn fork(&self) -> Option<Box<dyn RowTarget>> {
+        None
+    }
 
     /// Whether absorbing a fork gives exactly what reading its piece here would.
     fn accepts(&self, _fork: &dyn RowTarget) -> bool {
         true
     }
 
-    /// Takes the rows of a fork, and leaves it ready for another piece.
-    fn absorb(&mut self, fork: &mut dyn RowTarget) -> Result<()>;
+    /// Takes the rows of a fork, and leaves it ready for another piece. The fork has counted lines
+    /// and columns as if the input began where its piece does.
+    fn absorb(&mut self, _fork: &mut dyn RowTarget, _start: &Place) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl dyn RowTarget {
@@ -117,9 +124,9 @@ impl RowPorts {
         targets.is_none_or(|(target, forked)| target.accepts(forked))
     }
 
-    pub(super) fn absorb(&mut self, fork: &mut Self) -> Result<()> {
+    pub(super) fn absorb(&mut self, fork: &mut Self, start: &Place) -> Result<()> {
         let targets = self.target.as_deref_mut().zip(fork.target.as_deref_mut());
-        targets.map_or(Ok(()), |(target, forked)| target.absorb(forked))
+        targets.map_or(Ok(()), |(target, forked)| target.absorb(forked, start))
     }
 }
 
@@ -189,7 +196,7 @@ impl<Row: Send + 'static> RowTarget for RowQueue<Row> {
         }))
     }
 
-    fn absorb(&mut self, fork: &mut dyn RowTarget) -> Result<()> {
+    fn absorb(&mut self, fork: &mut dyn RowTarget, _start: &Place) -> Result<()> {
         if let Some(fork) = fork.downcast_mut::<Self>() {
             self.rows.append(&mut fork.rows);
         }

@@ -491,6 +491,16 @@ impl Tape {
         self.position.after(&self.window[..self.origin(at)]).into()
     }
 
+    /// Gives the places of tokens that are asked for in order, and counts no line twice.
+    pub fn places(&self) -> impl FnMut(usize) -> Place {
+        let (mut counted, mut position) = (0, self.position);
+        move |at| {
+            let origin = self.origin(at).max(counted);
+            (position, counted) = (position.after(&self.window[counted..origin]), origin);
+            position.into()
+        }
+    }
+
     /// The elements around a node, outermost first. Those that began on an earlier tape are there
     /// only after [`Scanner::keep_ancestors`](super::Scanner::keep_ancestors).
     pub fn ancestors(&self, at: usize) -> impl Iterator<Item = Ancestor<'_>> {

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 use xsm_compiler::schema::Schema;
 use xsm_io::usage_error;
+use xsm_runtime::ports::Match;
 use xsm_runtime::scan::{Scanner, Tape};
 
 use self::design::Roots;
@@ -22,7 +23,8 @@ use self::shape::{DOCUMENT, Shape};
 use self::survey::Survey;
 use self::write::Choices;
 use crate::load::{Outlet, Shredder};
-use crate::model::{Batch, Output, Table};
+use crate::model::{Output, Table};
+use crate::output::Nowhere;
 use crate::rules::Rules;
 use crate::{Error, ErrorKind, Load, Loader, Result, Settings};
 
@@ -92,7 +94,8 @@ struct Memory {
 /// # Ok::<(), xsm_tables::Error>(())
 /// ```
 pub struct Sample {
-    pub(crate) load: Load,
+    #[doc(hidden)]
+    pub load: Load,
     survey: Shared,
     choices: Choices,
     /// The tables whose names, and those of their columns, stand for something already.
@@ -173,7 +176,10 @@ impl Sample {
         }
         output.keep_note(serde_json::to_string(&memory).map_err(std::io::Error::from)?)?;
         let mut load = Loader::compile(&rules)?.start(output, settings)?;
-        load.outlet.warnings.extend(additions(&rules, &earlier));
+        load.tables()
+            .outlet
+            .warnings
+            .extend(additions(&rules, &earlier));
         Ok(load)
     }
 
@@ -259,11 +265,14 @@ struct Surveyor {
 }
 
 impl Shredder for Surveyor {
-    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner> {
-        Ok(scanner.tolerate_violations(outlet.rejects_records()))
-    }
+    fn begin(&mut self) {}
 
-    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()> {
+    fn read(
+        &mut self,
+        scanner: &Scanner,
+        _matches: &mut [Match],
+        outlet: &mut Outlet,
+    ) -> Result<()> {
         if outlet.source.line.is_some() && outlet.rejects.is_some() {
             self.message.push(scanner.tape().clone());
         } else {
@@ -284,35 +293,5 @@ impl Shredder for Surveyor {
 
     fn finish(&mut self, _sink: &mut Outlet) -> Result<Vec<(String, u64)>> {
         Ok(Vec::new())
-    }
-}
-
-/// Takes the rejects of a survey.
-struct Nowhere;
-
-impl Output for Nowhere {
-    fn stored(&self) -> &[Table] {
-        &[]
-    }
-
-    fn declare(&mut self, _tables: &[Table]) -> Result<()> {
-        Ok(())
-    }
-
-    fn next_key(&mut self, _table: &str) -> Result<i64> {
-        Ok(1)
-    }
-
-    fn read(&mut self, _table: &Table, _visit: &mut dyn FnMut(&Batch) -> Result<()>) -> Result<()> {
-        Ok(())
-    }
-
-    fn write(&mut self, batch: &mut Batch) -> Result<()> {
-        batch.clear();
-        Ok(())
-    }
-
-    fn commit(self: Box<Self>) -> Result<()> {
-        Ok(())
     }
 }

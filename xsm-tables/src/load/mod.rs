@@ -1,51 +1,35 @@
 //! A load: documents from files or messages, whatever shreds them, and the rejects.
+//!
+//! The runtime's driver reads every source, as it does for a query, so the memory limit and the
+//! threads are the same. It runs the shredder's machines, and then gives each tape to `Tables`,
+//! which lies behind their ports.
 
 mod messages;
 mod outlet;
 mod sheet;
+mod tables;
 
 use std::fmt;
-use std::io::Read;
+use std::io::{self, Read};
 
+use xsm_io::Input;
 use xsm_runtime::Place;
-use xsm_runtime::scan::{Options, Scanner};
+use xsm_runtime::drive::{Abreast, Driver, read_ahead};
+use xsm_runtime::ports::Ports;
+use xsm_runtime::scan::Options;
 
 pub use self::messages::Field;
 use self::messages::Messages;
-pub use self::outlet::{Outlet, Source};
+pub use self::outlet::{Outlet, Source, shift};
 #[cfg(feature = "arrow")]
 pub use self::outlet::{REJECTS, Relocate};
 pub use self::sheet::{Mark, Names, Sheet, write_source};
+pub use self::tables::{Shredder, Tables};
 use crate::model::Output;
 use crate::{Error, ErrorKind, Result};
 
 /// What the validator says of a document with no DOCTYPE, if there is no `--schema`.
 const NO_SCHEMA: &str = "there is nothing to validate against";
-
-/// Makes rows of documents. `Outlet::source` says where the current one comes from.
-pub trait Shredder: Send {
-    /// Begins a source, and has the last word on how it is scanned.
-    ///
-    /// Nothing of a message may be written before `end`, since it may yet be abandoned.
-    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner>;
-
-    /// Reads the scanner's current tape.
-    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()>;
-
-    /// The source has been read to its end, and is good.
-    fn end(&mut self, outlet: &mut Outlet) -> Result<()>;
-
-    /// Takes back all that a message has added since `begin`.
-    fn abandon(&mut self);
-
-    /// Writes what is left, and gives the name of each table and its number of new rows.
-    fn finish(&mut self, outlet: &mut Outlet) -> Result<Vec<(String, u64)>>;
-
-    /// The most bytes that it has held.
-    fn peak_held_bytes(&self) -> u64 {
-        0
-    }
-}
 
 /// How a load reads its input.
 ///
@@ -81,6 +65,9 @@ pub struct Summary {
     pub peak_held_bytes: u64,
     /// What the user should know, such as that a path matches nothing.
     pub warnings: Vec<String>,
+    /// Pieces of the input that other threads have read.
+    #[doc(hidden)]
+    pub pieces: u64,
 }
 
 /// A load in progress. Unless it is committed, its target stays as it was.
@@ -108,10 +95,9 @@ pub struct Summary {
 /// # Ok::<(), xsm_tables::Error>(())
 /// ```
 pub struct Load {
-    shredder: Box<dyn Shredder>,
-    pub(crate) outlet: Outlet,
+    pub(crate) driver: Driver,
+    pub(crate) machines: Abreast,
     options: Options,
-    bytes_read: u64,
     /// What every further call gives, since a part of some input has been loaded.
     failure: Option<Error>,
 }
@@ -124,13 +110,28 @@ impl Load {
         settings: &Settings,
     ) -> Result<Self> {
         let stored = output.stored().to_vec();
-        Ok(Self {
-            shredder,
-            outlet: Outlet::new(output, &stored, settings.rejects)?,
-            options: settings.input.clone(),
-            bytes_read: 0,
+        Ok(Self::of(
+            Tables {
+                shredder,
+                outlet: Outlet::new(output, &stored, settings.rejects)?,
+            },
+            &settings.input,
+        ))
+    }
+
+    pub(crate) fn of(tables: Tables, options: &Options) -> Self {
+        let (machines, options) = (tables.shredder.machines(), options.clone().no_input(false));
+        Self {
+            driver: Driver::new(&machines, &options, Ports::for_rows(tables)),
+            machines,
+            options,
             failure: None,
-        })
+        }
+    }
+
+    pub(crate) fn tables(&mut self) -> &mut Tables {
+        let tables = self.driver.ports.rows.target_mut();
+        tables.expect("the driver was given the tables")
     }
 
     /// Loads XML. `name` is what errors and rejects call it.
@@ -149,39 +150,62 @@ impl Load {
         self.read_with(name, &mut reader, &self.options.clone(), Some(column))
     }
 
-    pub(crate) fn read_with(
+    /// Loads an input of the command line. `messages` is the column that has its documents.
+    #[doc(hidden)]
+    pub fn read_input(&mut self, input: Input<'_>, messages: Option<&str>) -> Result<()> {
+        let (name, options) = (input.name, self.options.at(input.path));
+        if messages.is_none() {
+            return self.source(name, |load| {
+                load.document(&options, |driver, machines| {
+                    input.read_into(driver, machines, &mut io::sink())
+                })
+            });
+        }
+        let is_worth_a_thread = options.get_threads() > 1 && input.is_worth_a_thread();
+        let mut read = |reader: &mut dyn Read| self.read_with(name, reader, &options, messages);
+        let ahead = is_worth_a_thread.then(|| read_ahead(input.reader, &mut read));
+        ahead.flatten().unwrap_or_else(|| read(input.reader))
+    }
+
+    /// Loads from a reader, with options of its own.
+    #[doc(hidden)]
+    pub fn read_with(
         &mut self,
         name: &str,
         reader: &mut dyn Read,
         options: &Options,
         messages: Option<&str>,
     ) -> Result<()> {
+        self.source(name, |load| match messages {
+            Some(column) => load.messages(reader, options, column),
+            None => load.document(options, |driver, machines| {
+                driver.read(machines, reader, &mut io::sink())
+            }),
+        })
+    }
+
+    fn source(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        self.outlet.source = Source {
+        self.tables().outlet.source = Source {
             name: name.to_owned(),
             ..Source::default()
         };
-        let outcome = match messages {
-            Some(column) => self.messages(reader, options, column),
-            None => (self.document(reader, options)).map_err(|error| advise_messages(error, name)),
-        };
-        self.failure = outcome.err().map(|error| error.with_input_name(name));
+        self.failure = read(self).err().map(|error| error.with_input_name(name));
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    fn document(&mut self, reader: &mut dyn Read, options: &Options) -> Result<()> {
-        let mut scanner = self.begin(options)?;
-        while let length @ 1.. = scanner.read_from(reader)? {
-            self.bytes_read += length as u64;
-            self.shred(&mut scanner)?;
-        }
-        scanner.end();
-        self.shred(&mut scanner)?;
-        let name = &self.outlet.source.name;
-        self.outlet
-            .warnings
-            .extend(repairs(&scanner).map(|it| format!("{name}: {it}")));
-        self.shredder.end(&mut self.outlet)
+    fn document(
+        &mut self,
+        options: &Options,
+        read: impl FnOnce(&mut Driver, &mut Abreast) -> Result<()>,
+    ) -> Result<()> {
+        self.begin(options);
+        let name = self.tables().outlet.source.name.clone();
+        read(&mut self.driver, &mut self.machines)
+            .map_err(|error| advise_messages(self.reworded(error), &name))?;
+        let repairs = self.repairs().map(|it| format!("{name}: {it}"));
+        self.tables().outlet.warnings.extend(repairs);
+        self.end()
     }
 
     fn messages(&mut self, reader: &mut dyn Read, options: &Options, column: &str) -> Result<()> {
@@ -191,18 +215,14 @@ impl Load {
         let (mut payload, mut repaired, mut first_repairs) = (String::new(), 0, None);
         let (mut has_loaded, mut without_schema) = (false, None);
         while let Some((line, read)) =
-            messages.read(&mut payload, &mut self.outlet.source.fields)?
+            messages.read(&mut payload, &mut self.tables().outlet.source.fields)?
         {
-            self.outlet.source.line = Some(line);
-            let scanned = read.and_then(|()| {
-                let scanned = self.message(payload.as_bytes(), &options);
-                scanned.inspect_err(|_| self.shredder.abandon())
-            });
-            match scanned {
-                Ok(scanner) => {
+            self.tables().outlet.source.line = Some(line);
+            match read.and_then(|()| self.message(payload.as_bytes(), &options)) {
+                Ok(()) => {
                     has_loaded = true;
-                    self.shredder.end(&mut self.outlet)?;
-                    if let Some(repairs) = repairs(&scanner) {
+                    self.end()?;
+                    if let Some(repairs) = self.repairs() {
                         repaired += 1;
                         first_repairs.get_or_insert((line, repairs));
                     }
@@ -210,53 +230,80 @@ impl Load {
                 Err(error) if matches!(error.kind(), ErrorKind::Io | ErrorKind::Query) => {
                     return Err(error);
                 }
-                Err(error) if self.outlet.rejects.is_none() => {
+                Err(error) if self.tables().outlet.rejects.is_none() => {
                     return Err(error.inside("the message", Place::new(line, 1)));
                 }
                 Err(error) => {
                     if without_schema.is_none() && error.message().contains(NO_SCHEMA) {
                         without_schema = Some((line, error.clone()));
                     }
-                    self.outlet.reject(Place::new(line, 1), &payload, error)?;
+                    (self.tables().outlet).reject(Place::new(line, 1), &payload, error)?;
                 }
             }
         }
-        if self.outlet.source.line.is_none() {
-            let name = &self.outlet.source.name;
-            self.outlet.warnings.push(format!("{name} has no messages"));
+        let Outlet {
+            source, warnings, ..
+        } = &mut self.tables().outlet;
+        if source.line.is_none() {
+            warnings.push(format!("{} has no messages", source.name));
         }
         if let Some((line, error)) = without_schema.filter(|_| !has_loaded) {
             return Err(error.inside("the message", Place::new(line, 1)));
         }
         if let Some((line, repairs)) = first_repairs {
-            self.outlet.warnings.push(format!(
+            warnings.push(format!(
                 "{}: messages repaired: {repaired}; in the first, on line {line}, {repairs}",
-                self.outlet.source.name
+                source.name
             ));
         }
         Ok(())
     }
 
-    fn message(&mut self, mut payload: &[u8], options: &Options) -> Result<Scanner> {
-        self.bytes_read += payload.len() as u64;
-        let mut scanner = self.begin(options)?;
-        while !payload.is_empty() {
-            payload = &payload[scanner.push(payload)..];
-            self.shred(&mut scanner)?;
-        }
-        scanner.end();
-        self.shred(&mut scanner).map(|()| scanner)
+    /// Reads a message whole, or leaves nothing of it.
+    fn message(&mut self, payload: &[u8], options: &Options) -> Result<()> {
+        self.begin(options);
+        let (driver, machines) = (&mut self.driver, &mut self.machines);
+        let fed = driver.feed(machines, payload, &mut io::sink());
+        (fed.and_then(|()| driver.end_input(machines, &mut io::sink()))).map_err(|error| {
+            self.tables().shredder.abandon();
+            self.driver.recover(&mut self.machines, |ports| {
+                let tables = ports.rows.target::<Tables>();
+                tables.map_or_else(Abreast::default, |tables| tables.shredder.machines())
+            });
+            self.reworded(error)
+        })
     }
 
-    fn begin(&mut self, options: &Options) -> Result<Scanner> {
-        self.shredder.begin(scanner(options), &mut self.outlet)
+    pub(crate) fn begin(&mut self, options: &Options) {
+        let Tables { shredder, outlet } = self.tables();
+        shredder.begin();
+        let rejects_records = outlet.rejects_records();
+        let scanner = Driver::scanner_for(&self.machines, options);
+        (self.driver).start_input(scanner.tolerate_violations(rejects_records));
     }
 
-    fn shred(&mut self, scanner: &mut Scanner) -> Result<()> {
-        while scanner.next_tape()?.is_some() {
-            self.shredder.read(scanner, &mut self.outlet)?;
+    pub(crate) fn end(&mut self) -> Result<()> {
+        let Tables { shredder, outlet } = self.tables();
+        shredder.end(outlet)
+    }
+
+    /// What the scanner has repaired or assumed in the last source, if anything.
+    pub(crate) fn repairs(&mut self) -> Option<String> {
+        Some(self.driver.take_warnings().join("\n")).filter(|warnings| !warnings.is_empty())
+    }
+
+    /// The runtime's words for the memory limit are those for a query.
+    pub(crate) fn reworded(&self, error: Error) -> Error {
+        let limit = self.options.get_max_memory();
+        if error.message() != Error::memory_limit(limit, false).message() {
+            return error;
         }
-        Ok(())
+        let message = format!(
+            "the load holds more than the memory limit of {limit} bytes; \
+             raise it with --max-memory SIZE"
+        );
+        let reworded = Error::new(ErrorKind::Limit, message);
+        (error.input_place().cloned().into_iter()).fold(reworded, Error::in_input)
     }
 
     /// Makes all that was read part of the target, at once.
@@ -264,21 +311,25 @@ impl Load {
     /// # Errors
     /// If the load has failed, or the target cannot take it.
     pub fn commit(mut self) -> Result<Summary> {
-        self.failure.map_or(Ok(()), Err)?;
+        self.failure.take().map_or(Ok(()), Err)?;
+        let stats = self.driver.stats();
+        let Tables { shredder, outlet } = self.tables();
         let summary = Summary {
-            tables: self.shredder.finish(&mut self.outlet)?,
-            rejected: self.outlet.rejected,
-            bytes_read: self.bytes_read,
-            peak_held_bytes: self.shredder.peak_held_bytes(),
-            warnings: std::mem::take(&mut self.outlet.warnings),
+            tables: shredder.finish(outlet)?,
+            rejected: outlet.rejected,
+            bytes_read: stats.bytes_read,
+            peak_held_bytes: stats.peak_held_bytes,
+            warnings: std::mem::take(&mut outlet.warnings),
+            pieces: stats.pieces,
         };
-        self.outlet.commit().map(|()| summary)
+        outlet.commit().map(|()| summary)
     }
 }
 
 impl fmt::Debug for Load {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        (f.debug_struct("Load").field("bytes_read", &self.bytes_read)).finish_non_exhaustive()
+        let bytes_read = self.driver.stats().bytes_read;
+        (f.debug_struct("Load").field("bytes_read", &bytes_read)).finish_non_exhaustive()
     }
 }
 
@@ -296,13 +347,4 @@ fn advise_messages(error: Error, name: &str) -> Error {
                    name that with --messages COLUMN";
     let place = error.input_place().cloned().unwrap_or(Place::new(1, 1));
     Error::new(error.kind(), message).in_input(place)
-}
-
-pub fn scanner(options: &Options) -> Scanner {
-    Scanner::new(options).validate(options.get_validate())
-}
-
-/// What the scanner has repaired or assumed, if anything.
-pub fn repairs(scanner: &Scanner) -> Option<String> {
-    Some(scanner.warnings().join("\n")).filter(|warnings| !warnings.is_empty())
 }

@@ -4,6 +4,7 @@ use xsm_runtime::Place;
 
 use super::{Field, Sheet};
 use crate::model::{Column, Output, Table, Type, Value};
+use crate::output::Nowhere;
 use crate::{Error, Result};
 
 pub const REJECTS: &str = "rejects";
@@ -30,6 +31,23 @@ pub struct Outlet {
     pub(crate) rejected: u64,
     /// Present when a part of the file has been skipped.
     pub(crate) relocate: Option<Relocate>,
+    /// Present in a fork, which writes nothing.
+    piece: Option<Postponed>,
+}
+
+/// The rejects of a piece, which wait until it is known where in the file it lies.
+#[derive(Default)]
+struct Postponed {
+    records: Vec<(Place, String, Error)>,
+    bytes: usize,
+}
+
+/// Turns a place that was counted from `start`, as if the input began there, into the true one.
+pub fn shift(place: &mut Place, start: &Place) {
+    if place.line == 1 {
+        place.column += start.column - 1;
+    }
+    place.line += start.line - 1;
 }
 
 impl Outlet {
@@ -49,7 +67,51 @@ impl Outlet {
             rejects: table.map(|table| Sheet::new(table, stored)),
             rejected: 0,
             relocate: None,
+            piece: None,
         })
+    }
+
+    /// One for a later piece of the current source.
+    pub fn fork(&self) -> Self {
+        Self {
+            output: Box::new(Nowhere),
+            source: Source {
+                name: self.source.name.clone(),
+                ..Source::default()
+            },
+            warnings: Vec::new(),
+            rejects: self.rejects.as_ref().map(Sheet::fork),
+            rejected: 0,
+            relocate: None,
+            piece: Some(Postponed::default()),
+        }
+    }
+
+    /// The memory of the rejects that a fork keeps.
+    pub fn postponed_bytes(&self) -> usize {
+        self.piece.as_ref().map_or(0, |piece| piece.bytes)
+    }
+
+    /// Sets aside the records that a fork has rejected, in a piece that begins at `start`.
+    pub fn absorb(&mut self, fork: &mut Self, start: &Place) -> Result<()> {
+        let postponed = fork.piece.replace(Postponed::default());
+        for (mut place, payload, mut error) in postponed.unwrap_or_default().records {
+            shift(&mut place, start);
+            if let Some(place) = error.input_place_mut() {
+                shift(place, start);
+            }
+            self.reject(place, &payload, error)?;
+        }
+        Ok(())
+    }
+
+    /// Writes the rows of a sheet if they are enough. Those of a piece wait to be absorbed.
+    #[inline]
+    pub fn write_if_full(&mut self, sheet: &mut Sheet) -> Result<()> {
+        match self.piece {
+            Some(_) => Ok(()),
+            None => sheet.write_if_full(&mut *self.output),
+        }
     }
 
     /// Whether a bad record of the current source is set aside by itself.
@@ -73,6 +135,11 @@ impl Outlet {
         let Some(sheet) = &mut self.rejects else {
             return Err(error);
         };
+        if let Some(piece) = &mut self.piece {
+            piece.bytes += payload.len() + error.message().len();
+            piece.records.push((place, payload.to_owned(), error));
+            return Ok(());
+        }
         if let Some(relocate) = &mut self.relocate {
             relocate(&mut place)?;
         }
@@ -91,10 +158,10 @@ impl Outlet {
         sheet.write_if_full(&mut *self.output)
     }
 
-    pub(crate) fn commit(mut self) -> Result<()> {
+    pub(crate) fn commit(&mut self) -> Result<()> {
         if let Some(sheet) = &mut self.rejects {
             self.output.write(&mut sheet.batch)?;
         }
-        self.output.commit()
+        std::mem::replace(&mut self.output, Box::new(Nowhere)).commit()
     }
 }

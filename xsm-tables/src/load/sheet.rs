@@ -10,7 +10,7 @@ use crate::{Error, ErrorKind, Result};
 const MOST_COLUMNS: usize = 10_000;
 
 /// Hands out names that differ by more than letter case.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Names {
     taken: HashSet<String>,
     /// The last number that a name was given, so that many clashes do not each start from 2.
@@ -49,6 +49,10 @@ pub struct Sheet {
     /// The names that earlier loads gave, by source, unless this load has another use for them.
     stored: HashMap<String, String>,
     source: String,
+    /// In a fork, how many columns it started with.
+    inherited: usize,
+    /// Whether a new column could not have the name that it wanted.
+    has_clashed: bool,
 }
 
 /// The rows and columns that a sheet had at some time.
@@ -73,6 +77,8 @@ impl Sheet {
             names,
             stored,
             source: String::new(),
+            inherited: 0,
+            has_clashed: false,
         }
     }
 
@@ -103,7 +109,11 @@ impl Sheet {
             return Err(Error::new(ErrorKind::Limit, message));
         }
         let stored = self.stored.get(&self.source).cloned();
-        let name = stored.unwrap_or_else(|| self.names.take(name));
+        let name = stored.unwrap_or_else(|| {
+            let given = self.names.take(name);
+            self.has_clashed |= given != name;
+            given
+        });
         let column = Column::new(name, Type::Text).with_source(&self.source);
         let position = self.batch.add_column(column);
         self.by_source.insert(self.source.clone(), position);
@@ -139,6 +149,54 @@ impl Sheet {
         }
         self.batch.truncate_columns(columns);
         self.batch.truncate(rows);
+    }
+
+    /// The same columns with no rows, for a later piece of the input.
+    pub fn fork(&self) -> Self {
+        Self {
+            batch: Batch::new(self.batch.table().clone()),
+            names: self.names.clone(),
+            by_source: self.by_source.clone(),
+            stored: self.stored.clone(),
+            source: String::new(),
+            inherited: self.batch.columns().len(),
+            has_clashed: false,
+        }
+    }
+
+    fn gained(&self) -> &[Column] {
+        &self.batch.table().columns[self.inherited..]
+    }
+
+    /// Whether the columns that a fork has gained get the same names here. If it has rejected a
+    /// record, whose columns it has forgotten but may have named, it must know all that are here.
+    pub fn accepts(&self, fork: &Self, has_rejected: bool) -> bool {
+        let own = &self.batch.table().columns;
+        let gets_its_name = |column: &Column| match self.by_source.get(&column.source) {
+            Some(&position) => own[position].name == column.name,
+            None => {
+                self.stored.contains_key(&column.source)
+                    || !self.names.taken.contains(&column.name.to_lowercase())
+            }
+        };
+        let is_known = |column: &Column| fork.by_source.contains_key(&column.source);
+        !fork.has_clashed
+            && own.len() + fork.gained().len() <= MOST_COLUMNS
+            && fork.gained().iter().all(gets_its_name)
+            && (!has_rejected || own[fork.inherited..].iter().all(is_known))
+    }
+
+    /// Takes the rows of an [accepted](Self::accepts) fork.
+    pub fn absorb(&mut self, fork: &mut Self) -> Result<()> {
+        let mut positions = Vec::from_iter(0..fork.inherited);
+        for column in fork.gained() {
+            self.source.clone_from(&column.source);
+            positions.push(match self.by_source.get(&self.source) {
+                Some(&position) => position,
+                None => self.add_column(&column.name)?,
+            });
+        }
+        self.batch.append(&mut fork.batch, &positions)
     }
 
     #[inline]

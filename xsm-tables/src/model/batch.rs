@@ -140,6 +140,33 @@ impl Batch {
         }
     }
 
+    /// Moves the rows of another batch here. `positions` says where each of its columns goes.
+    pub(crate) fn append(&mut self, later: &mut Self, positions: &[usize]) -> Result<()> {
+        let mut is_given = vec![false; self.columns.len()];
+        for (cells, &position) in later.columns.iter().zip(positions) {
+            self.columns[position].append(cells)?;
+            is_given[position] = true;
+        }
+        let rows = self.rows..self.rows + later.rows;
+        for (cells, _) in (self.columns.iter_mut().zip(is_given)).filter(|it| !it.1) {
+            rows.clone().for_each(|row| cells.end_row(row));
+            self.bytes += rows.len() * CELL_BYTES;
+        }
+        (self.rows, self.bytes) = (rows.end, self.bytes + later.bytes);
+        later.clear();
+        Ok(())
+    }
+
+    /// Changes each integer of a column that is not NULL.
+    pub(crate) fn renumber(&mut self, column: usize, renumbered: impl Fn(i64) -> i64) {
+        let Cells {
+            numbers, present, ..
+        } = &mut self.columns[column];
+        for (number, _) in numbers.iter_mut().zip(present).filter(|it| *it.1) {
+            *number = renumbered(*number);
+        }
+    }
+
     /// Keeps the first columns. The others must not have been written.
     pub(crate) fn truncate_columns(&mut self, count: usize) {
         self.columns.truncate(count);

@@ -129,6 +129,25 @@ impl Cells {
         }
     }
 
+    /// Adds all the rows of a column of the same type.
+    pub(crate) fn append(&mut self, later: &Self) -> Result<()> {
+        let shift = |own: usize, more: usize| {
+            (i32::try_from(own + more).map(|_| own as i32)).map_err(|_| too_long())
+        };
+        let bytes = shift(self.text.len(), later.text.len())?;
+        let values = shift(self.present.len(), later.present.len())?;
+        if let Some((ends, later)) = self.lists.as_mut().zip(later.lists.as_ref()) {
+            ends.extend(later[1..].iter().map(|end| end + values));
+        }
+        self.ends
+            .extend(later.ends[1..].iter().map(|end| end + bytes));
+        self.present.extend_from_slice(&later.present);
+        self.numbers.extend_from_slice(&later.numbers);
+        self.zones.extend_from_slice(&later.zones);
+        self.text.push_str(&later.text);
+        Ok(())
+    }
+
     pub(crate) fn truncate(&mut self, rows: usize) {
         let values = self.values_in(rows);
         if let Some(ends) = &mut self.lists {

@@ -24,6 +24,7 @@ mod folder;
 mod json;
 mod load;
 mod lock;
+mod nowhere;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
@@ -32,6 +33,7 @@ mod sql;
 mod sqlite;
 mod target;
 
+pub(crate) use self::nowhere::Nowhere;
 #[cfg(feature = "arrow")]
 #[doc(hidden)]
 pub use arrow::ArrowStream;

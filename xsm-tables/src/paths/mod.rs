@@ -5,6 +5,7 @@ mod tree;
 
 use xsm_io::usage_error;
 use xsm_runtime::Place;
+use xsm_runtime::ports::Match;
 use xsm_runtime::scan::{Kind, Scanner, Tape};
 use xsm_runtime::value::is_ncname;
 
@@ -12,7 +13,7 @@ use self::dictionary::Dictionary;
 use self::tree::{DOCUMENT, Tree};
 use crate::load::{Mark, Outlet, Sheet, Shredder};
 use crate::model::{Batch, Column, Output, Table, Type, Value};
-use crate::shred::{is_blank, is_nil, memory_limit};
+use crate::shred::{is_blank, is_nil};
 use crate::{Error, Load, Result, Settings};
 
 /// Loads any XML into the tables `documents`, `shredded`, `elements` and `element_groups`.
@@ -92,8 +93,6 @@ impl Paths {
             earlier: Checkpoint::default(),
             suspect: None,
             validates: settings.input.get_validate(),
-            max_memory: settings.input.get_max_memory(),
-            peak_held_bytes: 0,
         };
         Load::new(Box::new(run), output, settings)
     }
@@ -140,8 +139,6 @@ struct Run {
     earlier: Checkpoint,
     suspect: Option<Suspect>,
     validates: bool,
-    max_memory: u64,
-    peak_held_bytes: u64,
 }
 
 impl Run {
@@ -273,29 +270,19 @@ impl Run {
         let batches = self.batches().into_iter().map(|(batch, _)| batch);
         (batches.filter(|batch| batch.is_full())).try_for_each(|batch| outlet.output.write(batch))
     }
-
-    fn check_memory(&mut self) -> Result<()> {
-        let full = Some(&self.shredded).filter(|batch| batch.is_full());
-        let held = self.text.len()
-            + self.tree.bytes
-            + self.dictionary.bytes
-            + full.map_or(0, Batch::bytes)
-            + self.suspect.as_ref().map_or(0, |it| it.markup.len());
-        self.peak_held_bytes = self.peak_held_bytes.max(held as u64);
-        if held as u64 > self.max_memory {
-            return Err(memory_limit(self.max_memory));
-        }
-        Ok(())
-    }
 }
 
 impl Shredder for Run {
-    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner> {
+    fn begin(&mut self) {
         self.mark();
-        Ok(scanner.tolerate_violations(outlet.rejects_records()))
     }
 
-    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()> {
+    fn read(
+        &mut self,
+        scanner: &Scanner,
+        _matches: &mut [Match],
+        outlet: &mut Outlet,
+    ) -> Result<()> {
         let tape = scanner.tape();
         let mut violations = scanner.violations().iter().peekable();
         for at in 0..=tape.pause() {
@@ -322,7 +309,7 @@ impl Shredder for Run {
         } else if outlet.source.line.is_none() {
             self.write_full(outlet)?;
         }
-        (self.check_memory()).map_err(|error| error.in_input(tape.place(tape.pause())))
+        Ok(())
     }
 
     fn end(&mut self, outlet: &mut Outlet) -> Result<()> {
@@ -350,7 +337,12 @@ impl Shredder for Run {
         tables.collect()
     }
 
-    fn peak_held_bytes(&self) -> u64 {
-        self.peak_held_bytes
+    fn held_bytes(&self) -> usize {
+        let full = Some(&self.shredded).filter(|batch| batch.is_full());
+        self.text.len()
+            + self.tree.bytes
+            + self.dictionary.bytes
+            + full.map_or(0, Batch::bytes)
+            + self.suspect.as_ref().map_or(0, |it| it.markup.len())
     }
 }

@@ -1,22 +1,16 @@
 //! Compiles rules into machines, for the interpreter or as Rust.
 
-use std::fmt::Write;
-
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use xsm_compiler::{CompileOptions, Compiled, QueryError, core, syntax};
-use xsm_runtime::value::Axis;
+use xsm_compiler::{Compiled, QueryError, Records};
 
 use super::reads::reads;
-use super::table::XSI;
 use super::{Expressions, Loader, Machines};
 use crate::Result;
 use crate::model::Type;
-use crate::rules::Part::{Item, Key};
+use crate::rules::Part::{self, Item, Key};
 use crate::rules::Rules;
 use crate::rules::plan::{Plan, Route};
-
-const ERRORS: &str = "$Q{http://www.w3.org/2005/xqt-errors}";
 
 /// The machine for the paths, and for each table that of its expressions.
 struct Parts(Compiled, Vec<Option<Query>>);
@@ -79,7 +73,7 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
         items.extend(quote!(mod #module { #machine }));
         features.extend(query.features());
         expressions.push(quote! {
-            Some(::xsm_tables::command::Expressions {
+            Some(::xsm_tables::native::Expressions {
                 start: Box::new(#module::start),
                 is_local: #is_local,
                 reads: #reads.to_owned(),
@@ -90,8 +84,8 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
     items.extend(quote! {
         const RULES: &str = #text;
 
-        fn machines() -> ::xsm_tables::command::Machines {
-            ::xsm_tables::command::Machines {
+        fn machines() -> ::xsm_tables::native::Machines {
+            ::xsm_tables::native::Machines {
                 paths: Box::new(start),
                 expressions: Vec::from([#(#expressions),*]),
             }
@@ -108,81 +102,36 @@ fn compile(rules: &Rules) -> Result<Parts> {
     Ok(Parts(paths, queries.collect::<Result<_>>()?))
 }
 
-/// One query for the expressions of a table. Each catches its own error, so that it fails only
-/// its record.
+/// One machine for the expressions of a table, if it has any.
 fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<Query>> {
-    let options = CompileOptions {
+    let namespaces = rules.namespaces.iter();
+    let records = Records {
+        route,
+        namespaces: namespaces
+            .map(|(prefix, uri)| (&**prefix, &**uri))
+            .collect(),
+        variables: &rules.variables,
         any_namespace: rules.any_namespace,
-        returns_rows: true,
-        ..CompileOptions::default()
     };
-    let (prolog, mut fields, mut is_local) = (prolog(rules), Vec::new(), true);
-    let mut covers = Vec::new();
+    let fault = |within: &[Part<'_>], error| {
+        let place = [&[Key("table"), Item(table), Key("columns")], within].concat();
+        rules.fault(&place, described(&error))
+    };
+    let mut columns = Vec::new();
     for (index, column) in rules.tables[table].columns.iter().flatten().enumerate() {
         let Some(expr) = &column.expr else { continue };
-        let fault = |error| {
-            let place = [
-                Key("table"),
-                Item(table),
-                Key("columns"),
-                Item(index),
-                Key("expr"),
-            ];
-            rules.fault(&place, described(&error))
-        };
-        is_local &= xsm_compiler::check_expression(&prolog, expr, &options).map_err(fault)?;
-        let alone = format!("{prolog}{} ! ({expr})", path(route));
-        covers.extend(reads(&lowered(&alone, rules).map_err(fault)?));
-        fields.push(format!(
-            "'{}': try {{ '', {} }} \
-             catch * {{ local-name-from-QName({ERRORS}code), {ERRORS}description }}",
-            fields.len(),
-            values(expr, column.kind)
-        ));
+        let checked = records.column(expr, matches!(column.kind, Type::Integer | Type::Decimal));
+        columns.push(checked.map_err(|error| fault(&[Item(index), Key("expr")], error))?);
     }
-    if fields.is_empty() {
+    if columns.is_empty() {
         return Ok(None);
     }
-    let text = format!(
-        "{prolog}{} ! map {{\n{}\n}}",
-        path(route),
-        fields.join(",\n")
-    );
-    match xsm_compiler::compile(&text, &options) {
-        Ok(machine) => Ok(Some(Query {
-            machine,
-            is_local,
-            reads: serde_json::to_string(&covers).map_err(std::io::Error::from)?,
-        })),
-        Err(error) => Err(rules.fault(
-            &[Key("table"), Item(table), Key("columns")],
-            described(&error),
-        )),
-    }
-}
-
-fn lowered(text: &str, rules: &Rules) -> Result<core::Query, QueryError> {
-    let options = core::LowerOptions {
-        any_namespace: rules.any_namespace,
-        ..core::LowerOptions::default()
-    };
-    core::lower(&syntax::parse(text)?, &options)
-}
-
-/// The atomic values of an expression, as a column of this type takes them.
-fn values(expr: &str, kind: Type) -> String {
-    let values = format!(
-        "data(for $item in ({expr}) return typeswitch ($item) \
-         case $element as element() return $element[not(\
-         normalize-space(@Q{{{XSI}}}nil) = ('true', '1') and normalize-space() = '')] \
-         default return $item)"
-    );
-    match kind {
-        Type::Integer | Type::Decimal => {
-            format!("(# Q{{{}}}exact #) {{ {values} }}", xsm_compiler::PRAGMAS)
-        }
-        _ => values,
-    }
+    let covers = Vec::from_iter(columns.iter().flat_map(|column| reads(&column.alone)));
+    Ok(Some(Query {
+        machine: (records.compile(&columns)).map_err(|error| fault(&[], error))?,
+        is_local: columns.iter().all(|column| column.is_local),
+        reads: serde_json::to_string(&covers).map_err(std::io::Error::from)?,
+    }))
 }
 
 fn described(error: &QueryError) -> String {
@@ -190,43 +139,4 @@ fn described(error: &QueryError) -> String {
         Some(help) => format!("{error}; {help}"),
         None => error.to_string(),
     }
-}
-
-fn prolog(rules: &Rules) -> String {
-    let mut prolog = String::new();
-    for (prefix, namespace) in &rules.namespaces {
-        let namespace = escaped(namespace);
-        _ = match prefix.as_str() {
-            "xml" => Ok(()),
-            "" => writeln!(prolog, "declare default element namespace '{namespace}';"),
-            _ => writeln!(prolog, "declare namespace {prefix} = '{namespace}';"),
-        };
-    }
-    for name in &rules.variables {
-        _ = writeln!(prolog, "declare variable ${name} external;");
-    }
-    prolog
-}
-
-fn path(route: &Route) -> String {
-    let steps = route.iter().map(|(axis, test)| {
-        let axis = if *axis == Axis::Child { "/" } else { "//" };
-        match (&test.namespace, test.local.as_deref()) {
-            (None, None) => format!("{axis}*"),
-            (None, Some(local)) => format!("{axis}*:{local}"),
-            (Some(namespace), local) => {
-                format!("{axis}Q{{{}}}{}", escaped(namespace), local.unwrap_or("*"))
-            }
-        }
-    });
-    steps.collect()
-}
-
-/// A namespace as it can stand in quotes or in braces.
-fn escaped(namespace: &str) -> String {
-    let characters = namespace.chars().map(|character| match character {
-        '&' | '\'' | '{' | '}' => format!("&#{};", u32::from(character)),
-        _ => character.to_string(),
-    });
-    characters.collect()
 }

@@ -2,54 +2,61 @@
 
 use std::collections::BTreeMap;
 
-use xsm_runtime::drive::Machine;
-use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Field, Ports, RowQueue};
-use xsm_runtime::scan::Tape;
+use xsm_runtime::ports::{Field, fields_of};
+use xsm_runtime::value::Item;
 
-use super::Expressions;
 use crate::{Error, Result};
 
 /// For each expression, an empty string and then its values, or the code and text of its error.
 pub type Results = Vec<Vec<String>>;
 
+/// The rows of one port, until their records close.
+#[derive(Clone)]
 pub struct Computed {
-    pub machine: Box<dyn Machine>,
-    ports: Ports,
+    names: Vec<String>,
     /// By the number of the match on the table's path.
     arrived: BTreeMap<u64, Results>,
-    count: u64,
+    /// How many rows have come.
+    pub count: u64,
+    pub held_bytes: usize,
 }
 
 impl Computed {
-    pub fn new(expressions: &Expressions, columns: usize, context: Context) -> Self {
-        let names = Vec::from_iter((0..columns).map(|column| column.to_string()));
-        let rows = RowQueue::<Results>::new(&names, |fields| {
-            let values = |field: &Field<'_>| field.get::<Vec<String>, Vec<()>>("");
-            fields.iter().map(values).collect()
-        });
+    pub fn new(columns: usize) -> Self {
         Self {
-            machine: (expressions.start)(context),
-            ports: Ports::for_rows(rows),
+            names: (0..columns).map(|column| column.to_string()).collect(),
             arrived: BTreeMap::new(),
             count: 0,
+            held_bytes: 0,
         }
     }
 
-    pub fn run(&mut self, tape: &Tape) -> Result<()> {
-        self.machine.run(tape, &mut self.ports)?;
-        let queue = self.ports.rows.target_mut::<RowQueue<Results>>();
-        for results in queue.into_iter().flat_map(|it| it.rows.drain(..)) {
-            self.arrived.insert(self.count, results);
-            self.count += 1;
-        }
+    pub fn row(&mut self, fields: &[Field<'_>]) -> Result<()> {
+        let values = |field: &Field<'_>| field.get::<Vec<String>, Vec<()>>("");
+        let results = fields.iter().map(values).collect::<Result<_>>()?;
+        self.held_bytes += bytes_of(&results);
+        self.arrived.insert(self.count, results);
+        self.count += 1;
         Ok(())
+    }
+
+    pub fn item(&mut self, item: &Item) -> Result<()> {
+        self.row(&fields_of(item, &self.names)?)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.arrived.is_empty()
     }
 
     /// The results for a match, unless they depend on input that is still to come.
     pub fn take(&mut self, number: u64) -> Option<Results> {
-        self.arrived.remove(&number)
+        (self.arrived.remove(&number)).inspect(|results| self.held_bytes -= bytes_of(results))
     }
+}
+
+fn bytes_of(results: &Results) -> usize {
+    let values = results.iter().flatten();
+    values.map(|value| size_of::<String>() + value.len()).sum()
 }
 
 /// The values of one expression.

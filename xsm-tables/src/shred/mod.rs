@@ -1,7 +1,12 @@
 //! Shreds documents by rules.
 //!
 //! All the paths of the rules are composed into one machine, which reports where each matches. The
-//! expressions of a table are one query, and so one more machine. Both read the same tapes.
+//! expressions of a table are one query, and so one more machine, with a row port of its own. The
+//! driver runs them abreast, and `run` then walks the matches and rows of each window into records.
+//!
+//! A piece of the input on another thread has a fork of all that. It counts its keys from zero and
+//! its lines from one, and both are shifted when it is absorbed. It is absorbed only if it has left
+//! the records and columns around it as one thread would have, and is otherwise read again.
 
 mod audit;
 #[cfg(feature = "compile")]
@@ -25,7 +30,9 @@ use self::audit::Coverage;
 #[cfg(feature = "compile")]
 pub use self::compile::{Emitted, emit};
 pub(crate) use self::record::is_blank;
-pub(crate) use self::run::{Run, memory_limit};
+#[cfg(feature = "arrow")]
+pub(crate) use self::run::OffsetKeys;
+pub(crate) use self::run::Run;
 #[cfg(feature = "compile")]
 pub(crate) use self::table::XSI;
 pub(crate) use self::table::is_nil;

@@ -11,6 +11,7 @@ use crate::model::{Batch, Column, Type, Value};
 /// The most text that is held for elements which will probably make no column.
 pub const MOST_TENTATIVE_BYTES: usize = 16 << 20;
 
+#[derive(Clone)]
 enum Cell {
     Text(Range<usize>),
     Decimal(Range<usize>),
@@ -18,6 +19,7 @@ enum Cell {
 }
 
 /// Why the text of an element is gathered.
+#[derive(Clone)]
 pub enum Purpose {
     Content(usize),
     OwnText(usize, String),
@@ -28,6 +30,7 @@ pub enum Purpose {
 }
 
 /// An open element whose text is gathered.
+#[derive(Clone)]
 pub struct Capture {
     pub purpose: Purpose,
     pub depth: u32,
@@ -41,7 +44,7 @@ pub struct Capture {
     pub cells_before: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Record {
     pub key: i64,
     pub parent: Option<i64>,

@@ -1,15 +1,19 @@
-//! Runs the machines of some rules over each window, and walks what they find.
+//! Walks what the machines of some rules find in each window.
+//!
+//! An expression may need input that lies after its record. The windows from that record on then
+//! wait, with their matches, until its machine has given the row.
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use xsm_io::usage_error;
-use xsm_runtime::drive::{Machine, MainPathWatch};
+use xsm_runtime::drive::{Abreast, MainPathWatch};
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Match, Ports, Serialization};
+use xsm_runtime::ports::{Field, Match};
 use xsm_runtime::scan::validate::Violation;
-use xsm_runtime::scan::{Scanner, Tape};
-use xsm_runtime::value::{Atomic, NodeTest};
+use xsm_runtime::scan::{Offsets, Scanner, Tape};
+use xsm_runtime::value::{Atomic, Item, NodeTest};
 
 use super::audit::Audit;
 use super::computed::Computed;
@@ -19,7 +23,7 @@ use super::{Loader, Program};
 use crate::load::{Outlet, Settings, Shredder};
 use crate::model::{Output, Table};
 use crate::rules::path::Start;
-use crate::{Error, ErrorKind, Result};
+use crate::{Place, Result};
 
 /// A window that waits until a later one has decided an expression.
 struct Delayed {
@@ -28,11 +32,16 @@ struct Delayed {
     violations: Vec<Violation>,
 }
 
+/// Gives each record the offset of its start tag as its key, so that ranges need not know of each other.
+pub struct OffsetKeys {
+    pub offsets: Offsets,
+    /// The key for offset 0.
+    pub first: i64,
+}
+
 pub struct Run {
     program: Arc<Program>,
     context: Context,
-    paths: Box<dyn Machine>,
-    ports: Ports,
     walk: Walk,
     delayed: VecDeque<(Delayed, Vec<i64>)>,
     delayed_bytes: usize,
@@ -46,7 +55,8 @@ pub struct Run {
     has_ended: bool,
     /// Whether warnings say where. A part of a file does not know its lines.
     tells_places: bool,
-    peak_held_bytes: u64,
+    /// Present if keys do not just count.
+    pub offset_keys: Option<OffsetKeys>,
 }
 
 impl Run {
@@ -77,8 +87,6 @@ impl Run {
             (table, MainPathWatch::new(&steps))
         });
         let mut run = Self {
-            paths: (program.machines.paths)(context.clone()),
-            ports: Ports::for_markup(&Serialization::default()),
             walk: Walk::new(
                 program.actions.clone(),
                 tables.collect::<Result<_>>()?,
@@ -91,7 +99,7 @@ impl Run {
             barren: Default::default(),
             has_ended: false,
             tells_places: true,
-            peak_held_bytes: 0,
+            offset_keys: None,
             context,
             program,
         };
@@ -100,19 +108,9 @@ impl Run {
     }
 
     fn start_expressions(&mut self) {
-        let Program {
-            tables, machines, ..
-        } = &*self.program;
-        let computed = tables
-            .iter()
-            .zip(&machines.expressions)
-            .map(|(plan, expressions)| {
-                Some(Computed::new(
-                    expressions.as_ref()?,
-                    plan.computed.len(),
-                    self.context.clone(),
-                ))
-            });
+        let tables = &self.program.tables;
+        let columns = tables.iter().map(|plan| plan.computed.len());
+        let computed = columns.map(|count| (count > 0).then(|| Computed::new(count)));
         self.walk.computed = computed.collect();
         self.walk.matched = vec![0; tables.len()];
     }
@@ -133,36 +131,91 @@ impl Run {
         self.tells_places = false;
     }
 
-    /// Reads the scanner's tape. `least_key` gives the least key for a record at a token, if keys
-    /// do not just count.
-    pub fn read_keyed(
+    /// The least key for a record at each match, or none at all if keys just count.
+    fn least_keys(&mut self, scanner: &Scanner, matches: &[Match]) -> Vec<i64> {
+        let Some(OffsetKeys { offsets, first }) = &mut self.offset_keys else {
+            return Vec::new();
+        };
+        let key = |found: &Match| match (found.path as usize) < self.program.tables.len() {
+            true => *first + offsets.of(scanner, found.at as usize).cast_signed(),
+            false => 0,
+        };
+        matches.iter().map(key).collect()
+    }
+
+    /// Says which top tables have no rows because their paths match nothing.
+    fn unmatched(&self) -> impl Iterator<Item = String> {
+        let empty = self
+            .watches
+            .iter()
+            .filter(|(table, _)| self.walk.tables[*table].rows == 0);
+        empty.map(|(table, watch)| {
+            let name = &self.program.tables[*table].table.name;
+            match watch.warning_with(|it| format!("add \"\" = {it:?} under [namespaces]")) {
+                Some(why) => format!("table {name:?} got no rows: {why}"),
+                None => format!("table {name:?} got no rows"),
+            }
+        })
+    }
+}
+
+fn context(program: &Program, settings: &Settings) -> Result<Context> {
+    let mut context = Context::new();
+    context.set_options(settings.input.clone());
+    for (name, value) in &settings.variables {
+        if !program.variables.contains(name) {
+            return Err(usage_error(format!(
+                "the rules have no variable ${name}; start them with variables = [{name:?}]"
+            )));
+        }
+        context.bind(name, Atomic::untyped(value.as_str()).into());
+    }
+    let is_unbound = |name: &&String| settings.variables.iter().all(|(bound, _)| bound != *name);
+    match program.variables.iter().find(is_unbound) {
+        Some(name) => Err(usage_error(format!(
+            "${name} has no value; give it one with --var {name}=VALUE"
+        ))),
+        None => Ok(context),
+    }
+}
+
+impl Shredder for Run {
+    fn machines(&self) -> Abreast {
+        let (mut all, machines) = (Abreast::default(), &self.program.machines);
+        for (table, expressions) in machines.expressions.iter().enumerate() {
+            if let Some(expressions) = expressions {
+                all.push(table, (expressions.start)(self.context.clone()));
+            }
+        }
+        // It gives no rows, so its port does not matter.
+        all.push(0, (machines.paths)(self.context.clone()));
+        all
+    }
+
+    fn begin(&mut self) {
+        self.walk.begin();
+        self.records_before = self.walk.records;
+        self.walk.mark();
+    }
+
+    fn row(&mut self, table: usize, fields: &[Field<'_>]) -> Result<()> {
+        (self.walk.computed[table].as_mut()).map_or(Ok(()), |computed| computed.row(fields))
+    }
+
+    fn item(&mut self, table: usize, item: &Item) -> Result<()> {
+        (self.walk.computed[table].as_mut()).map_or(Ok(()), |computed| computed.item(item))
+    }
+
+    fn read(
         &mut self,
         scanner: &Scanner,
+        matches: &mut [Match],
         outlet: &mut Outlet,
-        least_key: Option<&mut dyn FnMut(usize) -> i64>,
     ) -> Result<()> {
         let (tape, violations) = (scanner.tape(), scanner.violations());
-        self.watches
-            .iter_mut()
-            .for_each(|(_, watch)| watch.observe(tape));
-        for computed in self.walk.computed.iter_mut().flatten() {
-            computed.run(tape)?;
-        }
-        self.ports.matches.clear();
-        self.paths.run(tape, &mut self.ports)?;
-        let matches = &mut self.ports.matches;
+        (self.watches.iter_mut()).for_each(|(_, watch)| watch.observe(tape));
         matches.sort();
-        let tables = self.program.tables.len();
-        let keys = least_key.map_or(Vec::new(), |key| {
-            let is_record = |found: &Match| (found.path as usize) < tables;
-            Vec::from_iter(matches.iter().map(|it| {
-                if is_record(it) {
-                    key(it.at as usize)
-                } else {
-                    0
-                }
-            }))
-        });
+        let keys = self.least_keys(scanner, matches);
         while let Some((
             Delayed {
                 tape,
@@ -194,88 +247,12 @@ impl Run {
             self.delayed_bytes += tape.held_bytes();
             let delayed = Delayed {
                 tape: tape.clone(),
-                matches: matches.clone(),
+                matches: matches.to_vec(),
                 violations: violations.to_vec(),
             };
             self.delayed.push_back((delayed, keys));
         }
-        self.check_memory()
-            .map_err(|error| error.in_input(tape.place(tape.pause())))
-    }
-
-    fn check_memory(&mut self) -> Result<()> {
-        let held = (self.walk.held_bytes() + self.delayed_bytes) as u64;
-        self.peak_held_bytes = self.peak_held_bytes.max(held);
-        // Rows that only wait for their batch to fill are not held against the limit.
-        let batched = self.walk.tables.iter().map(|table| &table.sheet.batch);
-        let batched = batched
-            .filter(|batch| !batch.is_full())
-            .map(|batch| batch.bytes() as u64);
-        let limit = self.context.options().get_max_memory();
-        if held > limit && held - batched.sum::<u64>() > limit {
-            return Err(memory_limit(limit));
-        }
         Ok(())
-    }
-
-    /// Says which top tables have no rows because their paths match nothing.
-    fn unmatched(&self) -> impl Iterator<Item = String> {
-        let empty = self
-            .watches
-            .iter()
-            .filter(|(table, _)| self.walk.tables[*table].rows == 0);
-        empty.map(|(table, watch)| {
-            let name = &self.program.tables[*table].table.name;
-            match watch.warning_with(|it| format!("add \"\" = {it:?} under [namespaces]")) {
-                Some(why) => format!("table {name:?} got no rows: {why}"),
-                None => format!("table {name:?} got no rows"),
-            }
-        })
-    }
-}
-
-pub fn memory_limit(limit: u64) -> Error {
-    let message = format!(
-        "the load holds more than the memory limit of {limit} bytes; \
-         raise it with --max-memory SIZE"
-    );
-    Error::new(ErrorKind::Limit, message)
-}
-
-fn context(program: &Program, settings: &Settings) -> Result<Context> {
-    let mut context = Context::new();
-    context.set_options(settings.input.clone());
-    for (name, value) in &settings.variables {
-        if !program.variables.contains(name) {
-            return Err(usage_error(format!(
-                "the rules have no variable ${name}; start them with variables = [{name:?}]"
-            )));
-        }
-        context.bind(name, Atomic::untyped(value.as_str()).into());
-    }
-    let is_unbound = |name: &&String| settings.variables.iter().all(|(bound, _)| bound != *name);
-    match program.variables.iter().find(is_unbound) {
-        Some(name) => Err(usage_error(format!(
-            "${name} has no value; give it one with --var {name}=VALUE"
-        ))),
-        None => Ok(context),
-    }
-}
-
-impl Shredder for Run {
-    fn begin(&mut self, scanner: Scanner, outlet: &mut Outlet) -> Result<Scanner> {
-        self.walk.begin();
-        self.records_before = self.walk.records;
-        self.walk.mark();
-        let mut machines = self.walk.computed.iter().flatten();
-        let keeps_ancestors = machines.any(|it| it.machine.keeps_ancestors());
-        Ok(scanner
-            .keep_ancestors(keeps_ancestors)
-            .tolerate_violations(outlet.rejects_records()))
-    }
-
-    fn read(&mut self, scanner: &Scanner, outlet: &mut Outlet) -> Result<()> {
-        self.read_keyed(scanner, outlet, None)
     }
 
     fn end(&mut self, outlet: &mut Outlet) -> Result<()> {
@@ -297,7 +274,6 @@ impl Shredder for Run {
         self.walk.rewind();
         self.delayed.clear();
         self.delayed_bytes = 0;
-        self.paths = (self.program.machines.paths)(self.context.clone());
         self.start_expressions();
     }
 
@@ -322,7 +298,47 @@ impl Shredder for Run {
         tables.collect()
     }
 
-    fn peak_held_bytes(&self) -> u64 {
-        self.peak_held_bytes
+    fn held_bytes(&self) -> usize {
+        self.walk.held_bytes() + self.delayed_bytes
+    }
+
+    fn ready_bytes(&self) -> usize {
+        self.walk.tables.iter().map(TableState::ready_bytes).sum()
+    }
+
+    fn fork(&self) -> Option<Box<dyn Shredder>> {
+        (self.delayed.is_empty() && self.offset_keys.is_none()).then_some(())?;
+        Some(Box::new(Self {
+            program: self.program.clone(),
+            context: self.context.clone(),
+            walk: self.walk.fork()?,
+            delayed: VecDeque::new(),
+            watches: self.watches.clone(),
+            barren: Default::default(),
+            offset_keys: None,
+            ..*self
+        }))
+    }
+
+    fn accepts(&self, fork: &dyn Shredder, has_rejected: bool) -> bool {
+        (fork as &dyn Any)
+            .downcast_ref()
+            .is_some_and(|fork: &Self| {
+                fork.delayed.is_empty()
+                    && self.watches == fork.watches
+                    && self.walk.accepts(&fork.walk, has_rejected)
+            })
+    }
+
+    fn absorb(
+        &mut self,
+        fork: &mut dyn Shredder,
+        start: &Place,
+        outlet: &mut Outlet,
+    ) -> Result<()> {
+        let fork = (fork as &mut dyn Any).downcast_mut::<Self>();
+        fork.map_or(Ok(()), |fork| {
+            self.walk.absorb(&mut fork.walk, start, outlet)
+        })
     }
 }

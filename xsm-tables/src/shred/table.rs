@@ -311,9 +311,62 @@ impl TableState {
         }
     }
 
+    /// Rows that only wait for their batch to fill are not held against the limit.
     pub fn held_bytes(&self) -> usize {
         let open = self.open_records().iter().map(Record::held_bytes);
-        open.sum::<usize>() + self.waiting_bytes + self.sheet.batch.bytes()
+        open.sum::<usize>() + self.waiting_bytes + self.sheet.batch.bytes() - self.ready_bytes()
+    }
+
+    pub fn ready_bytes(&self) -> usize {
+        let batch = Some(&self.sheet.batch).filter(|batch| !batch.is_full());
+        batch.map_or(0, |batch| batch.bytes())
+    }
+
+    /// One for a later piece, whose keys count from zero. The records that are open around the
+    /// piece have their keys already, and get the complements, so that the two kinds differ by sign.
+    pub fn fork(&self) -> Option<Self> {
+        let mut records = Vec::new();
+        for record in self.open_records() {
+            (record.captures.is_empty() && record.key >= 0).then_some(())?;
+            records.push(record.clone());
+        }
+        records
+            .iter_mut()
+            .for_each(|record| record.key = !record.key);
+        Some(Self {
+            plan: self.plan.clone(),
+            sheet: self.sheet.fork(),
+            next_key: 0,
+            rows: 0,
+            records,
+            open: self.open,
+            waiting: Vec::new(),
+            waiting_bytes: 0,
+            mark: Default::default(),
+        })
+    }
+
+    /// Whether a fork has only added rows, and has left the records around its piece alone.
+    pub fn accepts(&self, fork: &Self, has_rejected: bool) -> bool {
+        let state = |it: &Record| (it.cell_count(), it.repeated.is_some());
+        let (own, forked) = (self.open_records().iter(), fork.open_records().iter());
+        // A record within one of its own table is written after that one.
+        (self.open == 0 || fork.rows == 0)
+            && own.map(state).eq(forked.map(state))
+            && self.next_key.checked_add(fork.next_key).is_some()
+            && self.sheet.accepts(&fork.sheet, has_rejected)
+    }
+
+    /// Takes the rows of an accepted fork. `next_keys` are those of all tables before its piece.
+    pub fn absorb(&mut self, fork: &mut Self, next_keys: &[i64]) -> Result<()> {
+        let shifted = |first: i64| move |key: i64| if key < 0 { !key } else { first + key };
+        fork.sheet.batch.renumber(0, shifted(self.next_key));
+        if let Some(parent) = self.plan.parent {
+            fork.sheet.batch.renumber(1, shifted(next_keys[parent]));
+        }
+        self.next_key += std::mem::take(&mut fork.next_key);
+        self.rows += std::mem::take(&mut fork.rows);
+        self.sheet.absorb(&mut fork.sheet)
     }
 
     /// Notes a place to come back to. No record may be open.

@@ -1,4 +1,8 @@
 //! Turns the matches that a machine reports into records, in the order of the input.
+//!
+//! A match is only an open tag. Whatever needs an element's end, a record or a text that is being
+//! gathered, goes on a stack, and is closed before the next match that lies after it. So the walk
+//! touches only the elements that the rules name, and a tape need not hold a whole record.
 
 use std::sync::Arc;
 
@@ -36,14 +40,24 @@ enum Awaited {
     Capture,
 }
 
+/// Where an error at the close of an element is said to be, however the input was cut.
+#[derive(Clone, Copy)]
+enum Start {
+    /// Its Open, on this tape.
+    Token(usize),
+    /// The line and column of an Open on an earlier tape.
+    Earlier(u64, u64),
+    /// It is a record whose values were all checked as they came, so no lines were counted for it.
+    Unneeded,
+}
+
 /// An element whose close is awaited.
 #[derive(Clone, Copy)]
 struct Open {
     awaited: Awaited,
     table: usize,
     depth: u32,
-    /// Its Open, if that is on this tape.
-    start: Option<usize>,
+    start: Start,
     close: usize,
 }
 
@@ -116,13 +130,54 @@ impl Walk {
     }
 
     pub fn held_bytes(&self) -> usize {
-        let machines = self
-            .computed
-            .iter()
-            .flatten()
-            .map(|it| it.machine.held_bytes());
+        let computed = self.computed.iter().flatten().map(|it| it.held_bytes);
         let tables = self.tables.iter().map(TableState::held_bytes);
-        machines.chain(tables).sum::<usize>() + self.unit.as_ref().map_or(0, |it| it.markup.len())
+        computed.chain(tables).sum::<usize>() + self.unit.as_ref().map_or(0, |it| it.markup.len())
+    }
+
+    /// One for a later piece of the input, unless a record is held to be set aside whole, or the
+    /// text of an open element is being gathered.
+    pub fn fork(&self) -> Option<Self> {
+        self.is_settled().then_some(())?;
+        let tables = self.tables.iter().map(TableState::fork);
+        let (tables, audit) = (tables.collect::<Option<_>>()?, self.audit.fork()?);
+        Some(Self {
+            computed: self.computed.clone(),
+            matched: self.matched.clone(),
+            stack: self.stack.clone(),
+            ..Self::new(self.actions.clone(), tables, audit)
+        })
+    }
+
+    fn is_settled(&self) -> bool {
+        self.unit.is_none() && self.computed.iter().flatten().all(Computed::is_empty)
+    }
+
+    /// For each table with expressions, how many of its matches have no results yet.
+    fn awaited_results(&self) -> impl Iterator<Item = Option<u64>> {
+        let tables = self.computed.iter().zip(&self.matched);
+        tables.map(|(computed, matched)| matched.checked_sub(computed.as_ref()?.count))
+    }
+
+    /// Whether a fork has come back to this state.
+    pub fn accepts(&self, fork: &Self, has_rejected: bool) -> bool {
+        let mut tables = self.tables.iter().zip(&fork.tables);
+        fork.is_settled()
+            && self.stack.len() == fork.stack.len()
+            && self.awaited_results().eq(fork.awaited_results())
+            && self.audit.accepts(&fork.audit)
+            && tables.all(|(table, forked)| table.accepts(forked, has_rejected))
+    }
+
+    /// Takes the rows and losses of an accepted fork, whose piece begins at `start`.
+    pub fn absorb(&mut self, fork: &mut Self, start: &Place, outlet: &mut Outlet) -> Result<()> {
+        let next_keys = Vec::from_iter(self.tables.iter().map(|table| table.next_key));
+        for (table, forked) in self.tables.iter_mut().zip(&mut fork.tables) {
+            table.absorb(forked, &next_keys)?;
+        }
+        self.records += std::mem::take(&mut fork.records);
+        (self.audit.losses).absorb(&fork.audit.losses, start);
+        self.write_full(outlet)
     }
 
     /// Reads a window. If it says false, a record is waiting for its expressions, and the same
@@ -228,7 +283,7 @@ impl Walk {
             awaited,
             table,
             depth: tape.depth(at),
-            start: Some(at),
+            start: Start::Token(at),
             close: tape.close_of(at),
         });
     }
@@ -315,16 +370,18 @@ impl Walk {
                 checked.and(state.end_record(open.close))
             }
         };
-        let place = || tape.place(open.start.unwrap_or(open.close));
+        let place = || match open.start {
+            Start::Token(at) => tape.place(at),
+            Start::Earlier(line, column) => Place::new(line, column),
+            Start::Unneeded => tape.place(open.close),
+        };
         closed.or_else(|error| self.fail(error.in_input(place())))?;
         match &self.unit {
             Some(unit) if unit.base == self.stack.len() => {
                 self.end_unit(tape, open.close, outlet)?
             }
             None if outlet.source.line.is_none() => {
-                self.tables[open.table]
-                    .sheet
-                    .write_if_full(&mut *outlet.output)?;
+                outlet.write_if_full(&mut self.tables[open.table].sheet)?;
             }
             _ => {}
         }
@@ -344,8 +401,7 @@ impl Walk {
     }
 
     pub fn write_full(&mut self, outlet: &mut Outlet) -> Result<()> {
-        (self.tables.iter_mut())
-            .try_for_each(|table| table.sheet.write_if_full(&mut *outlet.output))
+        (self.tables.iter_mut()).try_for_each(|table| outlet.write_if_full(&mut table.sheet))
     }
 
     fn end_window(&mut self, tape: &Tape) {
@@ -353,8 +409,22 @@ impl Walk {
         self.tables
             .iter_mut()
             .for_each(|table| table.end_window(tape));
+        let mut place_of = tape.places();
         for open in &mut self.stack {
-            (open.start, open.close) = (None, UNKNOWN);
+            open.close = UNKNOWN;
+            let Start::Token(at) = open.start else {
+                continue;
+            };
+            let plan = &self.tables[open.table].plan;
+            open.start = match open.awaited {
+                Awaited::Record(_) if !plan.is_automatic && plan.computed.is_empty() => {
+                    Start::Unneeded
+                }
+                _ => {
+                    let place = place_of(at);
+                    Start::Earlier(place.line, place.column)
+                }
+            };
         }
         if let Some(unit) = &mut self.unit {
             let from = std::mem::take(&mut unit.from);

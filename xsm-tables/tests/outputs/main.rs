@@ -8,6 +8,7 @@ mod limits;
 mod loads;
 mod paths;
 mod stream;
+mod threads;
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -1,33 +1,35 @@
 //! Any other XML log, through the user's query.
 
-use std::collections::VecDeque;
 use std::io::{self, Read};
+use std::sync::Arc;
 
 use xsm::Options;
-use xsm_compiler::{CompileOptions, Compiled};
-use xsm_runtime::drive::{Machine, Stream};
+use xsm_compiler::Compiled;
+use xsm_runtime::drive::Stream;
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Method, Serialization};
+use xsm_runtime::ports::{Field, Ports, RowTarget};
+use xsm_runtime::value::{Item, Sequence};
 
 use super::time::{DATE_ADVICE, Moment, microseconds, parse_time};
 use super::{Cost, Execution, Identity, LogOptions, Runs, Sink, xml};
 use crate::{Dialect, fault};
 use crate::{Error, ErrorKind, Result};
 
+const CHUNK_BYTES: u64 = 64 << 10;
 const KEYS: [&str; 6] = ["text", "user", "time", "cpu_time", "elapsed_time", "id"];
 
 pub struct CustomQuery {
-    name: String,
+    name: Arc<str>,
     compiled: Compiled,
     dialect: Dialect,
 }
 
 impl CustomQuery {
     pub fn compile(name: &str, query: &str, dialect: Dialect) -> Result<Self> {
-        let compiled = xsm_compiler::compile(query, &CompileOptions::default())
+        let compiled = xsm_compiler::compile_items(query)
             .map_err(|error| Error::new(ErrorKind::Query, error.render(query, name)))?;
         Ok(Self {
-            name: name.to_owned(),
+            name: name.into(),
             compiled,
             dialect,
         })
@@ -43,49 +45,41 @@ impl CustomQuery {
         let mut context = Context::new();
         context.set_options(reading.clone());
         let machine = self.compiled.interpreter(context);
-        let stream = Stream::new(machine, &reading, &Serialization::new(Method::Csv));
-        let mut results = Results {
-            stream,
-            log,
-            ready: VecDeque::new(),
-            is_finished: false,
-            cut: None,
-        };
-        let mut rows = csv::Reader::from_reader(&mut results);
-        let unreadable = |cause: csv::Error| {
-            let inner = match cause.kind() {
-                csv::ErrorKind::Io(cause) => cause
-                    .get_ref()
-                    .and_then(|inner| inner.downcast_ref::<Error>()),
-                _ => None,
+        let ports = Ports::for_rows(Results {
+            query: self.name.clone(),
+            rows: Vec::new(),
+            has_had_row: false,
+        });
+        let mut stream = Stream::with_ports(machine, &reading, ports);
+        let mut chunk = Vec::new();
+        let (outcome, has_rows) = loop {
+            chunk.clear();
+            let is_end = log.take(CHUNK_BYTES).read_to_end(&mut chunk)? == 0;
+            let outcome = match is_end {
+                true => stream.finish(&mut io::sink()),
+                false => stream.feed(&chunk, &mut io::sink()),
             };
-            inner.map_or_else(
-                || self.misshapen(&cause.to_string()),
-                |inner| self.explained(inner),
-            )
+            let mut has_rows = false;
+            if let Some(results) = stream.ports().rows.target_mut::<Results>() {
+                has_rows = results.has_had_row;
+                for row in results.rows.drain(..) {
+                    sink.push(self.execution(row.each_ref().map(String::as_str), options)?)?;
+                }
+            }
+            if is_end {
+                break (outcome, has_rows);
+            }
+            outcome.map_err(|error| error.with_query_name(&self.name))?;
         };
-        let keys = rows.headers().map_err(unreadable)?;
-        if let Some(unknown) = keys.iter().find(|key| !KEYS.contains(key)) {
-            return Err(self.misshapen(unknown));
+        xml::pass_warnings(&stream.take_warnings(), true, sink);
+        match outcome {
+            // A query that sorts returns nothing before the end, and so would lose everything.
+            Err(cut) if cut.kind() == ErrorKind::Input && has_rows => {
+                sink.warn(format!("read up to its last whole record: {cut}"));
+                Ok(())
+            }
+            _ => outcome.map_err(|error| error.with_query_name(&self.name)),
         }
-        let columns = KEYS.map(|name| keys.iter().position(|key| key == name));
-        if columns[0].is_none() && !keys.is_empty() {
-            return Err(self.misshapen("no text"));
-        }
-        for row in rows.records() {
-            let row = row.map_err(unreadable)?;
-            let cells = columns.map(|column| {
-                column
-                    .and_then(|column| row.get(column))
-                    .unwrap_or_default()
-            });
-            sink.push(self.execution(cells, options)?)?;
-        }
-        xml::pass_warnings(&results.stream.take_warnings(), true, sink);
-        if let Some(cut) = results.cut {
-            sink.warn(format!("read up to its last whole record: {cut}"));
-        }
-        Ok(())
     }
 
     fn execution(
@@ -126,61 +120,52 @@ impl CustomQuery {
             },
         })
     }
+}
 
-    /// The results pass as CSV, which the user knows nothing of.
-    fn explained(&self, error: &Error) -> Error {
-        if !error.message().contains("not in the CSV header") {
-            return error.clone().with_query_name(&self.name);
-        }
-        let message = format!(
-            "{} returned a key that its first map lacks; give every map the same keys, with () for no value",
-            self.name
-        );
-        Error::new(ErrorKind::Query, message)
-    }
+/// Takes what the query returns, as a text for each of `KEYS`.
+struct Results {
+    query: Arc<str>,
+    rows: Vec<[String; KEYS.len()]>,
+    has_had_row: bool,
+}
 
+impl Results {
     fn misshapen(&self, found: &str) -> Error {
         let message = format!(
             "{} must return maps with text, and any of user, time, cpu_time, elapsed_time and id; found",
-            self.name
+            self.query
         );
         Error::new(ErrorKind::Query, message).with_value(found)
     }
 }
 
-/// What the query returns, as CSV.
-struct Results<'a, M> {
-    stream: Stream<M>,
-    log: &'a mut dyn Read,
-    ready: VecDeque<u8>,
-    is_finished: bool,
-    /// How the log ends, if it is inside a record.
-    cut: Option<Error>,
-}
+impl RowTarget for Results {
+    /// The query has no fixed fields, so this is a map with none.
+    fn row(&mut self, _port: usize, _fields: &[Field<'_>]) -> Result<()> {
+        Err(self.misshapen("no text"))
+    }
 
-impl<M: Machine> Results<'_, M> {
-    fn advance(&mut self) -> Result<()> {
-        let mut chunk = Vec::new();
-        if self.log.take(64 << 10).read_to_end(&mut chunk)? > 0 {
-            return self.stream.feed(&chunk, &mut self.ready);
+    fn item(&mut self, _port: usize, item: &Item) -> Result<()> {
+        let Item::Map(map) = item else {
+            let found = item.string_value();
+            return Err(self.misshapen(&found.unwrap_or_else(|_| item.type_name().into())));
+        };
+        let mut row = [const { None }; KEYS.len()];
+        for (key, value) in map.iter() {
+            let key = key.text();
+            let column = KEYS.iter().position(|known| **known == *key);
+            row[column.ok_or_else(|| self.misshapen(&key))?] = Some(joined(value)?);
         }
-        self.is_finished = true;
-        match self.stream.finish(&mut self.ready) {
-            // A query that sorts returns nothing before the end, and so would lose everything.
-            Err(cut) if cut.kind() == ErrorKind::Input && self.stream.stats().rows > 0 => {
-                self.cut = Some(cut)
-            }
-            finished => finished?,
+        // Only the first can show that the query has forgotten it.
+        if !std::mem::replace(&mut self.has_had_row, true) && row[0].is_none() {
+            return Err(self.misshapen("no text"));
         }
+        self.rows.push(row.map(Option::unwrap_or_default));
         Ok(())
     }
 }
 
-impl<M: Machine> Read for Results<'_, M> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.ready.is_empty() && !self.is_finished {
-            self.advance().map_err(io::Error::other)?;
-        }
-        self.ready.read(buffer)
-    }
+fn joined(values: &Sequence) -> Result<String> {
+    let texts = values.iter().map(|item| item.string_value());
+    Ok(texts.collect::<Result<Vec<_>>>()?.join(" "))
 }

@@ -340,15 +340,15 @@ fn a_ring_buffers_losses_are_told() {
 }
 
 #[test]
-fn a_querys_maps_need_the_same_keys() {
+fn a_querys_maps_may_differ_in_their_keys() {
     let query = "for $c in /calls/call
                  return if ($c/@by) then map { 'user': $c/@by, 'text': $c } else map { 'text': $c }";
     let mut site = Site::new();
     site.options = LogOptions::new()
         .query("calls.xq", query, Dialect::Generic)
         .unwrap();
-    site.refuses(
-        "<calls><call>a</call><call by='app'>b</call></calls>",
-        &["calls.xq", "same keys"],
-    );
+    site.load(&["<calls><call>select 1</call><call by='app'>select 2</call></calls>"])
+        .unwrap();
+    let executions = site.rows("SELECT executions FROM unified_usage");
+    assert_eq!(executions, ["1", "1"]);
 }

@@ -5,8 +5,12 @@
 //! one before it ended at its start, and it left all three as they were forked. By induction it
 //! then did just what the main thread would have done. At the first piece that does not count,
 //! whatever the reason, the main thread reads on by itself, so every error is found there.
+//!
+//! Separate processes cannot fall back on a main thread, so `ranges` cuts at the same seams and
+//! fails where a guess was wrong.
 
 mod piece;
+mod ranges;
 mod seams;
 
 use std::io::{self, Read, Write};
@@ -16,7 +20,8 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 
 use piece::{Fork, Piece};
-pub use seams::Records;
+pub use ranges::Ranges;
+use seams::Records;
 pub(super) use seams::Survey;
 
 use super::Machine;
@@ -132,7 +137,8 @@ impl Driver {
         let mut wait = piece.div_ceil(4);
         while offset + wait + 2 * piece <= source.length() {
             let (middle, end) = (offset + wait / 2, offset + wait);
-            let [middle, end] = [middle, end].map(|at| self.window_edge(at).max(offset));
+            let [middle, end] =
+                [middle, end].map(|at| window_edge(at, self.piece_bytes).max(offset));
             self.read_alone(machine, source, offset..middle, out)?;
             self.survey = Some(Survey::default());
             self.read_alone(machine, source, middle..end, out)?;
@@ -153,11 +159,6 @@ impl Driver {
             };
         }
         self.read_alone(machine, source, offset..source.length(), out)
-    }
-
-    /// Rounds down, so that the main thread cuts no window that it would not cut alone.
-    fn window_edge(&self, offset: u64) -> u64 {
-        offset - offset % self.piece_bytes.div_ceil(16).min(WINDOW) as u64
     }
 
     fn read_alone(
@@ -249,6 +250,11 @@ impl Driver {
         }
         Ok(offset)
     }
+}
+
+/// Rounds down, so that no window is cut inside a record unless one thread would cut it there.
+fn window_edge(offset: u64, piece_bytes: usize) -> u64 {
+    offset - offset % piece_bytes.div_ceil(8).min(WINDOW) as u64
 }
 
 fn start_worker<'scope>(scope: &'scope Scope<'scope, '_>, fork: &'scope Fork) -> Option<Worker> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use super::seams::Records;
-use super::{Section, Source};
+use super::{Section, Source, window_edge};
 use crate::Result;
 use crate::drive::Machine;
 use crate::drive::driver::{Driver, read_tape};
@@ -129,9 +129,10 @@ impl Piece {
         };
         // Reading comes before the second search, which is long where the records have ended.
         let next = mark(self.number + 1).max(start);
-        self.read(fork, start..next)?;
+        let edge = window_edge(next, fork.piece_bytes).max(start);
+        self.read(fork, start..edge)?;
         let end = seam(next)?;
-        self.read(fork, next..end)?;
+        self.read(fork, edge..end)?;
         Some(start..end)
     }
 
@@ -201,8 +202,10 @@ impl Piece {
         if let Some((misses, later)) = driver.misses.as_mut().zip(self.misses.as_mut()) {
             misses.absorb(std::mem::take(later));
         }
-        driver.scanner.pass(&mut self.scanner);
-        driver.ports.absorb(&mut self.ports, &self.output, out)?;
+        let start = driver.scanner.pass(&mut self.scanner);
+        driver
+            .ports
+            .absorb(&mut self.ports, &start, &self.output, out)?;
         out.flush()?;
         driver.bytes_read += range.end - range.start;
         driver.peak_held_bytes = driver.peak_held_bytes.max(held);

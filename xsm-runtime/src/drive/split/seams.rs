@@ -100,7 +100,6 @@ pub struct Records {
 
 impl Records {
     /// Records that are known to have these qualified names.
-    #[must_use]
     pub fn named(names: Vec<Box<[u8]>>) -> Self {
         Self {
             names,
@@ -130,7 +129,6 @@ impl Records {
     }
 
     /// The first seam whose `>` and record name are both in `bytes`.
-    #[must_use]
     pub fn seam_in(&self, bytes: &[u8]) -> Option<usize> {
         memchr_iter(b'<', bytes)
             .filter(|&open| self.is_named(&bytes[open + 1..]))

@@ -3,6 +3,7 @@
 use std::mem::swap;
 
 use super::Scanner;
+use crate::Place;
 use crate::scan::general::General;
 use crate::scan::token::{AttributeSpan, Token};
 use crate::scan::vector::Vector;
@@ -107,18 +108,21 @@ impl Scanner {
             && self.general.rules.has_room_for(&fork.general.rules, read)
     }
 
-    /// Moves past the range that a [matching](Self::is_matched_by) fork has read.
-    pub(crate) fn pass(&mut self, fork: &mut Self) {
+    /// Moves past the range that a [matching](Self::is_matched_by) fork has read, and gives the
+    /// place where it starts.
+    pub(crate) fn pass(&mut self, fork: &mut Self) -> Place {
         for scanner in [&mut *self, &mut *fork] {
             scanner.reclaim();
             scanner.window.drop_all_consumed();
         }
         (self.general.rules).add_counts(&fork.general.rules, self.window.position);
+        let start = self.window.position.into();
         self.window.pass(&fork.window);
         let inherited = &mut self.general.inherited_encoding;
         *inherited = inherited.or(fork.general.inherited_encoding);
         let tape = &mut self.general.recorder.tape;
         tape.tokens.clear();
         tape.first_ordinal = fork.next_ordinal();
+        start
     }
 }

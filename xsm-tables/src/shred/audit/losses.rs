@@ -1,18 +1,18 @@
 //! The paths on which values were lost, and what the user is told of them.
 
-use std::fmt::Write;
+use std::fmt::{self, Write};
 
 use xsm_runtime::Place;
 use xsm_runtime::scan::Tape;
 
-use crate::load::Source;
+use crate::load::{Source, shift};
 use crate::{Error, ErrorKind};
 
 /// Paths that the warning lists. One more is kept, to know that there are more.
 const MOST_PATHS: usize = 50;
 
 /// What has been told of one node, so that its further values cost little.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Noted {
     /// It holds only in this era of the losses.
     era: u64,
@@ -59,6 +59,7 @@ impl Noted {
 }
 
 /// Finding a token's place reads its window, so that waits until it is needed.
+#[derive(Clone)]
 enum Spot {
     Token(usize),
     Place(Place),
@@ -73,10 +74,28 @@ impl Spot {
     }
 }
 
-#[derive(Default)]
+/// Where the first value on a path was.
+#[derive(Clone)]
+struct First {
+    file: String,
+    /// The line of its message, if it was in one.
+    message: Option<u64>,
+    place: Place,
+}
+
+impl fmt::Display for First {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { file, place, .. } = self;
+        match self.message {
+            Some(line) => write!(f, "in the message at {file}:{line}"),
+            None => write!(f, "at {file}:{}:{}", place.line, place.column),
+        }
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Losses {
-    /// Each path, and where its first value was.
-    paths: Vec<(String, String)>,
+    paths: Vec<(String, First)>,
     /// Text that is lost unless an automatic column around it turns out to have text of its own.
     uncertain: Vec<(String, Spot)>,
     /// Changes whenever a loss is taken back.
@@ -104,10 +123,11 @@ impl Losses {
         if self.is_full() || self.paths.iter().any(|it| it.0 == path) {
             return;
         }
-        let (place, name) = (place(), &source.name);
-        let first = match source.line {
-            Some(line) => format!("in the message at {name}:{line}"),
-            None => format!("at {name}:{}:{}", place.line, place.column),
+        let place = place();
+        let first = First {
+            file: source.name.clone(),
+            message: source.line,
+            place: place.clone(),
         };
         if self.is_strict && self.fault.is_none() {
             let message = format!(
@@ -117,6 +137,17 @@ impl Losses {
             self.fault = Some(Error::new(ErrorKind::Dynamic, message).in_input(place));
         }
         self.paths.push((path, first));
+    }
+
+    /// Adds the paths that are new in a fork, whose piece begins at `start`.
+    pub fn absorb(&mut self, fork: &Self, start: &Place) {
+        for (path, first) in &fork.paths {
+            if !self.is_full() && self.paths.iter().all(|it| it.0 != *path) {
+                let mut first = first.clone();
+                shift(&mut first.place, start);
+                self.paths.push((path.clone(), first));
+            }
+        }
     }
 
     #[inline]

@@ -34,6 +34,7 @@ struct Frame {
     is_bare: bool,
 }
 
+#[derive(Clone)]
 pub struct Audit {
     paths: Paths,
     pub losses: Losses,
@@ -64,6 +65,19 @@ impl Audit {
         self.open.truncate(1);
         (self.next, self.skipped, self.automatic) = (0, None, 0);
         self.losses.drop_uncertain(0);
+    }
+
+    /// One for a later piece of the input, unless later input decides on a loss before it.
+    pub fn fork(&self) -> Option<Self> {
+        (self.losses.uncertain() == 0).then(|| self.clone())
+    }
+
+    /// Whether a fork has come back to this state.
+    pub fn accepts(&self, fork: &Self) -> bool {
+        let state = |it: &Frame| (it.is_mixed, it.is_bare);
+        fork.losses.uncertain() == 0
+            && self.skipped == fork.skipped
+            && self.open.iter().map(state).eq(fork.open.iter().map(state))
     }
 
     /// Reads on, up to a token.

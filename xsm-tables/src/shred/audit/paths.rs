@@ -55,7 +55,7 @@ pub enum Text {
     Taken,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Node {
     parent: NodeId,
     namespace: Box<str>,
@@ -77,6 +77,7 @@ pub struct Node {
     pub noted: Noted,
 }
 
+#[derive(Clone)]
 pub struct Paths {
     coverage: Arc<Coverage>,
     pub nodes: Vec<Node>,

@@ -1,12 +1,15 @@
 //! The command line that `xsm shred` and native loaders share.
+//!
+//! This crate is an implementation detail of the `xsm` command and the loaders that it builds.
 
 #[cfg(feature = "compile")]
 mod auto;
 #[cfg(feature = "arrow")]
 mod part;
+#[cfg(feature = "source")]
+pub mod source;
 
 use std::ffi::OsString;
-use std::io::Read;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 use std::thread::available_parallelism;
@@ -15,18 +18,15 @@ use std::time::{Duration, Instant};
 use clap::Parser;
 use xsm_io::command::{InputArguments, conclude, size, variable};
 use xsm_io::{say, usage_error};
-use xsm_runtime::drive::read_ahead;
 use xsm_runtime::scan::validate::Grammar;
 
 #[cfg(feature = "compile")]
 pub use self::auto::{auto, infer};
-use crate::model::{Mode, Output};
-use crate::output::{Format, Target};
-use crate::rules::Rules;
-#[cfg(feature = "compile")]
-pub use crate::shred::{Emitted, emit};
-pub use crate::shred::{Expressions, Machines};
-use crate::{Load, Loader, Result, Settings, Summary};
+use xsm_tables::model::{Mode, Output};
+use xsm_tables::native::Machines;
+use xsm_tables::output::{Format, Target};
+use xsm_tables::rules::Rules;
+use xsm_tables::{Load, Loader, Result, Settings, Summary};
 
 /// The options of one load.
 #[derive(clap::Args)]
@@ -64,7 +64,7 @@ pub struct LoadArguments {
     /// The most that the load may hold, such as 512MiB [default: 4GiB]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     max_memory: Option<u64>,
-    /// With more than 1, unpack and write on other threads [default: one for each core]
+    /// The most threads that read; with more than 1, another writes [default: one for each core]
     #[arg(long, value_name = "N", help_heading = "Limits")]
     threads: Option<NonZeroUsize>,
     /// Print bytes, rows, time and peak held memory on standard error
@@ -110,31 +110,14 @@ pub fn load(
     let started = Instant::now();
     let settings = arguments.settings(grammar);
     let mut load = start(arguments.open(&settings)?, &settings)?;
-    read_inputs(
-        &mut load,
-        &arguments.input,
-        arguments.messages.as_deref(),
-        &settings,
-    )?;
+    read_inputs(&mut load, &arguments.input, arguments.messages.as_deref())?;
     arguments.report(&load.commit()?, started.elapsed());
     Ok(())
 }
 
 /// `column` has the documents, if the inputs are messages.
-fn read_inputs(
-    load: &mut Load,
-    inputs: &InputArguments,
-    column: Option<&str>,
-    settings: &Settings,
-) -> Result<()> {
-    let has_threads = settings.input.get_threads() > 1;
-    inputs.visit(&mut |input| {
-        let options = settings.input.at(input.path);
-        let mut read = |reader: &mut dyn Read| load.read_with(input.name, reader, &options, column);
-        let is_worth_a_thread = has_threads && input.is_packed && !input.may_block;
-        let ahead = is_worth_a_thread.then(|| read_ahead(input.reader, &mut read));
-        ahead.flatten().unwrap_or_else(|| read(input.reader))
-    })
+fn read_inputs(load: &mut Load, inputs: &InputArguments, column: Option<&str>) -> Result<()> {
+    inputs.visit(&mut |input| load.read_input(input, column))
 }
 
 impl LoadArguments {
@@ -147,12 +130,10 @@ impl LoadArguments {
         if let Some(bytes) = self.max_memory {
             input = input.max_memory(bytes);
         }
-        Settings {
-            input,
-            rejects: self.rejects,
-            strict: self.strict,
-            variables: self.variables.clone(),
-        }
+        let mut settings = Settings::default();
+        (settings.input, settings.variables) = (input, self.variables.clone());
+        (settings.rejects, settings.strict) = (self.rejects, self.strict);
+        settings
     }
 
     fn target(&self) -> Result<Target> {
@@ -194,6 +175,9 @@ impl LoadArguments {
         say(format_args!("rows:      {rows}"));
         for (table, rows) in &summary.tables {
             say(format_args!("  {table}: {rows}"));
+        }
+        if summary.pieces > 0 {
+            say(format_args!("pieces:    {}", summary.pieces));
         }
         if self.rejects {
             say(format_args!("rejected:  {}", summary.rejected));

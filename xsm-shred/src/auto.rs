@@ -9,19 +9,17 @@ use xsm_io::command::InputArguments;
 use xsm_io::failed;
 use xsm_runtime::scan::validate::Grammar;
 
-use super::{LoadArguments, read_inputs};
-use crate::infer::Sample;
-use crate::rules::Rules;
-use crate::{Load, Result, Settings};
+use crate::{LoadArguments, read_inputs};
+use xsm_tables::infer::Sample;
+use xsm_tables::rules::Rules;
+use xsm_tables::{Load, Result, Settings};
 
 /// Infers rules from the inputs. `messages` is the column that has the documents, if they are CSV.
 pub fn infer(input: &InputArguments, messages: Option<&str>) -> Result<Rules> {
-    let settings = Settings {
-        input: input.options(),
-        ..Settings::default()
-    };
+    let mut settings = Settings::default();
+    settings.input = input.options();
     let mut sample = Sample::new(&settings)?;
-    read_inputs(&mut sample.load, input, messages, &settings)?;
+    read_inputs(&mut sample.load, input, messages)?;
     sample.rules()
 }
 
@@ -36,7 +34,7 @@ pub fn auto(arguments: &LoadArguments, grammar: Option<Grammar>) -> Result<()> {
     let mut spool = (!can_read_twice).then(|| Spool::of(input)).transpose()?;
     let mut read = |load: &mut Load| match &mut spool {
         Some(spool) => spool.read(load, messages, &settings),
-        None => read_inputs(load, input, messages, &settings),
+        None => read_inputs(load, input, messages),
     };
     let mut sample = Sample::continuing(&mut *output, &settings)?;
     read(&mut sample.load)?;

@@ -1,0 +1,218 @@
+//! The front end for the columns that a table computes.
+//!
+//! Each expression is parsed by itself, and its tree becomes part of one query that gives a row for
+//! each record: `PATH ! map { '0': try { '', VALUES } catch * { CODE, DESCRIPTION }, ... }`. So no
+//! text of the user's can change what is around it, and an error fails only its own record.
+
+use xsm_runtime::value::{Axis, NodeTest};
+
+use crate::compile::{Compiled, compile_module};
+use crate::core::{self, LowerOptions, Query};
+use crate::library::Above;
+use crate::syntax::ast::{
+    self, BinaryOperator, Catch, Declaration, DeclarationKind, Expr, ExprKind, Literal, Module,
+    ModuleKind, Name, NameTest, Qualifier, Uri, Variable,
+};
+use crate::{CompileOptions, PRAGMAS, QueryError, Span, syntax};
+
+/// An element that says it is nil, and has no text, gives no value.
+const UNLESS_NIL: &str = "typeswitch (.)
+    case $element as element() return $element[not(
+        normalize-space(@Q{http://www.w3.org/2001/XMLSchema-instance}nil) = ('true', '1')
+        and normalize-space() = '')]
+    default return .";
+const FAILURE: &str = "local-name-from-QName($Q{http://www.w3.org/2005/xqt-errors}code),
+    $Q{http://www.w3.org/2005/xqt-errors}description";
+/// For what stands in no text.
+const NOWHERE: Span = Span { start: 0, end: 0 };
+
+/// The records of a table, and the names that its expressions may use.
+pub struct Records<'a> {
+    /// Child and descendant steps from the document.
+    pub route: &'a [(Axis, NodeTest)],
+    /// Each prefix and its namespace. An empty prefix is the default for elements.
+    pub namespaces: Vec<(&'a str, &'a str)>,
+    /// The names of the external variables.
+    pub variables: &'a [String],
+    /// Whether a name without a prefix matches in any namespace.
+    pub any_namespace: bool,
+}
+
+/// An expression that has been checked, whose context is a record.
+pub struct ComputedColumn {
+    syntax: Expr,
+    is_exact: bool,
+    /// Whether it surely needs nothing of the input from outside its record, not even its position.
+    pub is_local: bool,
+    /// The query for its values alone.
+    pub alone: Query,
+}
+
+impl Records<'_> {
+    /// Checks an expression. If it `is_exact`, its arithmetic reads the input's numbers as decimals.
+    pub fn column(&self, text: &str, is_exact: bool) -> Result<ComputedColumn, QueryError> {
+        let syntax = expression(text)?;
+        let options = LowerOptions {
+            any_namespace: self.any_namespace,
+            ..LowerOptions::default()
+        };
+        let over = |records| core::lower(&self.module(each(records, syntax.clone())), &options);
+        Ok(ComputedColumn {
+            is_local: stays_within(&over(step(NameTest::Any))?),
+            alone: over(self.path())?,
+            syntax,
+            is_exact,
+        })
+    }
+
+    /// The machine for these columns. The fields of its rows are named by their numbers. Each has an
+    /// empty string and then its atomic values, or the code and the description of its error.
+    pub fn compile(&self, columns: &[ComputedColumn]) -> Result<Compiled, QueryError> {
+        let (unless_nil, failure) = (expression(UNLESS_NIL)?, expression(FAILURE)?);
+        let fields = columns.iter().enumerate().map(|(number, column)| {
+            let mut values = node(ExprKind::Call {
+                name: name(Qualifier::None, "data"),
+                arguments: vec![each(column.syntax.clone(), unless_nil.clone())],
+            });
+            if column.is_exact {
+                let exact = name(Qualifier::Uri(PRAGMAS.to_owned()), "exact");
+                values = node(ExprKind::Extension {
+                    pragmas: vec![(exact, String::new())],
+                    body: Some(Box::new(values)),
+                });
+            }
+            let attempt = ExprKind::Try {
+                body: Box::new(node(ExprKind::Sequence(vec![
+                    string(String::new()),
+                    values,
+                ]))),
+                catches: vec![Catch {
+                    codes: vec![NameTest::Any],
+                    body: failure.clone(),
+                }],
+            };
+            (string(number.to_string()), node(attempt))
+        });
+        let rows = each(self.path(), node(ExprKind::Map(fields.collect())));
+        let options = CompileOptions {
+            any_namespace: self.any_namespace,
+            returns_rows: true,
+            ..CompileOptions::default()
+        };
+        compile_module(&self.module(rows), &options)
+    }
+
+    fn path(&self) -> Expr {
+        (self.route.iter()).fold(node(ExprKind::Root), |left, (axis, test)| {
+            let test = match (test.namespace.as_deref(), test.local.as_deref()) {
+                (None, None) => NameTest::Any,
+                (None, Some(local)) => NameTest::Local(local.to_owned()),
+                (Some(uri), None) => NameTest::Uri(uri.to_owned()),
+                (Some(uri), Some(local)) => {
+                    NameTest::Exact(name(Qualifier::Uri(uri.to_owned()), local))
+                }
+            };
+            node(ExprKind::Path {
+                left: Box::new(left),
+                descendants: *axis != Axis::Child,
+                right: Box::new(step(test)),
+            })
+        })
+    }
+
+    fn module(&self, body: Expr) -> Module {
+        let declared = self.namespaces.iter().filter(|it| it.0 != "xml");
+        let namespaces = declared.map(|&(prefix, uri)| {
+            let uri = Uri {
+                text: uri.to_owned(),
+                span: NOWHERE,
+            };
+            match prefix.to_owned() {
+                prefix if prefix.is_empty() => DeclarationKind::DefaultElementNamespace(uri),
+                prefix => DeclarationKind::Namespace { prefix, uri },
+            }
+        });
+        let variables = (self.variables.iter()).map(|local| DeclarationKind::Variable {
+            annotations: Vec::new(),
+            variable: Variable {
+                name: name(Qualifier::None, local),
+                declared_type: None,
+            },
+            external: true,
+            value: None,
+        });
+        let prolog = namespaces.chain(variables).map(|kind| Declaration {
+            kind,
+            span: NOWHERE,
+        });
+        Module {
+            prolog: prolog.collect(),
+            kind: ModuleKind::Main(body),
+        }
+    }
+}
+
+fn expression(text: &str) -> Result<Expr, QueryError> {
+    match syntax::parse(text)? {
+        Module {
+            prolog,
+            kind: ModuleKind::Main(body),
+        } if prolog.is_empty() => Ok(body),
+        _ => Err(QueryError::new(
+            "XPST0003",
+            NOWHERE,
+            "an expression cannot declare anything",
+        )),
+    }
+}
+
+/// Whether the body of a loop needs nothing from outside each item.
+fn stays_within(query: &Query) -> bool {
+    let leaves = |expr: &core::Expr| match &expr.kind {
+        core::ExprKind::Step { axis, .. } => !core::stays_within(*axis),
+        core::ExprKind::Call { function, .. } => {
+            function.facts.climbs != Above::Nothing || function.facts.shows_identity
+        }
+        _ => expr.is_var(query.document),
+    };
+    matches!(&query.body.kind, core::ExprKind::For { position, body, .. }
+        if !position.is_some_and(|position| body.uses(position)) && !body.descendants().any(leaves))
+}
+
+fn node(kind: ExprKind) -> Expr {
+    Expr {
+        kind,
+        span: NOWHERE,
+    }
+}
+
+fn name(qualifier: Qualifier, local: &str) -> Name {
+    Name {
+        qualifier,
+        local: local.to_owned(),
+        span: NOWHERE,
+    }
+}
+
+fn string(text: String) -> Expr {
+    node(ExprKind::Literal(Literal::String(text)))
+}
+
+fn step(test: NameTest) -> Expr {
+    node(ExprKind::Step {
+        axis: Axis::Child,
+        test: ast::NodeTest::Name(test),
+        predicates: Vec::new(),
+    })
+}
+
+/// `items ! body`
+fn each(items: Expr, body: Expr) -> Expr {
+    let body = node(ExprKind::Parenthesized(Box::new(body)));
+    let items = node(ExprKind::Parenthesized(Box::new(items)));
+    node(ExprKind::Binary(
+        BinaryOperator::SimpleMap,
+        Box::new(items),
+        Box::new(body),
+    ))
+}
