@@ -3,6 +3,7 @@
 use crate::{Error, Result, Stats, Stream};
 use std::io::{self, Read};
 use std::iter::FusedIterator;
+use std::marker::PhantomData;
 use xsm_runtime::ports::{Ports, RowQueue};
 
 /// A run for typed rows, which the caller feeds with input.
@@ -30,6 +31,8 @@ pub struct RowStream<Row> {
     /// Takes the next row from its port. As a function, it keeps bounds on `Row` out of the interface.
     next: fn(&mut Ports) -> Option<Row>,
     count: u64,
+    /// The stream owns rows, behind a pointer.
+    rows: PhantomData<Box<Row>>,
 }
 
 impl<Row> RowStream<Row> {
@@ -41,6 +44,7 @@ impl<Row> RowStream<Row> {
             stream,
             next: |ports| ports.rows.target_mut::<RowQueue<Row>>()?.rows.pop_front(),
             count: 0,
+            rows: PhantomData,
         }
     }
 

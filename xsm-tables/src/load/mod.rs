@@ -66,7 +66,6 @@ pub struct Summary {
     /// What the user should know, such as that a path matches nothing.
     pub warnings: Vec<String>,
     /// Pieces of the input that other threads have read.
-    #[doc(hidden)]
     pub pieces: u64,
 }
 
