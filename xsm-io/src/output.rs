@@ -47,7 +47,7 @@ impl OutputFile {
 
     /// Arranges for a result on the terminal to clear `bar`, and for the process to end as soon as
     /// a pipe loses its reader, even if it has nothing to write just then.
-    #[cfg(feature = "command")]
+    #[cfg_attr(not(feature = "command"), expect(dead_code))]
     pub(super) fn watch(&mut self, bar: &ProgressBar) {
         self.rival_bar = self.file.is_terminal().then(|| bar.clone());
         #[cfg(unix)]
@@ -55,7 +55,7 @@ impl OutputFile {
     }
 
     /// A second way to write to the same place, at the same position.
-    #[cfg(feature = "command")]
+    #[cfg_attr(not(feature = "command"), expect(dead_code))]
     pub(super) fn share(&self) -> io::Result<Self> {
         Ok(Self {
             name: self.name.clone(),
