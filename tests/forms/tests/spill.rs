@@ -31,7 +31,7 @@ const MANY_KEYS: &[&str] = &[
     "for $s in /r/s group by $k := if ($s/@n = 950) then xs:float(3) else xs:integer($s/@n) idiv 3 \
      return [$k, count($s)]",
     "distinct-values(/r/s/@c)",
-    "count(distinct-values(/r/s/(t, @long, @x ! xs:decimal(.))))",
+    "count(distinct-values(/r/s ! (t, @long, @x ! xs:decimal(.))))",
     "for $a in /r/s, $b in /r/s where $a/@for = $b/@n return <p a='{$a/@n}' b='{$b/@c}'/>",
     "for $a in /r/s, $b in /r/s where xs:integer($a/@for) = $b/@n return ($b/t, $a/t)",
     "for $a in /r/s return count(for $b in /r/s where $b/(@for, @n) = $a/(@n, @for) return $b)",

@@ -188,7 +188,6 @@ fn assert_all_stay_small(
 }
 
 #[test]
-#[ignore = "not every value is charged to the budget as it grows"]
 fn a_greedy_query_finishes_or_stops_in_little_memory() {
     assert_all_stay_small(0, true, |folder, prolog, expression| {
         stops(folder, &["run", "-e", &format!("{prolog}{expression}")])
@@ -196,7 +195,6 @@ fn a_greedy_query_finishes_or_stops_in_little_memory() {
 }
 
 #[test]
-#[ignore = "not every value is charged to the budget as it grows"]
 fn so_does_a_greedy_column() {
     assert_all_stay_small(100, false, |folder, _, expression| {
         let column = format!("{{ name = 'n', expr = \"{expression}\" }}");

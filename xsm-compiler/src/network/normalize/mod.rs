@@ -181,6 +181,12 @@ impl Normalizer<'_> {
         let is_branching = matches!(input.kind, ExprKind::If { .. } | ExprKind::Let { .. });
         let is_loop = matches!(input.kind, ExprKind::For { .. });
         match axis {
+            // The index of a join is bound around the loop that probes it.
+            _ if let ExprKind::Let { body, .. } = &input.kind
+                && !has_no_list(input) =>
+            {
+                with_stack(|| self.takes_step(body, axis))
+            }
             _ if is_branching => has_no_list(input),
             Axis::Attribute | Axis::SelfAxis if is_loop && is_filtered_step(input) => true,
             _ => stays_within(axis) && is_loop && self.anchor(input).is_some(),

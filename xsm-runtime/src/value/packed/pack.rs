@@ -211,7 +211,7 @@ impl Packer {
 
     fn should_copy(&mut self, address: usize, weight: usize, owner: impl Fn() -> Sequence) -> bool {
         self.weight = self.weight.saturating_add(weight);
-        if self.weight < SMALL_BYTES && !budget::should_spill(self.weight) {
+        if self.weight < SMALL_BYTES && !budget::should_spill(16 * self.weight) {
             return false;
         }
         if weight <= LIGHT_BYTES {
