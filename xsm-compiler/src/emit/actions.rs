@@ -248,6 +248,13 @@ impl Emitter<'_> {
                 let body =
                     quote!(#stop #(self.#counter += 1; let #counter = &self.#counter;)* #body);
                 match item {
+                    Repr::Packed
+                        if let Some((index, key)) =
+                            typed.statements[&(to, what)].probed_field() =>
+                    {
+                        let (index, key) = (field(index), number(key));
+                        quote!(self.#store.drain_probing(#index.value(), #key, &mut |#var| { #body Ok(true) })?;)
+                    }
                     Repr::Packed => quote!(self.#store.drain(&mut |#var| { #body Ok(true) })?;),
                     _ => quote! {
                         self.#store.drain(|items| {

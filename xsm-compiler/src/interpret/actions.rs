@@ -222,6 +222,13 @@ impl Memory {
                 }
                 Ok(())
             }),
+            (Cell::Queue(slot), Some(each), out) if let Some((index, key)) = each.probed => {
+                let index = self.cells[index.0].value();
+                slot.drain_probing(index.as_ref().map_err(Error::clone), key, &mut |item| {
+                    each.body
+                        .take_packed(item, 0, &mut self.next_frame(each), out)
+                })
+            }
             (Cell::Queue(slot), Some(each), out) => slot.drain(&mut |item| {
                 each.body
                     .take_packed(item, 0, &mut self.next_frame(each), out)

@@ -77,6 +77,8 @@ pub enum Instruction {
 pub struct Each {
     pub position: Option<RegisterId>,
     pub body: Body,
+    /// The index that the body probes, and the field that it probes with.
+    pub probed: Option<(RegisterId, usize)>,
     pub expr: ExprId,
 }
 
@@ -267,10 +269,10 @@ impl Assembler<'_> {
                 body: expr,
             } => {
                 let prepare = || {
-                    let body = self
-                        .preparer
-                        .body(var, None, &self.typed.statements[&(to, what)]);
+                    let body = &self.typed.statements[&(to, what)];
+                    let (probed, body) = (body.probed_field(), self.preparer.body(var, None, body));
                     Arc::new(Each {
+                        probed,
                         position,
                         body,
                         expr,

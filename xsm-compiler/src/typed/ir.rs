@@ -254,6 +254,34 @@ impl Statement {
     pub fn is_empty(&self) -> bool {
         matches!(&self.effect, Effect::All(parts) if parts.is_empty())
     }
+
+    /// If this unpacks a tuple and joins on a field of it, the register of the index and that field.
+    /// The rows of the next few tuples can then be fetched ahead.
+    pub fn probed_field(&self) -> Option<(RegisterId, usize)> {
+        let Effect::Unpack(_, fields, body) = &self.effect else {
+            return None;
+        };
+        let mut next = &**body;
+        while let Effect::Let(_, _, body) = &next.effect {
+            next = body;
+        }
+        let Effect::For(each) = &next.effect else {
+            return None;
+        };
+        let Source::Matches { index, keys } = &each.source else {
+            return None;
+        };
+        let keys = match &keys.op {
+            Op::UnlessCaught(keys) => keys,
+            _ => keys,
+        };
+        match (&index.op, &keys.op) {
+            (Op::Register(index), Op::Local(keys)) => {
+                Some((*index, fields.iter().position(|it| *it == Some(*keys))?))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Expressions nest as deep as a query makes them.

@@ -37,6 +37,10 @@ impl Carry for dyn Fold + Send {
         self.can_join(copy, Role::Compared)
     }
 
+    fn catch_up(&mut self) -> Result<()> {
+        self.prepare()
+    }
+
     fn follow(&mut self, first: &Self) -> bool {
         self.fork(first, Role::Accumulated)
     }

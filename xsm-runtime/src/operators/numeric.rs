@@ -80,6 +80,10 @@ impl Sum {
         Ok(self.total.unwrap_or(Atomic::from(0)).into())
     }
 
+    pub(super) fn is_new(&self) -> bool {
+        self.total.is_none() & self.log.is_none()
+    }
+
     fn state(self) -> Sequence {
         self.total.into()
     }
@@ -124,6 +128,10 @@ impl Average {
         let average = (self.sum.total.as_ref())
             .map(|total| Operator::Divide.apply(total, &self.count.into()));
         Ok(average.transpose()?.into())
+    }
+
+    pub(super) fn is_new(&self) -> bool {
+        self.sum.is_new() & (self.count == 0)
     }
 
     fn state(self) -> Sequence {
@@ -205,6 +213,10 @@ impl<const IS_MAX: bool> Extreme<IS_MAX> {
 
     fn result(self) -> Result<Sequence> {
         Ok(self.best.into())
+    }
+
+    pub(super) fn is_new(&self) -> bool {
+        self.best.is_none() & self.log.is_none()
     }
 
     fn state(self) -> Sequence {

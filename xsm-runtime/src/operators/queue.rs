@@ -1,9 +1,9 @@
 //! Items that wait, packed, for a reader that takes each once.
 
-use super::storage::Log;
-use super::{EachItem, Fold};
+use super::storage::{FETCHED, Log};
+use super::{EachItem, Fold, HashIndex};
 use crate::Result;
-use crate::value::{Carry, Field, Item, Packed, Packer, Sequence, SequenceBuilder, Sink};
+use crate::value::{Carry, Field, Item, Packed, Packer, Reader, Sequence, SequenceBuilder, Sink};
 
 /// Keeps every item, as [`Items`](super::Items) does, in less memory or in a file.
 #[derive(Default)]
@@ -28,6 +28,28 @@ impl Queue {
     #[inline]
     pub fn for_each(&self, each: &mut EachItem<'_>) -> Result<()> {
         (self.log).for_each(|_, row| self.packer.packed(row).for_each(each))
+    }
+
+    /// The same, for tuples of which `each` looks one field up in an index.
+    pub fn for_each_probing(
+        &self,
+        index: &HashIndex,
+        field: usize,
+        each: &mut EachItem<'_>,
+    ) -> Result<()> {
+        let Some(mut rows) = self.log.in_memory().map(Reader) else {
+            return self.for_each(each);
+        };
+        while !rows.is_empty() {
+            let batch: [_; FETCHED] = std::array::from_fn(|_| self.packer.packed(rows.frame()));
+            index.fetch(batch.iter().filter_map(|row| row.field(field)));
+            for row in batch {
+                if !row.for_each(each)? {
+                    return Ok(());
+                }
+            }
+        }
+        Ok(())
     }
 
     #[inline(always)]

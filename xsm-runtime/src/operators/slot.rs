@@ -3,7 +3,7 @@
 //! Work that is done ahead of a condition may fail. A slot keeps the error, takes nothing more, and
 //! raises it only if its value is used.
 
-use super::{EachItem, Fold, Items, Queue};
+use super::{EachItem, Fold, HashIndex, Items, Queue};
 use crate::ports::Writer;
 use crate::scan::Tape;
 use crate::value::{Carry, Hold, Located, Sequence};
@@ -214,6 +214,10 @@ impl<T: Store + Carry + ?Sized> Carry for Slot<T> {
             && (self.status != Status::Open || self.inner.is_same(&copy.inner))
     }
 
+    fn catch_up(&mut self) -> Result<()> {
+        self.inner.catch_up()
+    }
+
     fn follow(&mut self, first: &Self) -> bool {
         self.reset();
         if !first.is_open() {
@@ -283,6 +287,21 @@ impl Slot<Queue> {
     #[inline]
     pub fn drain(&mut self, each: &mut EachItem<'_>) -> Result<()> {
         let read = self.inner.for_each(each);
+        self.inner.reset();
+        read.and(self.take_fault())
+    }
+
+    /// The same, for tuples of which `each` looks one field up in what `index` holds.
+    pub fn drain_probing(
+        &mut self,
+        index: Result<&Sequence>,
+        field: usize,
+        each: &mut EachItem<'_>,
+    ) -> Result<()> {
+        let Ok(index) = index.and_then(HashIndex::of) else {
+            return self.drain(each);
+        };
+        let read = self.inner.for_each_probing(index, field, each);
         self.inner.reset();
         read.and(self.take_fault())
     }

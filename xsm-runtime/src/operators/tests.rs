@@ -290,3 +290,25 @@ fn packed_values_come_back_as_they_were() {
         .map(|row| Array::from([row.into(), name.clone()]));
     assert_eq!(shown(queue.finish()), shown(Ok(expected.collect())));
 }
+
+#[test]
+fn very_many_groups_give_the_same_sums_and_fail_at_the_same_tuple() {
+    const GROUPS: i64 = 21_000;
+    let mut group = Group::new(1, vec![FoldKind::Count, FoldKind::Sum]);
+    let add =
+        |group: &mut Group, key: i64, value: i64| group.tuple(&[key, 0, value].map(Field::Integer));
+    (0..2 * GROUPS + 5)
+        .try_for_each(|n| add(&mut group, n % GROUPS, n))
+        .unwrap();
+    let expected = (0..GROUPS).map(|key| {
+        let members = (key..2 * GROUPS + 5).step_by(GROUPS as usize);
+        Array::from([key, members.clone().count() as i64, members.sum()].map(Sequence::from))
+    });
+    assert!(shown(group.finish()) == shown(Ok(expected.collect())));
+
+    (0..GROUPS).try_for_each(|n| add(&mut group, n, 1)).unwrap();
+    assert_eq!(
+        add(&mut group, 7, i64::MAX).unwrap_err().code(),
+        Some("FOAR0002")
+    );
+}

@@ -157,6 +157,20 @@ pub(super) fn reference(out: &mut Vec<u8>, character: u32) {
 const IN_TEXT: Specials<7> = Specials::of(*b"&<>\r\x7F\xC2\xE2");
 const IN_ATTRIBUTE: Specials<10> = Specials::of(*b"&<>\r\x7F\xC2\xE2\"\n\t");
 
+/// Less than a block is quicker to look up than to gather into one.
+#[inline(always)]
+fn is_short_and_plain(text: &[u8]) -> bool {
+    static IS_SPECIAL: [bool; 256] = {
+        let (mut table, mut index) = ([false; 256], 0);
+        while index < IN_ATTRIBUTE.others.len() {
+            table[IN_ATTRIBUTE.others[index] as usize] = true;
+            index += 1;
+        }
+        table
+    };
+    text.len() < BLOCK && !text.iter().any(|&byte| IS_SPECIAL[usize::from(byte)])
+}
+
 #[inline(always)]
 fn replace_markup(out: &mut Vec<u8>, rest: &[u8]) -> usize {
     // Which of the two comes cannot be predicted.
@@ -182,12 +196,28 @@ fn replace_markup(out: &mut Vec<u8>, rest: &[u8]) -> usize {
 }
 
 /// Appends the content of a text node.
+#[inline]
 pub(super) fn text(out: &mut Vec<u8>, text: &[u8]) {
+    if is_short_and_plain(text) {
+        return out.extend_from_slice(text);
+    }
+    any_text(out, text);
+}
+
+fn any_text(out: &mut Vec<u8>, text: &[u8]) {
     escape(out, text, IN_TEXT, replace_markup);
 }
 
 /// Appends an attribute value that stands between double quotes.
+#[inline]
 pub(super) fn attribute(out: &mut Vec<u8>, value: &[u8]) {
+    if is_short_and_plain(value) {
+        return out.extend_from_slice(value);
+    }
+    any_attribute(out, value);
+}
+
+fn any_attribute(out: &mut Vec<u8>, value: &[u8]) {
     escape(out, value, IN_ATTRIBUTE, replace_markup);
 }
 

@@ -21,6 +21,9 @@ pub trait Part: Any {
     /// Gets ready for a piece that comes after `first`, if it can.
     fn fork(&mut self, first: &dyn Part, role: Role) -> bool;
 
+    /// Does any work that it has put off, so that it can be joined.
+    fn prepare(&mut self) -> Result<()>;
+
     /// Whether [`join`](Self::join) would give exactly what reading the piece here gives.
     fn can_join(&self, later: &dyn Part, role: Role) -> bool;
 
@@ -38,6 +41,11 @@ pub trait Carry {
     /// Whether a copy is still as it was.
     fn is_same(&self, _copy: &Self) -> bool {
         false
+    }
+
+    /// Does any work that it has put off.
+    fn catch_up(&mut self) -> Result<()> {
+        Ok(())
     }
 
     /// Has an empty accumulator keep what `first` will need to absorb it.
@@ -64,6 +72,10 @@ impl<T: Carry + Any> Part for T {
                 Role::Accumulated => self.follow(first),
                 Role::Compared | Role::Watched => self.copy_from(first),
             })
+    }
+
+    fn prepare(&mut self) -> Result<()> {
+        self.catch_up()
     }
 
     fn can_join(&self, later: &dyn Part, role: Role) -> bool {

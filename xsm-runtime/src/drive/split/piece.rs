@@ -187,6 +187,7 @@ impl Piece {
         let needed = held + held / 2 + 2 * self.held_bytes();
         let _entered = driver.budget.enter(uncharged);
         let (mut parts, mut later) = (machine.parts(), self.machine.parts());
+        parts.iter_mut().try_for_each(|part| part.prepare())?;
         let fits = needed <= driver.budget.limit()
             && driver.scanner.is_matched_by(&self.scanner)
             && driver.ports.accepts(&self.ports)

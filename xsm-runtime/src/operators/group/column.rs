@@ -1,7 +1,7 @@
 //! One member of every group. The common folds lie side by side, with no box for each.
 
 use crate::Result;
-use crate::operators::storage::empty;
+use crate::operators::storage::{empty, fetch};
 use crate::operators::{Average, Count, Exists, First, Fold, FoldKind, Items, Last, Max, Min, Sum};
 use crate::value::Field;
 use crate::value::budget::ALLOCATION;
@@ -70,6 +70,25 @@ macro_rules! columns {
 columns!(Count, Exists, Sum, Average, Min, Max, First, Last, Items);
 
 impl Column {
+    /// Brings the folds of these groups into the cache, if they are of a common kind.
+    pub fn fetch(&self, groups: &[usize]) {
+        fn each<F>(folds: &[F], groups: &[usize], load: impl Fn(&F) -> bool) {
+            fetch(
+                groups
+                    .iter()
+                    .map(|&group| u8::from(folds.get(group).is_some_and(&load))),
+            );
+        }
+        match self {
+            Self::Count(folds) => each(folds, groups, |it| it.count() == 0),
+            Self::Sum(folds) => each(folds, groups, Sum::is_new),
+            Self::Average(folds) => each(folds, groups, Average::is_new),
+            Self::Min(folds) => each(folds, groups, Min::is_new),
+            Self::Max(folds) => each(folds, groups, Max::is_new),
+            _ => {}
+        }
+    }
+
     #[inline(always)]
     pub fn take(&mut self, group: usize, field: Field<'_>) -> Result<()> {
         match self {

@@ -7,7 +7,7 @@ use std::hash::{BuildHasher, Hasher};
 
 use foldhash::fast::RandomState;
 
-use crate::operators::storage::empty;
+use crate::operators::storage::{FETCHED, empty, fetch};
 use crate::value::{Atomic, Field, Packed, Packer, Put, Reader};
 use crate::{Error, ErrorKind, Result};
 
@@ -142,13 +142,43 @@ impl KeyTable {
     /// The number of a key. A new key gets the next.
     #[inline(always)]
     pub fn number(&mut self, key: &[Field<'_>]) -> Result<usize> {
+        let hash = self.hash(key)?;
+        self.search(key, hash).or_else(|()| self.insert(key, hash))
+    }
+
+    /// [Notes](Hashing::note) a key, and gives its hash.
+    #[inline(always)]
+    pub fn hash(&mut self, key: &[Field<'_>]) -> Result<u32> {
         let had_floats = self.hashing.has_floats();
         self.hashing.note(key)?;
         if self.hashing.has_floats() != had_floats {
             self.hash_again();
         }
-        let hash = self.hashing.of(key) as u32;
-        self.search(key, hash).or_else(|()| self.insert(key, hash))
+        Ok(self.hashing.of(key) as u32)
+    }
+
+    /// Brings the keys that have these hashes into the cache, and gives their likely numbers.
+    pub fn fetch(&self, hashes: &[u32]) -> [usize; FETCHED] {
+        let mask = self.slots.len().wrapping_sub(1);
+        let slot =
+            |hash: u32, step: usize| self.slots.get((hash as usize).wrapping_add(step) & mask);
+        let ordinal = |hash, step| slot(hash, step).map_or(0, |it| it.ordinal as u8);
+        fetch(
+            hashes
+                .iter()
+                .map(|&hash| ordinal(hash, 0) ^ ordinal(hash, 2)),
+        );
+        let mut found = [Slot::default(); FETCHED];
+        for (found, &hash) in found.iter_mut().zip(hashes) {
+            let mut near = (0..4).map_while(|step| slot(hash, step).filter(|it| it.ordinal > 0));
+            *found = near.find(|it| it.hash == hash).copied().unwrap_or_default();
+        }
+        fetch(
+            found
+                .iter()
+                .map(|it| self.bytes.get(it.offset).copied().unwrap_or(0)),
+        );
+        found.map(|it| it.ordinal.saturating_sub(1) as usize)
     }
 
     #[inline(always)]

@@ -1,17 +1,22 @@
 //! `group by` and `distinct-values`, which keep one entry for each key.
 
+mod batch;
 mod column;
 mod keys;
 mod overflow;
 mod table;
 
 use super::rows::{Order, Rows};
-use super::storage::Log;
+use super::storage::{FETCHED, Log};
 use super::{Fold, FoldKind, each_atomic, split_tuple, take_array};
 use crate::Result;
 use crate::value::{Carry, Field, Item, Packer, Sequence, SequenceBuilder, Sink};
+use batch::Batch;
 use overflow::Overflow;
 use table::{Table, holds_items};
+
+/// A table with so many groups no longer fits the nearer caches.
+const MANY_GROUPS: usize = 20_000;
 
 /// Takes tuples `(key.., member..)`, and gives `(key.., folded member..)` for each distinct key in
 /// order of first appearance.
@@ -20,6 +25,11 @@ pub struct Group {
     table: Table,
     holds_items: bool,
     can_spill: bool,
+    /// The number of groups at which tuples start to wait in a batch.
+    batches_from: usize,
+    batch: Option<Box<Batch>>,
+    /// Whether there is a batch or an overflow.
+    is_indirect: bool,
     /// Once there is one, it has all the groups.
     overflow: Option<Box<Overflow>>,
 }
@@ -32,6 +42,9 @@ impl Group {
             holds_items: members.iter().any(holds_items),
             can_spill: members.iter().all(can_suspend),
             table: Table::new(members),
+            batches_from: MANY_GROUPS,
+            batch: None,
+            is_indirect: false,
             overflow: None,
         }
     }
@@ -40,8 +53,8 @@ impl Group {
     #[inline(always)]
     pub fn keyed(&mut self, key: &[Field<'_>], members: &[Field<'_>]) -> Result<()> {
         split_tuple(&self.table.columns, members.len(), 0)?;
-        if self.overflow.is_some() {
-            return self.overflow(key, members);
+        if self.is_indirect && self.take_later(key, members)? {
+            return Ok(());
         }
         let groups = self.table.keys.len();
         let group = self.table.enter(key)?;
@@ -51,19 +64,52 @@ impl Group {
         }
         if self.holds_items || group == groups {
             self.spill_if_short()?;
+            if self.table.keys.len() == self.batches_from {
+                self.start_batches();
+            }
         }
         Ok(())
     }
 
+    #[cold]
+    fn start_batches(&mut self) {
+        self.batches_from = usize::MAX;
+        if !self.table.is_following {
+            self.batch = Batch::for_table(&mut self.table);
+            self.is_indirect |= self.batch.is_some();
+        }
+    }
+
+    /// Says whether the batch or the overflow has taken the tuple.
     #[inline(never)]
-    fn overflow(&mut self, key: &[Field<'_>], members: &[Field<'_>]) -> Result<()> {
+    fn take_later(&mut self, key: &[Field<'_>], members: &[Field<'_>]) -> Result<bool> {
+        if let Some(batch) = &mut self.batch {
+            if batch.push(&mut self.table, key, members)? {
+                if batch.is_full() {
+                    batch.empty_into(&mut self.table)?;
+                    self.spill_if_short()?;
+                }
+                return Ok(true);
+            }
+            self.end_batches()?;
+        }
+        let Some(overflow) = &mut self.overflow else {
+            return Ok(false);
+        };
         self.table.keys.hashing.note(key)?;
-        (self.overflow.iter_mut()).try_for_each(|overflow| overflow.push(key, members))
+        overflow.push(key, members).map(|()| true)
+    }
+
+    fn end_batches(&mut self) -> Result<()> {
+        self.is_indirect = self.overflow.is_some();
+        (self.batch.take()).map_or(Ok(()), |mut batch| batch.empty_into(&mut self.table))
     }
 
     #[inline]
     fn spill_if_short(&mut self) -> Result<()> {
         if self.table.should_spill() && self.can_spill {
+            self.end_batches()?;
+            self.is_indirect = true;
             self.overflow = Some(Box::new(Overflow::new(&mut self.table)?));
         }
         Ok(())
@@ -71,6 +117,7 @@ impl Group {
 
     /// `width` is that of a result, if it is a tuple and not a bare key.
     fn rows(&mut self, width: Option<usize>) -> Result<Rows> {
+        self.end_batches()?;
         let rows = match self.overflow.take() {
             Some(overflow) => overflow.finish(&mut self.table, self.key_count, width),
             None => {
@@ -128,11 +175,16 @@ impl Fold for Group {
     fn reset(&mut self) {
         self.table.clear();
         self.table.keys.reset();
-        self.overflow = None;
+        (self.batch, self.overflow) = (None, None);
+        (self.batches_from, self.is_indirect) = (MANY_GROUPS, false);
     }
 }
 
 impl Carry for Group {
+    fn catch_up(&mut self) -> Result<()> {
+        self.end_batches()
+    }
+
     fn follow(&mut self, first: &Self) -> bool {
         self.table.is_following = true;
         first.overflow.is_none()
@@ -140,7 +192,20 @@ impl Carry for Group {
 
     fn accepts(&self, later: &Self) -> bool {
         let (table, later) = (&self.table, &later.table);
+        let mut hashes = Vec::new();
+        if table.keys.len() >= MANY_GROUPS {
+            later.keys.all(|_, key| {
+                hashes.push(table.keys.hashing.of(key) as u32);
+                true
+            });
+        }
+        let mut batches = hashes.chunks(FETCHED);
         let accepts_group = |group: usize, key: &[Field<'_>]| {
+            if group.is_multiple_of(FETCHED)
+                && let Some(batch) = batches.next()
+            {
+                table.fetch(batch);
+            }
             let known = table.keys.find(key);
             table.kinds.iter().enumerate().all(|(member, kind)| {
                 let fold = later.columns[member].fold(group);
@@ -150,7 +215,7 @@ impl Carry for Group {
                 }
             })
         };
-        self.overflow.is_none()
+        !self.is_indirect
             && table.keys.hashing.agrees_with(&later.keys.hashing)
             && later.keys.all(accepts_group)
     }
@@ -203,6 +268,7 @@ impl Sink for Distinct {
 
 impl Fold for Distinct {
     fn finish(&mut self) -> Result<Sequence> {
+        self.0.end_batches()?;
         if self.0.overflow.is_some() {
             return self.0.rows(None)?.sequence().cloned();
         }
@@ -222,6 +288,10 @@ impl Fold for Distinct {
 }
 
 impl Carry for Distinct {
+    fn catch_up(&mut self) -> Result<()> {
+        self.0.catch_up()
+    }
+
     fn follow(&mut self, first: &Self) -> bool {
         self.0.follow(&first.0)
     }

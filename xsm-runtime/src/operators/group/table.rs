@@ -62,6 +62,12 @@ impl Table {
         Ok(())
     }
 
+    /// Brings the groups of keys with these hashes into the cache.
+    pub fn fetch(&self, hashes: &[u32]) {
+        let groups = self.keys.fetch(hashes);
+        self.columns.iter().for_each(|column| column.fetch(&groups));
+    }
+
     /// Notes what folds that hold items have been given.
     pub fn weigh(&mut self, members: &[Field<'_>]) -> Result<()> {
         for (kind, member) in self.kinds.iter().zip(members) {

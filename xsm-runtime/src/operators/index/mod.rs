@@ -6,11 +6,13 @@
 
 mod table;
 
+use std::collections::BTreeMap;
 use std::mem::take;
 use std::sync::OnceLock;
 
-use super::storage::Log;
+use super::storage::{FETCHED, Log};
 use super::{EachItem, Fold, each_atomic, split_tuple, take_array};
+use crate::value::budget::Charge;
 use crate::value::{
     Atomic, AtomicType, Carry, Field, Item, Packed, Packer, Reader, Sequence, SequenceBuilder,
     Sink, holds_generally, type_for_text,
@@ -94,6 +96,21 @@ impl HashIndex {
         Ok(values.take())
     }
 
+    /// Gets ready for probes with these keys.
+    pub(super) fn fetch<'a>(&self, keys: impl Iterator<Item = Packed<'a>>) {
+        if let [only] = &*self.kinds
+            && is_text(only.kind)
+            && let Ok(table) = self.table(only, AtomicType::String)
+        {
+            let (mut hashes, mut count) = ([0; FETCHED], 0);
+            for text in keys.filter_map(Packed::text_bytes).take(FETCHED) {
+                hashes[count] = table.hash_text(text);
+                count += 1;
+            }
+            table.fetch(&self.rows, &hashes[..count]);
+        }
+    }
+
     #[inline(always)]
     fn split<'a>(&'a self, row: &'a [u8]) -> (Packed<'a>, Packed<'a>) {
         let mut reader = Reader(row);
@@ -125,8 +142,8 @@ impl HashIndex {
         if let ([Item::Atomic(wanted)], [only]) = (keys.stored(), &*self.kinds) {
             return self.find(only, wanted, &mut |_, value| value.for_each(each));
         }
-        let mut found = std::collections::BTreeMap::new();
-        let mut charge = crate::value::budget::Charge::default();
+        let mut found = BTreeMap::new();
+        let mut charge = Charge::default();
         keys.try_for_each(|wanted| {
             self.kinds.iter().try_for_each(|kind| {
                 self.find(kind, wanted.as_atomic()?, &mut |offset, value| {

@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 
 use super::{HashIndex, is_text, kind_of};
 use crate::Result;
-use crate::operators::storage::{Cursor, Log, Sorter};
+use crate::operators::storage::{Cursor, FETCHED, Log, Sorter, fetch};
 use crate::value::budget::{self, Charge};
 use crate::value::{Atomic, AtomicType, Put, Reader};
 
@@ -158,6 +158,37 @@ impl Table {
         file.spill()?;
         (self.starts, self.buckets) = (starts, Buckets::File(file));
         Ok(())
+    }
+
+    /// Brings the buckets and rows of some hashes into the cache.
+    pub fn fetch(&self, rows: &Log, hashes: &[u64]) {
+        let (Buckets::Entries(entries), Some(rows)) = (&self.buckets, rows.in_memory()) else {
+            return;
+        };
+        let bucket = |hash: u64| {
+            let starts = &self.starts[bucket_of(hash, &self.starts)..];
+            &entries[starts[0] as usize..starts[1] as usize]
+        };
+        fetch(hashes.iter().map(|&hash| bucket(hash).len() as u8));
+        fetch(
+            hashes
+                .iter()
+                .map(|&hash| bucket(hash).first().map_or(0, |it| *it as u8)),
+        );
+        let mut offsets = [0; FETCHED];
+        for (offset, &hash) in offsets.iter_mut().zip(hashes) {
+            let mut candidates = bucket(hash)
+                .iter()
+                .take(8)
+                .map(|it| it ^ hash << OFFSET_BITS);
+            *offset = candidates.find(|it| it >> OFFSET_BITS == 0).unwrap_or(0) as usize;
+        }
+        let byte = |at: usize| rows.get(at).copied().unwrap_or(0);
+        fetch(
+            offsets
+                .iter()
+                .map(|&offset| byte(offset) ^ byte(offset + 24)),
+        );
     }
 
     /// Gives `each`, once and in order, the offset and bytes of each row that may have this hash.

@@ -8,15 +8,12 @@ use std::io::{BufWriter, Write};
 use std::ops::Range;
 
 use super::merge::{PLACE, Runs};
-use super::{BLOCK, empty};
+use super::{BLOCK, FETCHED, empty, fetch};
 use crate::Result;
 use crate::value::budget::{self, Charge};
 use crate::value::{Put, Reader};
 
 const PREFIX: usize = 16;
-
-/// So many rows are fetched from memory side by side, ahead of their use.
-const FETCHED: usize = 32;
 
 /// Takes a key and a value, and says whether to go on.
 pub(super) type EachRow<'a> = dyn FnMut(&[u8], &[u8]) -> Result<bool> + 'a;
@@ -158,7 +155,12 @@ impl Sorter {
         mut each: impl FnMut(usize, &[u8]) -> Result<bool>,
     ) -> Result<()> {
         for entries in order.chunks(FETCHED) {
-            self.fetch(entries);
+            let byte = |at: usize| self.bytes.get(at).copied().unwrap_or(0);
+            fetch(
+                entries
+                    .iter()
+                    .map(|it| byte(it.offset) ^ byte(it.offset + 64)),
+            );
             for entry in entries {
                 if !each(entry.offset, Reader(&self.bytes[entry.offset..]).frame())? {
                     return Ok(());
@@ -166,16 +168,6 @@ impl Sorter {
             }
         }
         Ok(())
-    }
-
-    /// Loads that do not depend on each other wait for memory together.
-    #[inline(always)]
-    fn fetch(&self, entries: &[Entry]) {
-        let byte = |at: usize| self.bytes.get(at).copied().unwrap_or(0);
-        let touched = entries
-            .iter()
-            .map(|it| byte(it.offset) ^ byte(it.offset + 64));
-        std::hint::black_box(touched.fold(0, |all, byte| all ^ byte));
     }
 
     fn key(&self, entry: &Entry) -> &[u8] {

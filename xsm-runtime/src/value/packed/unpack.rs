@@ -4,7 +4,7 @@ use super::{Put, Reader, as_text, tag};
 use crate::Result;
 use crate::value::{
     Array, Atomic, AtomicType, Decimal, Item, Map, Markup, Moment, Node, QName, Sequence,
-    SequenceBuilder, Sink, Str, lacks_field, with_stack,
+    SequenceBuilder, Sink, Str, Text, lacks_field, with_stack,
 };
 
 /// One sequence in a row.
@@ -101,7 +101,15 @@ impl<'a> Packed<'a> {
     pub fn string(self) -> Result<Str<'a>> {
         match self.text_bytes() {
             Some(bytes) => Ok(Str::Borrowed(as_text(bytes))),
-            None => self.sequence().string().map(|text| Str::Owned(text.into())),
+            None => self.other_string().map(Str::Owned),
+        }
+    }
+
+    fn other_string(self) -> Result<Text> {
+        match self.open() {
+            (tag::INTEGER, mut reader) => Ok(itoa::Buffer::new().format(reader.signed()).into()),
+            (tag::DECIMAL, mut reader) => Ok(Atomic::Decimal(read_decimal(&mut reader)).text()),
+            _ => self.sequence().string().map(Text::from),
         }
     }
 
@@ -175,6 +183,14 @@ impl<'a> Packed<'a> {
             reader,
             tuple,
         })
+    }
+
+    /// One field, if this is a tuple that is all in its row.
+    #[inline]
+    pub(crate) fn field(self, index: usize) -> Option<Self> {
+        let (tag, mut reader) = self.open();
+        (tag == tag::ARRAY && index < reader.length()).then_some(())?;
+        (0..=index).map(|_| self.next(&mut reader)).last()
     }
 
     /// The bytes of a tuple whose fields are pinned, for one that was pinned whole.
