@@ -4,7 +4,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
 use crate::library::Passed;
-use crate::typed::{Number, Repr};
+use crate::typed::{Repr, Scalar};
 
 /// The Rust type of a value: its representation, and whether it is owned or borrowed.
 ///
@@ -12,8 +12,8 @@ use crate::typed::{Number, Repr};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Form {
     Bool,
-    One(Number),
-    Optional(Number),
+    One(Scalar),
+    Optional(Scalar),
     /// An `xs:string` as `&str`.
     StrRef,
     /// An `xs:string` as `Text`.
@@ -33,8 +33,8 @@ pub enum Form {
 }
 
 impl Form {
-    pub const INT: Self = Self::One(Number::Integer);
-    pub const DOUBLE: Self = Self::One(Number::Double);
+    pub const INT: Self = Self::One(Scalar::Integer);
+    pub const DOUBLE: Self = Self::One(Scalar::Double);
 
     /// The form in which a variable has such a value.
     pub fn of_variable(repr: Repr) -> Self {
@@ -94,9 +94,10 @@ impl Form {
 
     pub fn rust_type(self) -> TokenStream {
         let number = |number| match number {
-            Number::Integer => quote!(i64),
-            Number::Decimal => quote!(value::Decimal),
-            Number::Double => quote!(f64),
+            Scalar::Integer => quote!(i64),
+            Scalar::Decimal => quote!(value::Decimal),
+            Scalar::Double => quote!(f64),
+            Scalar::Moment => quote!(value::Moment),
         };
         match self {
             Self::Bool => quote!(bool),
@@ -167,7 +168,8 @@ impl Code {
             Form::Bool => (quote!(Boolean), self.tokens),
             Form::INT => (quote!(Integer), self.tokens),
             Form::DOUBLE => (quote!(Double), self.tokens),
-            Form::One(Number::Decimal) => (quote!(Decimal), self.borrowed()),
+            Form::One(Scalar::Decimal) => (quote!(Decimal), self.borrowed()),
+            Form::One(Scalar::Moment) => (quote!(Moment), self.borrowed()),
             Form::Optional(_) => (quote!(from), self.borrowed()),
             Form::StrRef | Form::Text | Form::Str => (quote!(Text), self.into(Form::StrRef)),
             Form::Untyped => (quote!(Untyped), self.tokens),

@@ -12,7 +12,7 @@ use super::{Emitter, constants, number, variable};
 use crate::Span;
 use crate::core::{Check, VarId};
 use crate::library::{Builtin, Passed};
-use crate::typed::{Destination, End, Number, Op, Repr, Statement, Value};
+use crate::typed::{Destination, End, Op, Repr, Statement, Value};
 
 impl Emitter<'_> {
     pub(super) fn value(&mut self, value: &Value) -> Code {
@@ -121,7 +121,7 @@ impl Emitter<'_> {
                 };
                 Code::new(Form::Sequence, quote!(Sequence::from(#items.#end())))
             }
-            Op::Parse(text, kind) => self.parse(text, *kind, span),
+            Op::Parse(text, target) => self.parse(text, *target, value),
             Op::CastText(text, target, allows_empty) => {
                 let (text, target) = (self.value(text), target.code());
                 let cast = match text {
@@ -267,21 +267,27 @@ impl Emitter<'_> {
         }
     }
 
-    fn parse(&mut self, text: &Value, kind: Number, span: Span) -> Code {
-        let parser = format_ident!("parse_{}", format!("{kind:?}").to_lowercase());
-        match self.value(text) {
+    fn parse(&mut self, text: &Value, target: AtomicType, result: &Value) -> Code {
+        let parse = |text: TokenStream| match target {
+            AtomicType::Integer => quote!(value::parse_integer(#text)),
+            AtomicType::Decimal => quote!(value::parse_decimal(#text)),
+            AtomicType::Double => quote!(value::parse_double(#text)),
+            _ => {
+                let target = constants::atomic_type(target);
+                quote!(value::parse_moment(#text, #target))
+            }
+        };
+        let parsed = match self.value(text) {
             Code {
                 form: Form::Texts,
                 tokens,
             } => {
-                let parse = quote!(functions::casts::parse_optional(#tokens, value::#parser));
-                self.tried_as(Form::Optional(kind), &parse, span)
+                let parse = parse(quote!(text));
+                quote!(functions::casts::parse_optional(#tokens, |text| #parse))
             }
-            text => {
-                let text = text.into(Form::StrRef);
-                self.tried_as(Form::One(kind), &quote!(value::#parser(#text)), span)
-            }
-        }
+            text => parse(text.into(Form::StrRef)),
+        };
+        self.tried_as(Form::of_variable(result.repr), &parsed, result.span)
     }
 
     pub(super) fn let_binding(&mut self, var: VarId, value: &Value) -> TokenStream {

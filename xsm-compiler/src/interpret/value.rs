@@ -18,7 +18,7 @@ use super::operand::{Held, Operand, texts};
 use crate::Span;
 use crate::core::{Check, FunctionId, with_stack};
 use crate::library::{Builtin, Passed};
-use crate::typed::{End, Number, Op, Repr, Statement, Typed, Value};
+use crate::typed::{End, Op, Repr, Statement, Typed, Value};
 
 /// The stack is checked once in so many levels of an expression.
 const UNCHECKED_LEVELS: usize = 8;
@@ -196,14 +196,7 @@ impl Preparer {
             }
             Op::End(input, End::First) => self.unary(input, span, |items| Ok(items.first().into())),
             Op::End(input, End::Last) => self.unary(input, span, |items| Ok(items.last().into())),
-            Op::Parse(text, number) => {
-                let target = match number {
-                    Number::Integer => AtomicType::Integer,
-                    Number::Decimal => AtomicType::Decimal,
-                    Number::Double => AtomicType::Double,
-                };
-                self.cast(text, target, true, span)
-            }
+            Op::Parse(text, target) => self.cast(text, *target, true, span),
             Op::CastText(text, target, allows_empty) => {
                 self.cast(text, *target, *allows_empty, span)
             }

@@ -14,10 +14,10 @@ use crate::machine::RegisterId;
 pub enum Repr {
     /// One `xs:boolean`.
     Bool,
-    /// One number.
-    One(Number),
-    /// One number or none.
-    Optional(Number),
+    /// One number or moment.
+    One(Scalar),
+    /// The same, or none.
+    Optional(Scalar),
     /// One `xs:string`, borrowed where it can be.
     Str,
     /// One borrowed `xs:untypedAtomic`.
@@ -36,16 +36,18 @@ pub enum Repr {
     Dynamic,
 }
 
-/// A type of number that needs no box.
+/// An atomic type that needs no box.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Number {
+pub enum Scalar {
     Integer,
     Decimal,
     Double,
+    /// Any of the types of dates and times.
+    Moment,
 }
 
 impl Repr {
-    pub const INT: Self = Self::One(Number::Integer);
+    pub const INT: Self = Self::One(Scalar::Integer);
 
     /// Whether it holds nothing but atomic values.
     pub fn is_atomic(self) -> bool {
@@ -117,8 +119,8 @@ pub enum Op {
     /// `fn:exists` of `Texts`, `Packed` or `Dynamic`.
     Exists(Box<Value>),
     End(Box<Value>, End),
-    /// The number that one text spells, or that `Texts` do if they are not empty.
-    Parse(Box<Value>, Number),
+    /// The scalar that one text spells, or that `Texts` do if they are not empty.
+    Parse(Box<Value>, AtomicType),
     /// Any other cast of a text or of `Texts`, and whether those may be empty.
     CastText(Box<Value>, AtomicType, bool),
     /// The results of the second value for each of the `Texts`.

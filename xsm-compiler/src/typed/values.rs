@@ -3,7 +3,7 @@
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType};
 
-use super::{Destination, End, Lowering, Number, Op, Repr, Value};
+use super::{Destination, End, Lowering, Op, Repr, Scalar, Value};
 use crate::Span;
 use crate::core::{Check, Expr, ExprKind, VarId, with_stack};
 use crate::library::{self, Builtin};
@@ -229,7 +229,7 @@ impl Lowering<'_> {
             library::Passed::Str | library::Passed::Part => Repr::Str,
             library::Passed::Bool => Repr::Bool,
             library::Passed::Int => Repr::INT,
-            library::Passed::Double => Repr::One(Number::Double),
+            library::Passed::Double => Repr::One(Scalar::Double),
             _ => Repr::Dynamic,
         };
         Op::Call(function, values).typed(repr, span)
@@ -240,25 +240,25 @@ fn of_literal(value: &Atomic) -> Repr {
     match value {
         Atomic::Boolean(_) => Repr::Bool,
         Atomic::Integer(_, AtomicType::Integer) => Repr::INT,
-        Atomic::Double(double) if double.is_finite() => Repr::One(Number::Double),
+        Atomic::Double(double) if double.is_finite() => Repr::One(Scalar::Double),
         Atomic::String(_, AtomicType::String) => Repr::Str,
         _ => Repr::Dynamic,
     }
 }
 
 fn cast_text(text: Value, target: AtomicType, allows_empty: bool, span: Span) -> Value {
-    let number = match target {
-        AtomicType::Integer => Some(Number::Integer),
-        AtomicType::Decimal => Some(Number::Decimal),
-        AtomicType::Double => Some(Number::Double),
-        _ => None,
+    let scalar = match target {
+        AtomicType::Integer => Some(Scalar::Integer),
+        AtomicType::Decimal => Some(Scalar::Decimal),
+        AtomicType::Double => Some(Scalar::Double),
+        _ => target.is_moment().then_some(Scalar::Moment),
     };
-    match (number, text.repr) {
-        (Some(number), Repr::Str | Repr::Untyped) => {
-            Op::Parse(text.into(), number).typed(Repr::One(number), span)
+    match (scalar, text.repr) {
+        (Some(scalar), Repr::Str | Repr::Untyped) => {
+            Op::Parse(text.into(), target).typed(Repr::One(scalar), span)
         }
-        (Some(number), _) if allows_empty => {
-            Op::Parse(text.into(), number).typed(Repr::Optional(number), span)
+        (Some(scalar), _) if allows_empty => {
+            Op::Parse(text.into(), target).typed(Repr::Optional(scalar), span)
         }
         _ => Op::CastText(text.into(), target, allows_empty).typed(Repr::Dynamic, span),
     }

@@ -40,7 +40,7 @@ pub fn cast_text(text: &str, code: i64) -> Result<Sequence> {
 
 /// `parse` of the value of an input node, if there is one.
 #[inline(always)]
-pub fn parse_optional<T>(texts: &Gather, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
+pub fn parse_optional<T>(texts: &Gather, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
     match texts.len() {
         0 => Ok(None),
         1 => parse(texts.get(0)).map(Some),

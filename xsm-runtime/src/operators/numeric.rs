@@ -183,11 +183,12 @@ impl<const IS_MAX: bool> Extreme<IS_MAX> {
                     (*best, *best_type) = (*integer, *its_type);
                 }
             }
-            (Some(best @ Atomic::Moment(_)), Atomic::Moment(_))
-                if let Ok(order) = value.compare(best) =>
+            (Some(Atomic::Moment(best)), Atomic::Moment(moment))
+                if moment.is_ordered()
+                    && let Some(order) = moment.order(best) =>
             {
-                if order == Some(Self::BETTER) {
-                    *best = value.clone();
+                if order == Self::BETTER {
+                    *best = *moment;
                 }
             }
             (best, _) => *best = Some(Self::better(best.as_ref().unwrap_or(value), value)?),

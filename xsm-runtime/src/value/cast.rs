@@ -15,6 +15,12 @@ pub(super) fn invalid(text: &str, target: Type) -> Error {
     Error::dynamic("FORG0001", format!("cannot cast to {target}")).with_value(text)
 }
 
+/// Text as a date, a time or a part of a date. `target` is one of those types.
+#[inline(always)]
+pub fn parse_moment(text: &str, target: Type) -> Result<Moment> {
+    Moment::parse(text, target)?.ok_or_else(|| invalid(text, target))
+}
+
 impl Atomic {
     /// `cast as`. Text that is cast to `xs:QName` can have no prefix.
     pub fn cast(&self, target: Type) -> Result<Self> {

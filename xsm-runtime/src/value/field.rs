@@ -1,6 +1,6 @@
 //! A value that is borrowed from wherever a machine has it, in whatever form.
 
-use super::{Array, Atomic, Decimal, Gather, Item, Markup, Packed, Sequence, Sink};
+use super::{Array, Atomic, Decimal, Gather, Item, Markup, Moment, Packed, Sequence, Sink};
 use crate::{Error, Result};
 
 /// One field of a row or tuple. Its reader takes the common forms as they are, and boxes the rest.
@@ -18,6 +18,8 @@ pub enum Field<'a> {
     Decimal(&'a Decimal),
     /// One `xs:double`.
     Double(f64),
+    /// One date or time.
+    Moment(&'a Moment),
     /// One `xs:boolean`.
     Boolean(bool),
     /// The untyped values of input nodes.
@@ -46,6 +48,7 @@ impl<'a> Field<'a> {
             Self::Integer(integer) => integer.into(),
             Self::Decimal(decimal) => (*decimal).into(),
             Self::Double(double) => double.into(),
+            Self::Moment(moment) => (*moment).into(),
             Self::Boolean(value) => value.into(),
             Self::Texts(texts) => texts.sequence(),
             Self::Item(item) => item.clone().into(),
@@ -127,6 +130,7 @@ impl<'a> Field<'a> {
             Self::Integer(integer) => sink.integer(integer),
             Self::Decimal(decimal) => sink.scalar(Atomic::Decimal(*decimal)),
             Self::Double(double) => sink.scalar(double.into()),
+            Self::Moment(moment) => sink.scalar(Atomic::Moment(*moment)),
             Self::Boolean(value) => sink.scalar(value.into()),
             Self::Texts(texts) => texts.iter().try_for_each(|text| sink.untyped(text)),
             Self::Item(item) => sink.item(item),
@@ -153,6 +157,7 @@ optional! {
     i64 => |integer| Self::Integer(*integer),
     f64 => |double| Self::Double(*double),
     Decimal => Self::Decimal,
+    Moment => Self::Moment,
 }
 
 #[cold]

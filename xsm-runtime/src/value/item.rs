@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Array, Atomic, Decimal, Map, Node, QName, Sequence, Str, Text};
+use super::{Array, Atomic, Decimal, Map, Moment, Node, QName, Sequence, Str, Text};
 use crate::{Error, ErrorKind, Result};
 
 /// One item of a sequence. Cloning takes constant time.
@@ -165,5 +165,5 @@ macro_rules! convert {
 convert! {
     Atomic => Atomic, bool => Atomic, i64 => Atomic, f64 => Atomic, Text => Atomic,
     &str => Atomic, String => Atomic, Cow<'_, str> => Atomic, Str<'_> => Atomic,
-    Decimal => Atomic, QName => Atomic, Node => Node, Map => Map, Array => Array
+    Decimal => Atomic, Moment => Atomic, QName => Atomic, Node => Node, Map => Map, Array => Array
 }

@@ -32,6 +32,7 @@ pub(crate) use arithmetic::Operator;
 pub use array::Array;
 pub use atomic::Atomic;
 pub use atomic_type::AtomicType;
+pub use cast::parse_moment;
 pub(crate) use compare::{NumberPair, Test, holds_generally, type_for_text};
 pub use duration::Duration;
 pub(crate) use duration::read_fraction;

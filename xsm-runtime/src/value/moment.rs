@@ -247,7 +247,7 @@ impl Moment {
     }
 
     #[inline]
-    pub(super) fn order(&self, other: &Self) -> Option<Ordering> {
+    pub(crate) fn order(&self, other: &Self) -> Option<Ordering> {
         if self.kind != other.kind && self.kind.primitive() != other.kind.primitive() {
             None
         } else if self.timezone == other.timezone {

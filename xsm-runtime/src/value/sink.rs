@@ -34,7 +34,7 @@ pub trait Sink {
         self.scalar(integer.into())
     }
 
-    /// Takes a number or a boolean.
+    /// Takes a number, a moment or a boolean.
     #[inline(always)]
     fn scalar(&mut self, value: Atomic) -> Result<()> {
         // There is nothing to drop, and finding that out would take a call.

@@ -94,6 +94,9 @@ impl Column {
         match self {
             Self::Count(folds) => field.feed(&mut folds[group]),
             Self::Sum(folds) => field.feed(&mut folds[group]),
+            Self::Average(folds) => field.feed(&mut folds[group]),
+            Self::Min(folds) => field.feed(&mut folds[group]),
+            Self::Max(folds) => field.feed(&mut folds[group]),
             _ => field.feed(self.fold_mut(group)),
         }
     }

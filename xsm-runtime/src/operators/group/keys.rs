@@ -217,7 +217,13 @@ impl KeyTable {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        4 * self.len >= 3 * self.slots.len()
+        // Where a table fits the cache, a second probe costs more than the room that spares it.
+        let eighths = if (64..=1 << 16).contains(&self.slots.len()) {
+            3
+        } else {
+            6
+        };
+        8 * self.len >= eighths * self.slots.len()
     }
 
     fn insert(&mut self, key: &[Field<'_>], hash: u32) -> Result<usize> {

@@ -90,6 +90,7 @@ impl Packer {
             Field::Integer(integer) => put_integer(integer, out),
             Field::Decimal(decimal) => put_decimal(*decimal, out),
             Field::Double(double) => put_double(double, out),
+            Field::Moment(moment) => put_atomic(&Atomic::Moment(*moment), out),
             Field::Boolean(value) => out.push(tag::FALSE + u8::from(value)),
             Field::Texts(texts) => {
                 put_count(texts.len(), out);
