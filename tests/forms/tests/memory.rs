@@ -207,3 +207,12 @@ fn the_items_of_an_open_window_are_counted() {
         &orders(400, 4, 4)
     ));
 }
+
+#[test]
+fn a_join_in_a_predicate_holds_keys_and_results_only() {
+    let record = |n| format!("<a id='{n}'><t>x</t><u>{n:0500}</u></a><p id='{}'/>", n * 2);
+    let xml = format!("<r>{}</r>", String::from_iter((0..1000).map(record)));
+    let compiled = compile("/r/a[@id = /r/p/@id]/t", Compose::Smart);
+    let held = peak(&compiled, &xml).unwrap();
+    assert!(held < 1000 * 300, "{held}");
+}

@@ -120,7 +120,8 @@ fn what_does_not_fit_goes_on_in_files() {
     let xml = many_records(12_000);
     let distinct = "count(distinct-values(/r/s/concat(@long, @n)))";
     let group = "for $s in /r/s group by $n := $s/@n return [$n, sum($s/@x), $s/t]";
-    for text in [MANY_KEYS[1], MANY_KEYS[12], distinct, group] {
+    let ranked = "for $s in /r/s order by $s/@c count $rank return ($rank, $s)";
+    for text in [MANY_KEYS[1], MANY_KEYS[12], distinct, group, ranked] {
         let (start, xml) = (interpreted(text), xml.as_bytes());
         let refused = run(&start, xml, &Options::new().max_memory(700_000));
         assert_eq!(refused, Err(ErrorKind::Limit), "{text}");

@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use crate::{Folder, XSM};
 
-const MOST_RESIDENT_BYTES: u64 = 80_000_000;
+/// Of a process's 80 MB, this leaves 30 for its code. The pages of the command under test are not
+/// counted, since unoptimized code alone takes over 40 MB.
+const MOST_DATA_BYTES: u64 = 50_000_000;
 /// Guards for the machine, in case the limit does nothing. Threads reserve much that they never touch.
 const ADDRESS_SPACE_KIB: u64 = 2 << 20;
 const LONGEST_RUN: Duration = Duration::from_secs(60);
@@ -120,11 +122,14 @@ impl Generator {
     }
 }
 
-/// The most that a process has had in memory, while it lives.
-fn peak_bytes(process: u32) -> Option<u64> {
+/// The most that a process has had in memory, and how much of its code it has now, while it lives.
+fn peak_and_code(process: u32) -> Option<(u64, u64)> {
     let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    let kib = status.split_once("VmHWM:")?.1.split_whitespace().next()?;
-    Some(kib.parse::<u64>().ok()? << 10)
+    let bytes = |field| {
+        let kib = status.split_once(field)?.1.split_whitespace().next()?;
+        Some(kib.parse::<u64>().ok()? << 10)
+    };
+    bytes("VmHWM:").zip(bytes("RssFile:"))
 }
 
 /// Whether the command stopped at the limit, or else what is wrong with its run.
@@ -140,13 +145,15 @@ fn stops(folder: &Folder, arguments: &[&str]) -> Result<bool, String> {
         .stderr(File::create(folder.path("errors")).unwrap())
         .spawn()
         .unwrap();
-    let (start, mut peak) = (Instant::now(), 0);
+    let (start, mut peak, mut code) = (Instant::now(), 0, 0);
     let status = loop {
-        peak = peak.max(peak_bytes(process.id()).unwrap_or(0));
-        if peak >= MOST_RESIDENT_BYTES || start.elapsed() > LONGEST_RUN {
+        let now = peak_and_code(process.id()).unwrap_or_default();
+        (peak, code) = (peak.max(now.0), code.max(now.1));
+        let data = peak.saturating_sub(code);
+        if data >= MOST_DATA_BYTES || start.elapsed() > LONGEST_RUN {
             process.kill().unwrap();
             process.wait().unwrap();
-            return Err(format!("it had {peak} bytes after {:.1?}", start.elapsed()));
+            return Err(format!("it had {data} bytes after {:.1?}", start.elapsed()));
         }
         match process.try_wait().unwrap() {
             Some(status) => break status,

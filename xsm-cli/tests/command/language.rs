@@ -117,3 +117,33 @@ fn windows_come_in_the_order_of_their_starts() {
         end $e at $at when $e/@k = $s/@k and not($e is $s) return string-join($w/@n)";
     assert_lines(query, "123\n2345\n34\n45\n5\n");
 }
+
+#[test]
+fn the_first_of_a_sort_is_found_in_the_widest_type_of_its_keys() {
+    let key = "switch ($i) case 1 return xs:float(5) case 10 return 0.9999999999 \
+               case 100 return 7e0 default return 1";
+    assert_lines(
+        &format!("(for $i in 1 to 100 order by {key} return $i)[1]"),
+        "10\n",
+    );
+}
+
+#[test]
+fn a_count_numbers_what_a_sort_or_a_grouping_gives() {
+    let groups = "for $i in (3, 1, 3, 2) group by $k := $i";
+    for (clauses, expected) in [
+        ("count $c", "1:3:2 2:1:1 3:2:1"),
+        (
+            "let $c := 9 count $c order by $c descending",
+            "3:2:1 2:1:1 1:3:2",
+        ),
+        ("order by $k count $b count $c where $b > 1", "2:2:1 3:3:2"),
+        ("order by $k where $k > 1 count $c", "1:2:1 2:3:2"),
+    ] {
+        let row = "$c || ':' || $k || ':' || count($i)";
+        assert_lines(
+            &format!("string-join({groups} {clauses} return {row}, ' ')"),
+            &format!("{expected}\n"),
+        );
+    }
+}

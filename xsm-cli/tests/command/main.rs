@@ -19,6 +19,8 @@ mod options;
 mod outline;
 #[cfg(unix)]
 mod output;
+#[cfg(target_os = "linux")]
+mod spill;
 mod threads;
 mod unify;
 mod validate;

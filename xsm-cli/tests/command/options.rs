@@ -260,3 +260,16 @@ fn a_query_reads_environment_variables() {
     let mut run = folder.xsm(&["run", "--no-input", "-e", query]);
     run.env("SHOP", "north").assert().stdout("north\ntrue\n");
 }
+
+#[test]
+fn an_entity_may_have_both_a_byte_order_mark_and_a_declaration() {
+    let text = |encoding| format!("\u{feff}<?xml version='1.0' encoding='{encoding}'?>é");
+    let folder = Folder::new();
+    folder.write("narrow.txt", text("UTF-8"));
+    let wide = Vec::from_iter(text("UTF-16").encode_utf16().flat_map(u16::to_be_bytes));
+    folder.write("wide.txt", wide);
+    let entities = "<!ENTITY n SYSTEM 'narrow.txt'><!ENTITY w SYSTEM 'wide.txt'>";
+    folder.write("in.xml", format!("<!DOCTYPE r [{entities}]><r>&n;&w;</r>"));
+    let run = folder.run("string(/r)", &["--load-dtd", "in.xml"]);
+    run.success().stdout("éé\n");
+}

@@ -117,7 +117,7 @@ impl<'a> Run<'a> {
         bar: ProgressBar,
     ) -> Result<Self> {
         output.watch(&bar);
-        driver.ports.markup.spill_to(Box::new(output.share()?));
+        driver.ports.markup.deliver_to(Box::new(output.share()?));
         Ok(Self {
             driver,
             output,

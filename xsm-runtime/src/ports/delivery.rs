@@ -12,13 +12,13 @@ use crate::value::SpillFile;
 use crate::value::budget::{self, Charge};
 
 /// How many more bytes a writer takes before it looks for somewhere to put them.
-const SPILL_BYTES: usize = 256 << 10;
+const DELIVERY_BYTES: usize = 256 << 10;
 
 pub(super) struct Delivery {
-    /// The number of bytes past which the writer spills, or checks its limit.
+    /// The number of bytes past which the writer delivers, or checks its limit.
     full_at: usize,
-    spill: Option<Box<dyn Write + Send>>,
-    /// Takes the result when there is no `spill`, and the budget is short.
+    destination: Option<Box<dyn Write + Send>>,
+    /// Takes the result when there is no `destination`, and the budget is short.
     overflow: Option<Box<SpillFile>>,
     /// For a fragment. The driver counts what the output holds.
     pub charge: Charge,
@@ -28,8 +28,8 @@ pub(super) struct Delivery {
 impl Default for Delivery {
     fn default() -> Self {
         Self {
-            full_at: SPILL_BYTES,
-            spill: None,
+            full_at: DELIVERY_BYTES,
+            destination: None,
             overflow: None,
             charge: Charge::default(),
             written: 0,
@@ -48,8 +48,8 @@ impl Writer {
     }
 
     /// Has a large result go to `out` as it grows, without waiting for [`Self::write_ready`].
-    pub fn spill_to(&mut self, out: Box<dyn Write + Send>) {
-        self.delivery.spill = Some(out);
+    pub fn deliver_to(&mut self, out: Box<dyn Write + Send>) {
+        self.delivery.destination = Some(out);
     }
 
     /// The number of bytes given out, and of items in the result.
@@ -62,22 +62,22 @@ impl Writer {
     }
 
     #[inline]
-    pub(super) fn spill_if_full(&mut self) -> Result<()> {
+    pub(super) fn deliver_if_full(&mut self) -> Result<()> {
         if self.bytes.len() > self.delivery.full_at {
-            self.spill()
+            self.deliver()
         } else {
             Ok(())
         }
     }
 
     #[cold]
-    fn spill(&mut self) -> Result<()> {
+    fn deliver(&mut self) -> Result<()> {
         if let Top::Log(_) = self.top {
             self.delivery.charge.grow_to(self.bytes.len())?;
         } else {
-            if let Some(mut out) = self.delivery.spill.take() {
+            if let Some(mut out) = self.delivery.destination.take() {
                 let written = self.write_ready(&mut out);
-                self.delivery.spill = Some(out);
+                self.delivery.destination = Some(out);
                 written?;
             } else if self.delivery.overflow.is_some() || budget::should_spill(self.bytes.len()) {
                 let file = self.delivery.overflow.take();
@@ -87,7 +87,7 @@ impl Writer {
             }
             budget::check(self.held_bytes())?;
         }
-        self.delivery.full_at = self.bytes.len() + SPILL_BYTES;
+        self.delivery.full_at = self.bytes.len() + DELIVERY_BYTES;
         Ok(())
     }
 
@@ -97,7 +97,7 @@ impl Writer {
         if self.delivery.charge.bytes() > 0 {
             self.bytes = Vec::new();
             self.delivery.charge.set(0);
-            self.delivery.full_at = SPILL_BYTES;
+            self.delivery.full_at = DELIVERY_BYTES;
         }
     }
 
@@ -125,7 +125,7 @@ impl Writer {
         };
         self.hashed_tag_end = NO_TAG;
         self.delivery.written += ready as u64;
-        self.delivery.full_at = self.bytes.len() + SPILL_BYTES;
+        self.delivery.full_at = self.bytes.len() + DELIVERY_BYTES;
         Ok(written?)
     }
 

@@ -312,7 +312,7 @@ impl Writer {
         match open {
             Some(piece) if piece.is_xml() => self.leave(),
             Some(_) => self.end_piece(),
-            None => self.spill_if_full(),
+            None => self.deliver_if_full(),
         }
     }
 }

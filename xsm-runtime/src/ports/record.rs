@@ -15,7 +15,7 @@ impl Writer {
         {
             self.last = Last::Other;
             output.record(keys, values, &mut self.bytes)?;
-            return self.spill_if_full();
+            return self.deliver_if_full();
         }
         let keys = keys.iter().map(|&key| Atomic::string(key));
         let map: Map = keys

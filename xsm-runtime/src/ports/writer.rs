@@ -281,7 +281,7 @@ impl Writer {
         if self.depth == 0 {
             self.end_item()?;
         }
-        self.spill_if_full()
+        self.deliver_if_full()
     }
 
     fn end_item(&mut self) -> Result<()> {
@@ -308,7 +308,7 @@ impl Writer {
             Top::Output(output) => output.item(item, &mut self.bytes)?,
             Top::Log(log) => log.push_item(self.bytes.len(), item)?,
         }
-        self.spill_if_full()
+        self.deliver_if_full()
     }
 }
 

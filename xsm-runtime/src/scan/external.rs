@@ -83,8 +83,10 @@ fn decode(bytes: &[u8], window: &mut Window, rules: &mut Rules) -> Result<()> {
     window.room(0);
     decoder.refill(window, true, rules)?;
     let text = window.text();
-    if declaration::is_declaration(text) && text.ends_with("?>") {
-        let declared = declaration::read(text)?;
+    if declaration::is_declaration(text)
+        && let Some(end) = text.find("?>").map(|at| at + "?>".len())
+    {
+        let declared = declaration::read(&text[..end])?;
         let (Some(encoding), None) = (declared.encoding, declared.standalone) else {
             return Err(malformed(
                 "a text declaration needs an encoding and may not say standalone",
@@ -96,7 +98,7 @@ fn decode(bytes: &[u8], window: &mut Window, rules: &mut Rules) -> Result<()> {
             ));
         }
         decoder.declare(Some(encoding))?;
-        window.at = window.end;
+        window.at = end;
     }
     while decoder.refill(window, false, rules)? {}
     Ok(())

@@ -273,7 +273,7 @@ impl Options {
     /// xsm::xsm!(struct Sorted = "for $a in /r/a order by $a return string($a)");
     ///
     /// let options = xsm::Options::new().max_memory(1 << 20).spill(std::env::temp_dir());
-    /// assert_eq!(Sorted::new().options(options).transform("<r><a>y</a><a>x</a></r>")?, "x y\n");
+    /// assert_eq!(Sorted::new().options(options).transform("<r><a>y</a><a>x</a></r>")?, "x\ny\n");
     /// # Ok::<(), xsm::Error>(())
     /// ```
     #[must_use]

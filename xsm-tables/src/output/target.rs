@@ -15,8 +15,7 @@ use crate::Result;
 use crate::model::{Mode, Output};
 
 /// The format of the files in a folder.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "clap", derive(clap::ValueEnum))]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Format {
     /// Comma-separated values with a header

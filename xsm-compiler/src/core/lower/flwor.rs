@@ -21,6 +21,8 @@ struct Stage {
     end: StageEnd,
     /// Each variable before the end, and the one that stands for it afterwards.
     carried: Vec<(VarId, VarId)>,
+    /// Numbers the tuples that come out of the end.
+    position: Option<VarId>,
     span: Span,
 }
 
@@ -28,7 +30,7 @@ enum StageEnd {
     Sort(Vec<SortKey>, Vec<Expr>),
     /// The value of each key, and its variable afterwards.
     Group(Vec<(Expr, VarId)>),
-    Count(VarId),
+    Count,
 }
 
 fn needs_all_tuples(clause: &ast::Clause) -> bool {
@@ -54,19 +56,20 @@ fn sorted(
     }
 }
 
-/// The position of the only loop in `clauses`, if it counts their tuples and is not taken.
-fn free_position(clauses: &mut [Clause]) -> Option<&mut Option<VarId>> {
+/// The position of the only loop, over the tuples of `stage` or in the `clauses` after it, if it
+/// counts their tuples and is not taken.
+fn free_position<'a>(
+    stage: Option<&'a mut Stage>,
+    clauses: &'a mut [Clause],
+) -> Option<&'a mut Option<VarId>> {
     let mut loops = clauses
         .iter_mut()
         .filter(|clause| !matches!(clause, Clause::Let { .. }));
-    match (loops.next(), loops.next()) {
-        (
-            Some(Clause::For {
-                position: position @ None,
-                ..
-            }),
-            None,
-        ) => Some(position),
+    match (stage, loops.next(), loops.next()) {
+        (Some(Stage { position, .. }), None, _)
+        | (None, Some(Clause::For { position, .. }), None) => {
+            position.is_none().then_some(position)
+        }
         _ => None,
     }
 }
@@ -79,6 +82,7 @@ impl Lowerer<'_> {
         let last_end = written.iter().rposition(needs_all_tuples);
         let mut last_sort = None;
         for (index, ast::Clause { kind, span }) in written.iter().enumerate() {
+            let mut position = None;
             let (end, carried) = match kind {
                 ClauseKind::OrderBy { keys, .. } if Some(index) == last_end => {
                     last_sort = Some((self.sort_keys(keys)?, clauses.len(), *span));
@@ -90,14 +94,13 @@ impl Lowerer<'_> {
                 }
                 ClauseKind::GroupBy(keys) => self.group_by(keys, mark, &mut clauses, *span)?,
                 ClauseKind::Count(name) => {
-                    if stages.is_empty()
-                        && let Some(position) = free_position(&mut clauses)
-                    {
-                        *position = Some(self.declare_position(name)?);
+                    if let Some(free) = free_position(stages.last_mut(), &mut clauses) {
+                        *free = Some(self.declare_position(name)?);
                         continue;
                     }
                     let carried = self.carry(mark, |known| known);
-                    (StageEnd::Count(self.declare_position(name)?), carried)
+                    position = Some(self.declare_position(name)?);
+                    (StageEnd::Count, carried)
                 }
                 nesting => {
                     self.nesting_clause(nesting, &mut clauses, *span)?;
@@ -108,6 +111,7 @@ impl Lowerer<'_> {
                 clauses: std::mem::take(&mut clauses),
                 end,
                 carried,
+                position,
                 span: *span,
             });
         }
@@ -142,6 +146,7 @@ impl Lowerer<'_> {
             clauses,
             end,
             carried,
+            position,
             span,
         }: Stage,
     ) -> Vec<Clause> {
@@ -150,14 +155,11 @@ impl Lowerer<'_> {
             .map(|(before, _)| Expr::var(*before, span))
             .collect();
         let mut bound: Vec<_> = carried.iter().map(|(_, after)| *after).collect();
-        let (source, position) = match end {
-            StageEnd::Sort(order, keys) => (
-                sorted(order, keys, Expr::tuple(fields, span), clauses, span),
-                None,
-            ),
-            StageEnd::Count(position) => {
-                (Expr::tuple(fields, span).within(clauses), Some(position))
+        let source = match end {
+            StageEnd::Sort(order, keys) => {
+                sorted(order, keys, Expr::tuple(fields, span), clauses, span)
             }
+            StageEnd::Count => Expr::tuple(fields, span).within(clauses),
             StageEnd::Group(keys) => {
                 let kind = FoldKind::Group {
                     keys: keys.len(),
@@ -166,13 +168,10 @@ impl Lowerer<'_> {
                 let (values, variables): (Vec<_>, Vec<_>) = keys.into_iter().unzip();
                 fields.splice(..0, values);
                 bound.splice(..0, variables);
-                (
-                    Expr {
-                        span,
-                        ..Expr::tuple(fields, span).within(clauses).fold(kind)
-                    },
-                    None,
-                )
+                Expr {
+                    span,
+                    ..Expr::tuple(fields, span).within(clauses).fold(kind)
+                }
             }
         };
         self.each_tuple(source, position, bound, span)

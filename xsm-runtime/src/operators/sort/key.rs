@@ -55,6 +55,11 @@ impl Column {
         self.precisions & self.precisions.wrapping_sub(1) != 0
     }
 
+    /// Whether promoting now would lose digits that a double, coming later, would have kept.
+    pub fn may_widen_again(&self) -> bool {
+        self.precisions == HAS_EXACT | HAS_FLOAT
+    }
+
     pub fn accepts(&self, later: &Self) -> bool {
         let both = self.first.as_ref().zip(later.first.as_ref());
         both.is_none_or(|(known, key)| key.compare(known).is_ok())

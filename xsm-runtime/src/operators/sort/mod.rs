@@ -70,6 +70,9 @@ impl Sort {
     }
 
     fn truncate(&mut self) -> Result<()> {
+        if self.columns.iter().any(Column::may_widen_again) {
+            return Ok(());
+        }
         self.promote()?;
         let (sorted, packer) = (self.sorter.finish()?, take(&mut self.packer));
         let mut left = self.wanted.max(1);
