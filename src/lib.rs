@@ -20,6 +20,8 @@
 //! # Ok::<(), xsm::Error>(())
 //! ```
 
+#[cfg(feature = "files")]
+mod files;
 mod input;
 mod rows;
 mod stream;
@@ -28,6 +30,8 @@ mod stream;
 #[path = "support.rs"]
 pub mod __support;
 
+#[cfg(feature = "files")]
+pub use files::Files;
 pub use input::Input;
 pub use rows::{RowStream, Rows};
 pub use stream::Stream;

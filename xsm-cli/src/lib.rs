@@ -10,6 +10,7 @@ mod query;
 mod run;
 mod shred;
 mod source;
+mod split;
 mod unify;
 
 use std::io::Write;
@@ -37,6 +38,8 @@ pub enum Command {
     Infer(infer::Arguments),
     /// Load XML into related tables
     Shred(shred::Arguments),
+    /// Cut XML into well-formed files, by a number of records or by a key
+    Split(split::Arguments),
     /// Turn query logs into SQL patterns, and show which got slower
     Unify(unify::Arguments),
     /// Print a completion script for a shell
@@ -62,6 +65,7 @@ pub fn carry_out(command: Command) -> ExitCode {
         Command::Unify(arguments) => unify::unify(&arguments),
         Command::Infer(arguments) => infer::infer(&arguments),
         Command::Shred(arguments) => shred::shred(arguments),
+        Command::Split(arguments) => split::split(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Command::command(), "xsm", &mut script);

@@ -4,15 +4,19 @@ use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use xsm_io::{OutputFile, say, usage_error, visit_paths};
+use xsm_io::command::{SourceArguments, cores};
+use xsm_io::{Inputs, OutputFile, Teller, Visit, say, usage_error};
 use xsm_runtime::Result;
+use xsm_runtime::scan::Options;
 use xsm_unify::{DateOrder, Dialect, LogOptions, ReportOptions, Store};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// MySQL, Oracle or SQL Server logs in XML, or Teradata exports in CSV, packed or not. - is standard input. With none, only report
+    /// MySQL, Oracle or SQL Server logs in XML, or Teradata exports in CSV, or folders and archives of them. - is standard input. With none, only report
     #[arg(value_name = "LOG")]
     logs: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: SourceArguments,
     /// The SQLite file that keeps the patterns and their usage; made if it is not there
     #[arg(short, long, value_name = "STORE.sqlite")]
     output: PathBuf,
@@ -56,7 +60,8 @@ pub struct Arguments {
 
 pub fn unify(arguments: &Arguments) -> Result<()> {
     let options = arguments.log_options()?;
-    if arguments.logs.is_empty() && !arguments.output.exists() {
+    let has_logs = !arguments.logs.is_empty() || arguments.sources.files_from.is_some();
+    if !has_logs && !arguments.output.exists() {
         let store = arguments.output.display();
         return Err(usage_error(format!(
             "there is no store {store} to report on; name a log to load"
@@ -81,21 +86,14 @@ pub fn unify(arguments: &Arguments) -> Result<()> {
         }
     })?;
     let encoding = arguments.encoding.as_deref();
-    // No path at all would mean standard input.
-    if !departments.is_empty() {
-        visit_paths(departments, true, &mut |input| {
-            store.load_departments(input.name, input.reader, encoding)
-        })?;
-    }
-    if !catalog.is_empty() {
-        visit_paths(catalog, true, &mut |input| {
-            store.load_catalog(input.name, input.reader, encoding)
-        })?;
-    }
-    if !arguments.logs.is_empty() {
-        visit_paths(&arguments.logs, quiet, &mut |input| {
-            store.load(input.name, input.reader, &options)
-        })?;
+    read_list(departments, &mut |input| {
+        store.load_departments(input.name, input.reader, encoding)
+    })?;
+    read_list(catalog, &mut |input| {
+        store.load_catalog(input.name, input.reader, encoding)
+    })?;
+    if has_logs {
+        arguments.load_logs(&mut store, &options)?;
     }
     if let Some(days) = arguments.keep_details {
         store.keep_details(days.get())?;
@@ -119,7 +117,7 @@ pub fn unify(arguments: &Arguments) -> Result<()> {
     let Some(report) = report.filter(|_| !quiet) else {
         return Ok(());
     };
-    if !arguments.logs.is_empty() {
+    if has_logs {
         crate::print(format!(
             "New executions: {}, texts: {}, patterns: {}. Counted before: {}.\n\n",
             summary.executions, summary.texts, summary.patterns, summary.repeats
@@ -128,7 +126,43 @@ pub fn unify(arguments: &Arguments) -> Result<()> {
     crate::print(report.to_string())
 }
 
+/// Reads the file of an option, if that is given.
+fn read_list(path: &[PathBuf], read: &mut Visit) -> Result<()> {
+    // No path at all would mean standard input.
+    if path.is_empty() {
+        return Ok(());
+    }
+    let inputs = Inputs::new(path, &Options::new()).taking_text(true);
+    inputs.for_each(&mut Teller::new(&inputs, true), &mut |_| Ok(()), read)
+}
+
 impl Arguments {
+    fn load_logs(&self, store: &mut Store, options: &LogOptions) -> Result<()> {
+        let unpacking = Options::new().lenient(true).threads(cores());
+        let inputs = (self.sources.inputs(&self.logs, &unpacking)?).taking_text(true);
+        // A store cannot take a log back, so it is first loaded into one that is thrown away.
+        let mut trial = None;
+        let try_out: &mut Visit = &mut |input| {
+            let (mut scratch, folder) = match trial.take() {
+                Some(trial) => trial,
+                None => {
+                    let folder = tempfile::tempdir()?;
+                    (
+                        Store::open(folder.path().join("trial.sqlite"), |_| ())?,
+                        folder,
+                    )
+                }
+            };
+            scratch.load(input.name, input.reader, options)?;
+            trial = Some((scratch, folder));
+            Ok(())
+        };
+        let teller = &mut Teller::new(&inputs, self.quiet);
+        inputs.for_each(teller, try_out, &mut |input| {
+            store.load(input.name, input.reader, options)
+        })
+    }
+
     fn log_options(&self) -> Result<LogOptions> {
         let mut options = LogOptions::new();
         if let Some(name) = &self.encoding {

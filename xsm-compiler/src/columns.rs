@@ -171,7 +171,8 @@ fn stays_within(query: &Query) -> bool {
     let leaves = |expr: &core::Expr| match &expr.kind {
         core::ExprKind::Step { axis, .. } => !core::stays_within(*axis),
         core::ExprKind::Call { function, .. } => {
-            function.facts.climbs != Above::Nothing || function.facts.shows_identity
+            let facts = &function.facts;
+            facts.climbs != Above::Nothing || facts.shows_identity || facts.reads_tag_start
         }
         _ => expr.is_var(query.document),
     };

@@ -4,13 +4,21 @@
 
 #[cfg(feature = "command")]
 pub mod command;
+mod crew;
 mod input;
 mod message;
 mod output;
+mod packing;
 mod progress;
+mod run;
 #[cfg(feature = "source")]
 pub mod source;
+mod spool;
+mod teller;
 
-pub use input::{Input, PlainFile, Visit, extension, is_packed, visit_paths};
+pub use input::{Input, Inputs, OnFault, PlainFile, Visit, Visitor, extension, is_packed};
 pub use message::{failed, say, usage_error};
 pub use output::{OutputFile, name_file};
+pub use run::{Recovery, run_inputs};
+pub use spool::Spool;
+pub use teller::{Notice, Teller};

@@ -6,19 +6,25 @@
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, IsTerminal, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use indicatif::ProgressBar;
 use tempfile::NamedTempFile;
 
-use super::failed;
+use crate::packing::{Packer, Packing};
+use crate::{extension, failed};
 
 /// Symbolic links followed, as Linux does. A loop is reported by the system before this count.
 const MOST_LINKS: usize = 40;
+
+type SharedPacker = Arc<Mutex<Option<Box<dyn Packer>>>>;
 
 /// The destination of a run. Dropped without [`commit`](Self::commit), it leaves a file as it was.
 pub struct OutputFile {
     name: String,
     file: File,
+    /// Stands before the file if its name asks for that, until the commit.
+    packer: Option<SharedPacker>,
     /// The path that an unnamed `file` is to take.
     target: Option<PathBuf>,
     /// A bar that shares the terminal with the result, and must make way for it.
@@ -26,7 +32,8 @@ pub struct OutputFile {
 }
 
 impl OutputFile {
-    /// Opens `path`. No path, or `-`, is standard output.
+    /// Opens `path`. No path, or `-`, is standard output. A name that ends in `.gz`, `.bz2`, `.xz`
+    /// or `.zst` is packed.
     pub fn open(path: Option<&Path>) -> io::Result<Self> {
         let path = path.filter(|&path| path != Path::new("-") && path != Path::new("/dev/stdout"));
         let (name, opened) = match path {
@@ -37,9 +44,12 @@ impl OutputFile {
             ),
         };
         let (file, target) = opened.map_err(|cause| failed("write", &name, &cause))?;
+        let packing = path.and_then(|path| Packing::of_extension(&extension(path)));
+        let packer = packing.map(|it| it.packer(file.try_clone()?)).transpose()?;
         Ok(Self {
             name,
             file,
+            packer: packer.map(|packer| Arc::new(Mutex::new(Some(packer)))),
             target,
             rival_bar: None,
         })
@@ -60,6 +70,7 @@ impl OutputFile {
         Ok(Self {
             name: self.name.clone(),
             file: self.file.try_clone()?,
+            packer: self.packer.clone(),
             target: None,
             rival_bar: self.rival_bar.clone(),
         })
@@ -82,11 +93,13 @@ impl OutputFile {
 
     /// Puts the finished file in place.
     pub fn commit(mut self) -> io::Result<()> {
-        match &self.target {
-            Some(target) => name_file(target, &mut self.file)
-                .map_err(|cause| failed("write", &self.name, &cause)),
+        let packer = self.packer.as_ref().and_then(|it| it.lock().ok()?.take());
+        let ended = packer.map_or(Ok(()), Packer::end);
+        let named = ended.and_then(|()| match &self.target {
+            Some(target) => name_file(target, &mut self.file),
             None => Ok(()),
-        }
+        });
+        named.map_err(|cause| failed("write", &self.name, &cause))
     }
 }
 
@@ -96,9 +109,13 @@ impl Write for OutputFile {
             bar.finish_and_clear();
             bar.set_draw_target(indicatif::ProgressDrawTarget::hidden());
         }
-        self.file
-            .write(bytes)
-            .map_err(|cause| failed("write", &self.name, &cause))
+        let shared = self.packer.as_ref().map(|it| it.lock());
+        let mut packer = shared.map(|it| it.unwrap_or_else(PoisonError::into_inner));
+        let written = match packer.as_deref_mut() {
+            Some(Some(packer)) => packer.write(bytes),
+            _ => self.file.write(bytes),
+        };
+        written.map_err(|cause| failed("write", &self.name, &cause))
     }
 
     fn flush(&mut self) -> io::Result<()> {

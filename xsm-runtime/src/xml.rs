@@ -1,5 +1,34 @@
 //! The character classes of XML 1.0 (fifth edition), and the namespaces that are reserved.
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// Whether any input has had a control character that only XML 1.1 allows. Values pass between
+/// threads and documents, so it is not kept for each run. It only spares writers a search.
+static HAS_MET_CONTROLS: AtomicBool = AtomicBool::new(false);
+
+pub(crate) fn note_control() {
+    HAS_MET_CONTROLS.store(true, Ordering::Relaxed);
+}
+
+/// Where a text first has a control character that XML 1.0 cannot hold.
+#[inline]
+#[must_use]
+pub fn find_control(text: &[u8]) -> Option<usize> {
+    HAS_MET_CONTROLS.load(Ordering::Relaxed).then_some(())?;
+    (text.iter()).position(|&byte| byte < b' ' && !matches!(byte, b'\t' | b'\n' | b'\r'))
+}
+
+/// The error for writing such a character as XML.
+#[cold]
+#[must_use]
+pub fn unwritable_control(byte: u8) -> crate::Error {
+    let message = format!(
+        "the control character U+{byte:04X}, from XML 1.1, cannot be written as XML 1.0; \
+         write it as JSON or text, or remove it with replace(., '\\p{{Cc}}', ' ')"
+    );
+    crate::Error::dynamic("SERE0006", message)
+}
+
 /// What the prefix `xml` is always bound to.
 pub const XML_NAMESPACE: &str = "http://www.w3.org/XML/1998/namespace";
 

@@ -1,25 +1,31 @@
 //! `xsm infer` on samples, and `xsm shred --auto`, which reads its input twice.
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use xsm_io::command::InputArguments;
-use xsm_io::failed;
+use xsm_io::command::{InputArguments, cores};
 use xsm_runtime::scan::validate::Grammar;
-
-use crate::{LoadArguments, read_inputs};
 use xsm_tables::infer::Sample;
 use xsm_tables::rules::Rules;
 use xsm_tables::{Load, Result, Settings};
 
+use crate::LoadArguments;
+use crate::inputs::Pass;
+
 /// Infers rules from the inputs. `messages` is the column that has the documents, if they are CSV.
 pub fn infer(input: &InputArguments, messages: Option<&str>) -> Result<Rules> {
     let mut settings = Settings::default();
-    settings.input = input.options();
+    settings.input = input.options().threads(cores());
+    let inputs = (input.inputs(&settings.input)?).taking_text(messages.is_some());
+    let pass = Pass {
+        settings: &settings,
+        messages,
+        keeps_going: input.sources.keep_going,
+        is_quiet: input.quiet,
+        is_first_of_two: false,
+        start_trial: Some(&|| survey(&settings)),
+    };
     let mut sample = Sample::new(&settings)?;
-    read_inputs(&mut sample.load, input, messages)?;
+    pass.read(&inputs, &mut sample.load)?;
     sample.rules()
 }
 
@@ -27,51 +33,24 @@ pub fn infer(input: &InputArguments, messages: Option<&str>) -> Result<Rules> {
 pub fn auto(arguments: &LoadArguments, grammar: Option<Grammar>) -> Result<()> {
     let started = Instant::now();
     let settings = arguments.settings(grammar);
-    let (input, messages) = (&arguments.input, arguments.messages.as_deref());
     let mut output = arguments.open(&settings)?;
-    let is_file = |path: &PathBuf| path != Path::new("-") && (path.is_file() || !path.exists());
-    let can_read_twice = !input.paths.is_empty() && input.paths.iter().all(is_file);
-    let mut spool = (!can_read_twice).then(|| Spool::of(input)).transpose()?;
-    let mut read = |load: &mut Load| match &mut spool {
-        Some(spool) => spool.read(load, messages, &settings),
-        None => read_inputs(load, input, messages),
-    };
+    let inputs = arguments.inputs(&settings)?.kept()?;
+    let start_trial = || survey(&settings);
+    let mut pass = Pass::new(arguments, &settings, &start_trial);
     let mut sample = Sample::continuing(&mut *output, &settings)?;
-    read(&mut sample.load)?;
+    pass.is_first_of_two = true;
+    let count = pass.read(&inputs, &mut sample.load)?;
     let mut load = sample.start(output, &settings)?;
-    read(&mut load)?;
+    if arguments.messages.is_none() {
+        load.record_sources(count > 1);
+    }
+    pass.is_first_of_two = false;
+    pass.read(&inputs, &mut load)?;
     arguments.report(&load.commit()?, started.elapsed());
     Ok(())
 }
 
-/// Inputs that can be read only once, end to end in a temporary file.
-struct Spool {
-    file: File,
-    /// The name, path and length of each.
-    inputs: Vec<(String, Option<PathBuf>, u64)>,
-}
-
-impl Spool {
-    fn of(arguments: &InputArguments) -> Result<Self> {
-        let unkept = |cause| failed("keep", "a copy of the input in TMPDIR", &cause);
-        let (mut file, mut inputs) = (tempfile::tempfile().map_err(unkept)?, Vec::new());
-        arguments.visit(&mut |input| {
-            let length = io::copy(input.reader, &mut file).map_err(unkept)?;
-            inputs.push((
-                input.name.to_owned(),
-                input.path.map(Path::to_owned),
-                length,
-            ));
-            Ok(())
-        })?;
-        Ok(Self { file, inputs })
-    }
-
-    fn read(&mut self, load: &mut Load, messages: Option<&str>, settings: &Settings) -> Result<()> {
-        self.file.rewind()?;
-        self.inputs.iter().try_for_each(|(name, path, length)| {
-            let options = settings.input.at(path.as_deref());
-            load.read_with(name, &mut (&self.file).take(*length), &options, messages)
-        })
-    }
+/// Inferred rules take every value, so an input fails by them only if it fails to be surveyed.
+fn survey(settings: &Settings) -> Result<Load> {
+    Ok(Sample::new(settings)?.load)
 }

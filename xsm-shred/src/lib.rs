@@ -4,6 +4,7 @@
 
 #[cfg(feature = "compile")]
 mod auto;
+mod inputs;
 #[cfg(feature = "arrow")]
 mod part;
 #[cfg(feature = "source")]
@@ -12,19 +13,19 @@ pub mod source;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
-use std::thread::available_parallelism;
 use std::time::{Duration, Instant};
 
 use clap::Parser;
-use xsm_io::command::{InputArguments, conclude, size, variable};
+use xsm_io::command::{InputArguments, conclude, cores, size, variable};
 use xsm_io::{say, usage_error};
 use xsm_runtime::scan::validate::Grammar;
 
 #[cfg(feature = "compile")]
 pub use self::auto::{auto, infer};
+use self::inputs::Pass;
 use xsm_tables::model::{Mode, Output};
 use xsm_tables::native::Machines;
-use xsm_tables::output::{Format, Target};
+use xsm_tables::output::{Format, Nowhere, Target};
 use xsm_tables::rules::Rules;
 use xsm_tables::{Load, Loader, Result, Settings, Summary};
 
@@ -52,7 +53,7 @@ pub struct LoadArguments {
     /// Load tables that exist anew; keys restart
     #[arg(long, help_heading = "Output")]
     replace: bool,
-    /// Put a bad message or record into the table `rejects`, and go on
+    /// Put a bad message, record or file into the table `rejects`, and go on
     #[arg(long, help_heading = "Output")]
     rejects: bool,
     /// Make a value that no column takes an error, and not a warning
@@ -105,28 +106,23 @@ pub fn shred(loader: &Loader, arguments: &LoadArguments, grammar: Option<Grammar
 pub fn load(
     arguments: &LoadArguments,
     grammar: Option<Grammar>,
-    start: impl FnOnce(Box<dyn Output>, &Settings) -> Result<Load>,
+    start: impl Fn(Box<dyn Output>, &Settings) -> Result<Load>,
 ) -> Result<()> {
     let started = Instant::now();
     let settings = arguments.settings(grammar);
     let mut load = start(arguments.open(&settings)?, &settings)?;
-    read_inputs(&mut load, &arguments.input, arguments.messages.as_deref())?;
+    let start_trial = || start(Box::new(Nowhere), &settings);
+    Pass::new(arguments, &settings, &start_trial).read(&arguments.inputs(&settings)?, &mut load)?;
     arguments.report(&load.commit()?, started.elapsed());
     Ok(())
-}
-
-/// `column` has the documents, if the inputs are messages.
-fn read_inputs(load: &mut Load, inputs: &InputArguments, column: Option<&str>) -> Result<()> {
-    inputs.visit(&mut |input| load.read_input(input, column))
 }
 
 impl LoadArguments {
     /// How they say to read.
     #[must_use]
     pub fn settings(&self, grammar: Option<Grammar>) -> Settings {
-        let threads = self.threads.or_else(|| available_parallelism().ok());
-        let mut input =
-            (self.input.options().grammar(grammar)).threads(threads.map_or(1, NonZeroUsize::get));
+        let threads = self.threads.map_or_else(cores, NonZeroUsize::get);
+        let mut input = self.input.options().grammar(grammar).threads(threads);
         if let Some(bytes) = self.max_memory {
             input = input.max_memory(bytes);
         }

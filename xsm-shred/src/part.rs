@@ -37,7 +37,7 @@ use std::io::{self, Write};
 use std::ops::Range;
 
 use xsm_io::command::size;
-use xsm_io::{OutputFile, failed, usage_error};
+use xsm_io::{OutputFile, Teller, Visit, failed, usage_error};
 use xsm_tables::model::{Column, Table};
 use xsm_tables::part::{OFFSET_BITS, Part};
 use xsm_tables::{Loader, Result, Settings};
@@ -92,10 +92,15 @@ pub fn run(
         None => return Err(usage_error("--table needs --describe or --columns")),
     };
     let table = Table::new(name, columns);
+    let inputs = arguments.input.inputs(&settings.input)?;
+    let visit = |read: &mut Visit| {
+        let teller = &mut Teller::new(&inputs, arguments.input.quiet);
+        inputs.for_each(teller, &mut |input| input.scan(&settings.input), read)
+    };
     if part.describe {
         let sample = part.sample.unwrap_or(SAMPLE_BYTES);
         let mut task = Part::sample(loader, table, settings, sample)?;
-        (arguments.input).visit(&mut |input| task.read(input, None))?;
+        visit(&mut |input| task.read(input, None))?;
         let found = task.describe(path)?;
         let answer = serde_json::json!({
             "version": VERSION,
@@ -110,7 +115,7 @@ pub fn run(
     }
     let (out, file_number) = (OutputFile::open(None)?, part.file_number.unwrap_or(0));
     let mut task = Part::stream(loader, table, settings, file_number, out)?;
-    (arguments.input).visit(&mut |input| task.read(input, part.range.as_ref()))?;
+    visit(&mut |input| task.read(input, part.range.as_ref()))?;
     for text in task.commit()? {
         warn(arguments.input.quiet, &text);
     }

@@ -4,13 +4,16 @@ mod build;
 #[path = "../support/cache.rs"]
 mod cache;
 mod cases;
+mod collection;
 mod documents;
 mod examples;
 mod explain;
 mod exports;
+mod folders;
 #[cfg(target_os = "linux")]
 mod greedy;
 mod help;
+mod keep_going;
 mod language;
 mod limits;
 #[cfg(unix)]
@@ -21,6 +24,7 @@ mod outline;
 mod output;
 #[cfg(target_os = "linux")]
 mod spill;
+mod split;
 mod threads;
 mod unify;
 mod validate;

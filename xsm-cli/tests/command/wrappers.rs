@@ -43,6 +43,16 @@ pub fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
     archive.finish().unwrap().into_inner()
 }
 
+pub fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
+    let mut archive = tar::Builder::new(Vec::new());
+    for (name, contents) in members {
+        let mut header = tar::Header::new_gnu();
+        header.set_size(contents.len() as u64);
+        archive.append_data(&mut header, name, *contents).unwrap();
+    }
+    archive.into_inner().unwrap()
+}
+
 #[test]
 fn every_stream_of_a_compressed_file_is_read() {
     let folder = Folder::new();
@@ -93,26 +103,47 @@ fn bytes_after_the_last_stream_are_an_error() {
 }
 
 #[test]
-fn packed_bytes_without_their_extension_are_explained() {
+fn packed_bytes_are_known_whatever_their_name() {
     let folder = Folder::new();
-    let packed = FORMATS.map(|format| (format, pack(format, LETTERS)));
-    for (format, bytes) in packed
-        .into_iter()
-        .chain([("zip", zip(&[("a.xml", b"<r/>")]))])
-    {
+    let members = [("a.xml", LETTERS.as_bytes())];
+    let packed = FORMATS.map(|format| pack(format, LETTERS));
+    for bytes in packed.into_iter().chain([zip(&members), tar(&members)]) {
         folder.write("in.xml", &bytes);
-        let advice = ["compressed", &format!(".{format}")];
         folder
-            .run(".", &["in.xml"])
-            .code(1)
-            .stderr(mentions(&advice));
-        let mut piped = folder.xsm(&["run", "-e", "."]);
-        piped
-            .write_stdin(bytes)
-            .assert()
-            .code(1)
-            .stderr(mentions(&advice));
+            .run(EACH_LETTER, &["in.xml"])
+            .success()
+            .stdout("x\ny\n");
+        let mut piped = folder.xsm(&["run", "-e", EACH_LETTER]);
+        piped.write_stdin(bytes).assert().success().stdout("x\ny\n");
     }
+}
+
+#[test]
+fn an_output_is_packed_as_its_name_says() {
+    let folder = Folder::new();
+    for format in FORMATS {
+        let name = format!("out.xml.{format}");
+        folder.run(".", &["letters.xml", "-o", &name]).success();
+        assert!(!std::fs::read(folder.path(&name)).unwrap().starts_with(b"<"));
+        folder.run(EACH_LETTER, &[&name]).success().stdout("x\ny\n");
+    }
+}
+
+#[test]
+fn padding_after_gzip_is_a_counted_repair() {
+    let folder = Folder::new();
+    folder.write("in.gz", [&pack("gz", LETTERS)[..], b"\r\n\0\0"].concat());
+    let strict = folder.run(EACH_LETTER, &["in.gz"]);
+    strict.code(1).stderr(mentions(&["in.gz", "--lenient"]));
+    let lenient = folder.run(EACH_LETTER, &["in.gz", "--lenient"]).success();
+    lenient
+        .stdout("x\ny\n")
+        .stderr(mentions(&["repaired 1 fault"]));
+    folder.write(
+        "in.gz",
+        [&pack("gz", LETTERS)[..], b"\r\nmore than padding"].concat(),
+    );
+    folder.run(EACH_LETTER, &["in.gz", "--lenient"]).code(1);
 }
 
 #[test]
@@ -177,7 +208,7 @@ fn inputs_are_read_in_turn() {
 fn an_error_names_the_input_it_is_in() {
     let folder = Folder::new();
     folder.write("second.xml", "<r>\n<a></b></r>");
-    folder.write("inner/file", "");
+    folder.write("inner/.hidden", "");
     for (input, expected) in [
         ("second.xml", "second.xml:2:"),
         ("absent.xml", "cannot open absent.xml"),

@@ -45,6 +45,7 @@ pub fn compose(network: &Network, range: Range<usize>, data: &mut Arc<Data>) -> 
         found: Vec::new(),
         numbers: HashMap::new(),
         actions: 0,
+        reads_collection: data.query.reads_collection,
     };
     product.number(Configuration {
         states: vec![0; range.len()],
@@ -90,6 +91,7 @@ struct Product<'a> {
     found: Vec<Configuration>,
     numbers: HashMap<Configuration, StateId>,
     actions: usize,
+    reads_collection: bool,
 }
 
 impl Product<'_> {
@@ -111,6 +113,10 @@ impl Product<'_> {
             .last()
             .map(|watch| self.slots[watch.slot]);
         let mut symbols = Symbol::unnamed(innermost.is_some());
+        // Documents are children only of a collection, which is then all that is watched.
+        if self.reads_collection && start.configuration.watches.len() == 1 {
+            symbols.extend(Symbol::unnamed(false).into_iter().take(1));
+        }
         let mut seen: HashSet<Symbol> = HashSet::new();
         let mut transitions = Vec::new();
         let mut next = 0;

@@ -275,6 +275,7 @@ impl Builder<'_> {
     pub(super) fn root(&self, node: Expr) -> Expr {
         let known = self.types.of(&node);
         if known.in_document
+            && !self.query.reads_collection
             && known.item != ItemKind::Never
             && known.is_single()
             && node.is_trivial()

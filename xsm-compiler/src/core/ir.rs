@@ -31,8 +31,10 @@ pub struct SubexprId(pub u32);
 pub struct Query {
     /// The result. Its only free variable is `document`.
     pub body: Expr,
-    /// The input's document node.
+    /// The input's document node, or the node that has all the documents as its children.
     pub document: VarId,
+    /// Whether it is the second, since the query calls `collection()`.
+    pub reads_collection: bool,
     /// Values that do not depend on the input, each computed when first used.
     pub globals: Vec<Global>,
     /// The functions that are not inlined.

@@ -84,6 +84,11 @@ pub fn emit(
         .iter()
         .map(constants::projection);
     let reads_epilog = program.data.reads_epilog;
+    let further_reads = [
+        (program.data.query.reads_collection).then(|| quote!(reads_collection)),
+        program.reads_tag_starts().then(|| quote!(reads_tag_starts)),
+    ];
+    let further_reads = further_reads.into_iter().flatten();
     let without_input = without_input.map(|other| {
         let items = emit(other, None, text, runtime);
         quote! {
@@ -154,6 +159,8 @@ pub fn emit(
                 fn reads_input(&self) -> bool {
                     #reads_input
                 }
+
+                #(fn #further_reads(&self) -> bool { true })*
 
                 fn main_path(&self) -> &[NodeTest] {
                     &self.main_path

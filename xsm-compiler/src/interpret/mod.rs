@@ -30,6 +30,8 @@ pub struct Interpreter {
     memory: Memory,
     /// Proved only when an input is large enough to split.
     roles: OnceCell<Roles>,
+    /// Asked for each input.
+    reads_tag_starts: OnceCell<bool>,
 }
 
 /// Turns typed instructions into closures.
@@ -87,6 +89,7 @@ impl Interpreter {
             code,
             memory,
             roles: OnceCell::new(),
+            reads_tag_starts: OnceCell::new(),
         }
     }
 }
@@ -124,6 +127,14 @@ impl drive::Machine for Interpreter {
 
     fn reads_input(&self) -> bool {
         self.code.program.data.reads_input
+    }
+
+    fn reads_collection(&self) -> bool {
+        self.code.program.data.query.reads_collection
+    }
+
+    fn reads_tag_starts(&self) -> bool {
+        *(self.reads_tag_starts).get_or_init(|| self.code.program.reads_tag_starts())
     }
 
     fn main_path(&self) -> &[NodeTest] {

@@ -63,6 +63,8 @@ facts! {
         computes,
         /// Its first argument is the address of a file, relative to the static base URI.
         opens_file,
+        /// It says where in the input a node is, which the scanner must then find out.
+        reads_tag_start,
         /// A query may leave out its last argument, which is then the context item.
         of_context_item,
         /// A query may give a collation after its last argument.

@@ -335,6 +335,8 @@ builtins! {
         BaseUriWithin "op:base-uri(node()?, xs:string?) as xs:anyURI?"
             [climbs(Above::Tags), reads(Reads::Tag)] => base_uri_within(Seq, Str) -> Seq;
         DocumentUri "fn:document-uri(node()?) as xs:anyURI?" [of_context_item, reads(Reads::Tag)] => document_uri(Seq) -> Seq;
+        Line "xsm:line(node()?) as xs:integer?" [of_context_item, reads(Reads::Tag), reads_tag_start] => line(Seq) -> Seq;
+        Offset "xsm:offset(node()?) as xs:integer?" [of_context_item, reads(Reads::Tag), reads_tag_start] => offset(Seq) -> Seq;
         Id "fn:id(xs:string*, node()) as element()*" [climbs(Above::Anything), of_context_item] => id(Seq, Seq) -> Seq;
         ElementWithId "fn:element-with-id(xs:string*, node()) as element()*"
             [climbs(Above::Anything), of_context_item] => id(Seq, Seq) -> Seq;

@@ -18,6 +18,13 @@ impl Program {
         features.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
+    /// Whether it asks where in the input a node is.
+    pub fn reads_tag_starts(&self) -> bool {
+        let asks = |expr: &Expr| matches!(expr.kind, ExprKind::Call { function, .. } if function.facts.reads_tag_start);
+        let roots = self.data.expressions.iter().chain(self.data.query.roots());
+        roots.flat_map(Expr::descendants).any(asks)
+    }
+
     /// Whether it can make a date or a time, which then compares in the local time zone.
     pub fn needs_timezone(&self) -> bool {
         self.features().contains(&DATES)

@@ -63,6 +63,10 @@ impl Schema {
         let mut reached = match axis {
             Axis::Attribute => return self.attribute_step(from, tests),
             Axis::SelfAxis => from.clone(),
+            // The documents of a collection.
+            Axis::Child if tests.iter().all(|it| it.kind == Some(NodeKind::Document)) => {
+                from.clone()
+            }
             Axis::Child => self.children(from),
             Axis::Descendant => self.descendants(from),
             Axis::DescendantOrSelf => self.descendants(from).union(from),

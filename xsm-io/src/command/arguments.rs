@@ -8,7 +8,7 @@ use xsm_runtime::ports::Method;
 use xsm_runtime::scan::{Limit, Options, is_encoding};
 use xsm_runtime::xml::is_xml_character;
 
-use crate::{Visit, visit_paths};
+use crate::{Inputs, OnFault, Teller, Visit};
 
 /// What `--limit` bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -18,14 +18,61 @@ enum Bounded {
     Nesting,
 }
 
+/// A repair that changes text, and so must be asked for by name.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Repair {
+    /// Read HTML's named references, such as &nbsp;
+    HtmlEntities,
+    /// Read a byte that is no character as U+FFFD
+    Bytes,
+}
+
+/// Which files to read.
+#[derive(clap::Args, Debug)]
+#[group(skip)]
+#[non_exhaustive]
+pub struct SourceArguments {
+    /// Read the paths in LIST too, a line each; - is standard input
+    #[arg(long, value_name = "LIST", help_heading = "Input")]
+    pub files_from: Option<PathBuf>,
+    /// Read only those files of a folder or an archive [default: all that start as documents do]
+    #[arg(long, value_name = "GLOB", help_heading = "Input")]
+    include: Vec<String>,
+    /// Leave out a file that fails, and end with status 3
+    #[arg(long, help_heading = "Input")]
+    pub keep_going: bool,
+}
+
+impl SourceArguments {
+    /// These paths and those of the list, which this reads.
+    pub fn inputs(&self, paths: &[PathBuf], options: &Options) -> xsm_runtime::Result<Inputs> {
+        let on_fault = if self.keep_going {
+            OnFault::Try
+        } else {
+            OnFault::Stop
+        };
+        let inputs = Inputs::new(paths, options).on_fault(on_fault);
+        let inputs = self
+            .include
+            .iter()
+            .try_fold(inputs, |it, glob| it.include(glob))?;
+        self.files_from
+            .iter()
+            .try_fold(inputs, |it, list| it.listed_in(list))
+    }
+}
+
 /// What to read, and how.
 #[derive(clap::Args, Debug)]
 #[group(skip)]
 #[non_exhaustive]
 pub struct InputArguments {
-    /// XML files, read in turn; .gz, .bz2, .zst, .xz and .zip are unpacked. None, or -, is standard input
+    /// XML files, folders, quoted globs, or zip, 7z and tar archives, packed or not. None, or -, is standard input
     #[arg(value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
+    /// Which of their files to read.
+    #[command(flatten)]
+    pub sources: SourceArguments,
     /// Read whole documents end to end
     #[arg(long, conflicts_with = "fragment", help_heading = "Input")]
     documents: bool,
@@ -44,6 +91,14 @@ pub struct InputArguments {
     /// Repair and report the faults that real exports have
     #[arg(long, help_heading = "Input")]
     lenient: bool,
+    /// Make this repair as well as those of --lenient
+    #[arg(
+        long,
+        value_name = "KIND",
+        value_delimiter = ',',
+        help_heading = "Input"
+    )]
+    repair: Vec<Repair>,
     /// Change a limit: depth, attributes, tag, expansion, expansion-floor, calls or nesting
     #[arg(long, value_name = "NAME=N", value_parser = limit, help_heading = "Limits")]
     limit: Vec<(Bounded, u64)>,
@@ -103,9 +158,18 @@ impl InputArguments {
         Some(usize::try_from(*value).unwrap_or(usize::MAX))
     }
 
-    /// Opens each input in turn, for a caller that reads them by itself.
+    /// All that they name. A list on standard input can be read only once.
+    pub fn inputs(&self, options: &Options) -> xsm_runtime::Result<Inputs> {
+        self.sources.inputs(&self.paths, options)
+    }
+
+    /// Opens each input in turn, for a caller that reads them by itself. With `--keep-going`, it
+    /// gets only those that are well-formed.
     pub fn visit(&self, visit: &mut Visit) -> xsm_runtime::Result<()> {
-        visit_paths(&self.paths, self.quiet, visit)
+        let options = self.options().threads(cores());
+        let inputs = self.inputs(&options)?;
+        let teller = &mut Teller::new(&inputs, self.quiet);
+        inputs.for_each(teller, &mut |input| input.scan(&options), visit)
     }
 
     /// How they say to read.
@@ -116,7 +180,9 @@ impl InputArguments {
             .fragment(self.fragment)
             .load_dtd(self.load_dtd)
             .validate(self.validate)
-            .lenient(self.lenient);
+            .lenient(self.lenient)
+            .repair_html_entities(self.repair.contains(&Repair::HtmlEntities))
+            .repair_bytes(self.repair.contains(&Repair::Bytes));
         if let Some(encoding) = &self.encoding {
             options = options.encoding(encoding);
         }
@@ -138,11 +204,14 @@ impl RunArguments {
         if let Some(folder) = &self.spill {
             options = options.spill(folder);
         }
-        if let Some(count) = self.threads.or_else(|| available_parallelism().ok()) {
-            options = options.threads(count.get());
-        }
-        options
+        options.threads(self.threads.map_or_else(cores, NonZeroUsize::get))
     }
+}
+
+/// How many threads there are unless `--threads` says.
+#[must_use]
+pub fn cores() -> usize {
+    available_parallelism().map_or(1, NonZeroUsize::get)
 }
 
 /// Reads a number of bytes, which may have a unit.

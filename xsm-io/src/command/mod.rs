@@ -9,9 +9,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use xsm_runtime::{ErrorKind, Result};
 
-pub use self::arguments::{InputArguments, RunArguments, size, variable};
+pub use self::arguments::{InputArguments, RunArguments, SourceArguments, cores, size, variable};
 pub use self::run::{Program, read_inputs, run};
 use crate::say;
+use crate::teller::HAS_LEFT_OUT;
 
 /// Runs one query, compiled by xsm, on XML of any size
 #[derive(Parser)]
@@ -29,8 +30,9 @@ pub fn main(program: &Program<'_>) -> ExitCode {
 /// Reports any error, and gives the exit status.
 #[must_use]
 pub fn conclude(outcome: Result<()>) -> ExitCode {
+    let has_left_out = HAS_LEFT_OUT.take();
     let Err(error) = outcome else {
-        return ExitCode::SUCCESS;
+        return ExitCode::from(if has_left_out { 3 } else { 0 });
     };
     if error
         .io_error()

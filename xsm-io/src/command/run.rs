@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanBytes, ProgressBar};
+use indicatif::HumanBytes;
 use xsm_runtime::Result;
 use xsm_runtime::drive::{Driver, Machine, Stats};
 use xsm_runtime::functions::Context;
@@ -12,9 +12,7 @@ use xsm_runtime::scan::validate::Grammar;
 use xsm_runtime::value::Atomic;
 
 use super::{InputArguments, RunArguments};
-use crate::input::visit_all;
-use crate::progress::progress_bar;
-use crate::{OutputFile, say, usage_error};
+use crate::{Notice, OutputFile, Recovery, Teller, run_inputs, say, usage_error};
 
 /// A compiled query, as a command line sees it.
 pub struct Program<'a> {
@@ -33,25 +31,36 @@ pub struct Program<'a> {
 /// Runs a query as the arguments say.
 pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
     let started = Instant::now();
-    if arguments.no_input && !arguments.input.paths.is_empty() {
+    let input = &arguments.input;
+    if arguments.no_input && (!input.paths.is_empty() || input.sources.files_from.is_some()) {
         return Err(usage_error("--no-input cannot be used with an input file"));
     }
     let options = arguments.options().grammar(program.grammar.clone());
-    let mut machine = (program.start)(context(program, arguments, &options)?);
-    let mut driver = Driver::new(
-        &*machine,
-        &options,
-        Ports::for_markup(&serialization(program, arguments)?),
-    );
+    let context = context(program, arguments, &options)?;
+    let start = &|| (program.start)(context.clone());
+    let (mut machine, serialization) = (start(), &serialization(program, arguments)?);
+    let mut driver = Driver::new(&*machine, &options, Ports::for_markup(serialization));
     let mut output = OutputFile::open(arguments.output.as_deref())?;
-    let bar = if arguments.no_input {
-        ProgressBar::hidden()
+    let ran = if arguments.no_input {
+        run_without_input(&mut driver, &mut machine, input.quiet, &mut output)
     } else {
-        progress_bar(&arguments.input.paths, arguments.input.quiet)
+        let inputs = input.inputs(&options)?;
+        let teller = &mut Teller::new(&inputs, input.quiet);
+        output.watch(&teller.bar);
+        driver.ports.markup.deliver_to(Box::new(output.share()?));
+        let recovery = (input.sources.keep_going).then_some(Recovery {
+            start,
+            serialization,
+        });
+        run_inputs(
+            inputs,
+            (&mut driver, &mut machine),
+            recovery,
+            teller,
+            &mut output,
+        )
     };
-    Run::new(&mut driver, &mut output, &arguments.input, bar)?
-        .read(&mut *machine, &options, !arguments.no_input)
-        .map_err(|error| error.with_query_name(program.name))?;
+    ran.map_err(|error| error.with_query_name(program.name))?;
     output.commit()?;
     if arguments.stats {
         report(driver.stats(), started.elapsed());
@@ -59,17 +68,49 @@ pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
     Ok(())
 }
 
+fn run_without_input(
+    driver: &mut Driver,
+    machine: &mut dyn Machine,
+    is_quiet: bool,
+    output: &mut OutputFile,
+) -> Result<()> {
+    let mut teller = Teller::without_progress(is_quiet);
+    output.watch(&teller.bar);
+    driver.ports.markup.deliver_to(Box::new(output.share()?));
+    driver.read_bytes(machine, &[], output)?;
+    driver.finish(machine, output)?;
+    for warning in driver.take_warnings() {
+        teller.tell(Notice::Warning(warning));
+    }
+    Ok(())
+}
+
 /// Runs a machine that is no query on the inputs. What it writes goes to standard output.
 pub fn read_inputs(machine: &mut dyn Machine, arguments: &InputArguments) -> Result<()> {
     let options = arguments.options();
-    let mut driver = Driver::new(
-        machine,
-        &options,
-        Ports::for_markup(&Serialization::default()),
+    let ports = Ports::for_markup(&Serialization::default());
+    let (mut driver, mut output) = (
+        Driver::new(machine, &options, ports),
+        OutputFile::open(None)?,
     );
-    let mut output = OutputFile::open(None)?;
-    let bar = progress_bar(&arguments.paths, arguments.quiet);
-    Run::new(&mut driver, &mut output, arguments, bar)?.read(machine, &options, true)
+    let mut warnings = Vec::new();
+    let read = arguments.visit(&mut |input| {
+        let name = input.name;
+        driver.start_input(Driver::scanner_for(machine, &input.options(&options)));
+        input.read_into(&mut driver, machine, &mut output)?;
+        warnings.extend(
+            driver
+                .take_warnings()
+                .iter()
+                .map(|text| format!("{name}: {text}")),
+        );
+        Ok(())
+    });
+    let mut teller = Teller::without_progress(arguments.quiet);
+    warnings
+        .into_iter()
+        .for_each(|text| teller.tell(Notice::Warning(text)));
+    read.and_then(|()| driver.finish(machine, &mut output))
 }
 
 fn context(program: &Program<'_>, arguments: &RunArguments, options: &Options) -> Result<Context> {
@@ -99,67 +140,6 @@ fn serialization(program: &Program<'_>, arguments: &RunArguments) -> Result<Seri
     serialization.indent |= arguments.indent;
     serialization.spreadsheet = arguments.spreadsheet;
     Ok(serialization)
-}
-
-/// A driver joined to its output and to the terminal.
-struct Run<'a> {
-    driver: &'a mut Driver,
-    output: &'a mut OutputFile,
-    arguments: &'a InputArguments,
-    bar: ProgressBar,
-}
-
-impl<'a> Run<'a> {
-    fn new(
-        driver: &'a mut Driver,
-        output: &'a mut OutputFile,
-        arguments: &'a InputArguments,
-        bar: ProgressBar,
-    ) -> Result<Self> {
-        output.watch(&bar);
-        driver.ports.markup.deliver_to(Box::new(output.share()?));
-        Ok(Self {
-            driver,
-            output,
-            arguments,
-            bar,
-        })
-    }
-
-    fn read(
-        &mut self,
-        machine: &mut dyn Machine,
-        options: &Options,
-        has_input: bool,
-    ) -> Result<()> {
-        visit_all(&self.arguments.paths, &self.bar.clone(), &mut |input| {
-            let (name, options) = (input.name, options.at(input.path));
-            (self.driver).start_input(Driver::scanner_for(machine, &options));
-            input.read_into(self.driver, machine, self.output)?;
-            if has_input {
-                self.warn(&format!("{name}: "));
-            }
-            Ok(())
-        })?;
-        self.driver.finish(self.output)?;
-        self.warn("");
-        Ok(())
-    }
-
-    fn warn(&mut self, subject: &str) {
-        for warning in self.driver.take_warnings() {
-            if !self.arguments.quiet {
-                self.bar
-                    .suspend(|| say(format_args!("warning: {subject}{warning}")));
-            }
-        }
-    }
-}
-
-impl Drop for Run<'_> {
-    fn drop(&mut self) {
-        self.bar.finish_and_clear();
-    }
 }
 
 fn report(stats: Stats, elapsed: Duration) {

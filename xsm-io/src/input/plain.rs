@@ -1,67 +1,60 @@
 //! A plain file, which several threads read at once.
 
-use std::fs::File;
-use std::io::{self, Seek, SeekFrom};
+use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use indicatif::ProgressBar;
 use xsm_runtime::drive::Source;
 
-use crate::failed;
+use super::Stored;
+use super::fault::unreadable;
 
-/// A file that is not packed, and can be read in any order.
+/// A file that is not packed, and can be read in any order. Copies share a position as readers.
+#[derive(Clone, Copy)]
 pub struct PlainFile<'a> {
-    name: &'a str,
-    file: &'a File,
-    length: u64,
-    bar: &'a ProgressBar,
+    pub(super) name: &'a str,
+    pub(super) stored: &'a Stored,
+    pub(super) position: &'a AtomicU64,
 }
 
-impl<'a> PlainFile<'a> {
-    /// Nothing for a pipe, a device, or a file that has been read in part.
-    pub(super) fn new(name: &'a str, mut file: &'a File, bar: &'a ProgressBar) -> Option<Self> {
-        let about = file.metadata().ok().filter(|about| about.is_file())?;
-        (file.stream_position().ok()? == 0).then_some(Self {
-            name,
-            file,
-            length: about.len(),
-            bar,
-        })
+impl Read for PlainFile<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let read = (self.stored).read_at(buffer, self.position.load(Ordering::Relaxed));
+        let length = read.map_err(|cause| unreadable("read", self.name, cause))?;
+        self.position.fetch_add(length as u64, Ordering::Relaxed);
+        self.progress(length as u64);
+        Ok(length)
     }
 }
 
 impl Source for PlainFile<'_> {
     fn skip_to_end(&self) -> io::Result<()> {
-        let mut file = self.file;
-        let sought = file.seek(SeekFrom::Start(self.length));
-        sought
-            .map(drop)
-            .map_err(|cause| failed("read", self.name, &cause))
+        self.position.store(self.length(), Ordering::Relaxed);
+        Ok(())
     }
 
     fn length(&self) -> u64 {
-        self.length
+        self.stored.length()
     }
 
     fn read_at(&self, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-        let wanted = self.length.saturating_sub(offset).min(buffer.len() as u64) as usize;
+        let wanted = self
+            .length()
+            .saturating_sub(offset)
+            .min(buffer.len() as u64) as usize;
         let mut filled = 0;
         while filled < wanted {
             let (room, at) = (&mut buffer[filled..wanted], offset + filled as u64);
-            #[cfg(unix)]
-            let read = std::os::unix::fs::FileExt::read_at(self.file, room, at);
-            #[cfg(windows)]
-            let read = std::os::windows::fs::FileExt::seek_read(self.file, room, at);
-            filled += match read {
+            filled += match self.stored.read_at(room, at) {
                 Ok(0) => Err(io::Error::other("it has shrunk while being read")),
                 Err(cause) if cause.kind() == io::ErrorKind::Interrupted => Ok(0),
                 read => read,
             }
-            .map_err(|cause| failed("read", self.name, &cause))?;
+            .map_err(|cause| unreadable("read", self.name, cause))?;
         }
         Ok(filled)
     }
 
     fn progress(&self, bytes: u64) {
-        self.bar.inc(bytes);
+        self.stored.add_progress(bytes);
     }
 }

@@ -58,6 +58,10 @@ impl Machine for Abreast {
         true
     }
 
+    fn reads_tag_starts(&self) -> bool {
+        self.machines().any(Machine::reads_tag_starts)
+    }
+
     fn main_path(&self) -> &[NodeTest] {
         &[]
     }

@@ -5,12 +5,14 @@
 //! among threads, and all three end in that same step, so they give the same results and errors.
 //! The driver is not generic, so it is compiled once and not for each query.
 
-use std::io::{Read, Write};
+use std::io::Write;
 
+use super::Machine;
+use super::branch::Leash;
+use super::collection::{Collection, FIRST_ORDINAL};
 use super::main_path::{DocumentMisses, MainPathWatch};
-use super::split::{Source, Survey};
-use super::{Machine, read_ahead};
-use crate::ports::Ports;
+use super::split::Survey;
+use crate::ports::{Ports, Writer};
 use crate::scan::{Options, Scanner};
 use crate::value::SpillFile;
 use crate::value::budget::Budget;
@@ -46,12 +48,21 @@ pub struct Stats {
     pub pieces: u64,
 }
 
+/// The output between two inputs, for [`Driver::roll_back`].
+pub struct Checkpoint(Writer);
+
 /// A run of one machine over any number of inputs. After an error, it gives that error again.
 pub struct Driver {
     /// Reads the current input.
     pub scanner: Scanner,
     /// Where the results go.
     pub ports: Ports,
+    pub(super) options: Options,
+    pub(super) collection: Collection,
+    /// Present in a branch.
+    pub(super) leash: Option<Leash>,
+    /// The end of the ordinals that its branches may use.
+    pub(super) reserved_ordinals: u64,
     pub(super) watch: MainPathWatch,
     /// Present if an input is many documents.
     pub(super) misses: Option<DocumentMisses>,
@@ -64,12 +75,14 @@ pub struct Driver {
     pub(super) batch: Vec<u8>,
     /// Whether results may wait for more, as they may when reading the input never blocks.
     pub batches_output: bool,
+    /// Whether they may then wait for the next input too. The caller must finish or flush.
+    pub batches_inputs: bool,
     unwritten_windows: u32,
     pub(super) no_input: bool,
     pub(super) budget: Budget,
     pub(super) bytes_read: u64,
     pub(super) peak_held_bytes: u64,
-    warnings: Vec<String>,
+    pub(super) warnings: Vec<String>,
     /// What every further call gives, once the run has failed or finished.
     refusal: Option<Error>,
 }
@@ -77,31 +90,49 @@ pub struct Driver {
 impl Driver {
     /// Starts a run on its first input.
     pub fn new(machine: &dyn Machine, options: &Options, ports: Ports) -> Self {
+        let spill = options.spill.as_deref();
+        let budget = Budget::new(options.get_max_memory(), spill, options.most_kept);
         Self {
-            scanner: Self::scanner_for(machine, options),
+            // Tried now, so that a long run does not fail for it at its end.
+            refusal: (spill.and_then(|it| SpillFile::create_in(it.into()).err())).map(Error::from),
+            ..Self::within(budget, machine, options, ports)
+        }
+    }
+
+    pub(super) fn within(
+        budget: Budget,
+        machine: &dyn Machine,
+        options: &Options,
+        ports: Ports,
+    ) -> Self {
+        let (mut scanner, mut collection) = (Self::scanner_for(machine, options), Collection::None);
+        if machine.reads_collection() {
+            scanner.count_from(FIRST_ORDINAL);
+            collection = Collection::Unopened;
+        }
+        Self {
+            scanner,
             ports,
+            options: options.clone(),
+            collection,
+            leash: None,
+            reserved_ordinals: 0,
             watch: MainPathWatch::new(machine.main_path()),
-            misses: options.documents.then(DocumentMisses::default),
+            misses: (options.documents || machine.reads_collection()).then(DocumentMisses::default),
             survey: None,
             threads: options.get_threads(),
             piece_bytes: options.piece_bytes,
             pieces: 0,
             batch: Vec::new(),
             batches_output: false,
+            batches_inputs: false,
             unwritten_windows: 0,
             no_input: options.no_input,
-            budget: Budget::new(
-                options.get_max_memory(),
-                options.spill.as_deref(),
-                options.most_kept,
-            ),
+            budget,
             bytes_read: 0,
             peak_held_bytes: 0,
             warnings: Vec::new(),
-            // Tried now, so that a long run does not fail for it at its end.
-            refusal: (options.spill.clone())
-                .and_then(|it| SpillFile::create_in(it).err())
-                .map(Error::from),
+            refusal: None,
         }
     }
 
@@ -114,12 +145,37 @@ impl Driver {
         Scanner::new(options)
             .validate(options.validate)
             .keep_ancestors(machine.keeps_ancestors())
+            .keep_tag_starts(machine.reads_tag_starts())
             .end_at_root(!machine.reads_epilog())
     }
 
     /// Starts on another input, whose results join those before.
-    pub fn start_input(&mut self, scanner: Scanner) {
+    pub fn start_input(&mut self, mut scanner: Scanner) {
+        if self.collection != Collection::None {
+            scanner.count_from(self.scanner.next_ordinal());
+        }
         self.scanner = scanner;
+    }
+
+    /// The options that it was started with.
+    #[must_use]
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Notes the output between two inputs, all of which must have been written.
+    pub fn checkpoint(&self) -> Result<Checkpoint> {
+        let refusal = || Error::new(ErrorKind::Query, "this output cannot leave an input out");
+        (self.ports.markup.save().map(Checkpoint)).ok_or_else(refusal)
+    }
+
+    /// Forgets an input that has failed. The caller drops the bytes that it wrote.
+    pub fn roll_back<M: Machine>(&mut self, checkpoint: Checkpoint, machine: &mut M, fresh: M) {
+        self.recover(machine, |_| fresh);
+        self.ports.markup.restore(checkpoint.0);
+        self.watch.restart();
+        self.misses = self.misses.take().map(|_| DocumentMisses::default());
+        (self.survey, self.batch) = (None, Vec::new());
     }
 
     /// Lets another input follow one that has failed. The caller puts the ports in order. The
@@ -127,163 +183,6 @@ impl Driver {
     pub fn recover<M: Machine>(&mut self, machine: &mut M, fresh: impl FnOnce(&Ports) -> M) {
         let _entered = self.budget.enter(0);
         (*machine, self.refusal) = (fresh(&self.ports), None);
-    }
-
-    /// Takes the next bytes of input, and writes all that they decide.
-    pub fn feed(
-        &mut self,
-        machine: &mut dyn Machine,
-        mut bytes: &[u8],
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        self.unless_stopped(|driver| {
-            while !bytes.is_empty() && !driver.no_input {
-                let taken = driver.scanner.push(bytes);
-                driver.bytes_read += taken as u64;
-                bytes = &bytes[taken..];
-                driver.run_windows(machine, out)?;
-            }
-            Ok(())
-        })
-    }
-
-    /// Reads one input to its end.
-    pub fn read(
-        &mut self,
-        machine: &mut dyn Machine,
-        reader: &mut dyn Read,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        self.read_with(machine, out, |driver, machine, out| {
-            while driver.read_some(machine, reader, out)? {}
-            Ok(())
-        })
-    }
-
-    /// Reads one input to its end, on several threads. `rest` reads the same bytes in order, and
-    /// any that the source has gained since.
-    pub fn read_source(
-        &mut self,
-        machine: &mut dyn Machine,
-        source: &dyn Source,
-        rest: &mut dyn Read,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        self.read_with(machine, out, |driver, machine, out| {
-            if source.length() > 2 * driver.piece_bytes as u64 && driver.may_split(machine) {
-                // The reader explains a file that is still packed.
-                let earlier = driver.bytes_read;
-                driver.read_window(machine, rest, out)?;
-                driver.split(machine, source, driver.bytes_read - earlier, out)?;
-                source.skip_to_end()?;
-            }
-            driver.read_windows(machine, rest, out)
-        })
-    }
-
-    /// Reads one input to its end, and writes before each read. If reading is work and never waits
-    /// for another program, a second thread does it once the input has proved not to be small.
-    ///
-    /// Scanning is not done ahead: moving a tape to another core costs about as much as making it.
-    pub fn read_stream(
-        &mut self,
-        machine: &mut dyn Machine,
-        reader: &mut (dyn Read + Send),
-        may_read_ahead: bool,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        self.read_with(machine, out, |driver, machine, out| {
-            if may_read_ahead && driver.threads > 1 {
-                let small = driver.bytes_read + driver.piece_bytes as u64;
-                while driver.bytes_read < small {
-                    if !driver.read_window(machine, reader, out)? {
-                        return Ok(());
-                    }
-                }
-                let consume = |reader: &mut dyn Read| driver.read_windows(machine, reader, out);
-                if let Some(outcome) = read_ahead(reader, consume) {
-                    return outcome;
-                }
-            }
-            driver.read_windows(machine, reader, out)
-        })
-    }
-
-    /// Ends an input after `read` has read all of it.
-    fn read_with(
-        &mut self,
-        machine: &mut dyn Machine,
-        out: &mut dyn Write,
-        read: impl FnOnce(&mut Self, &mut dyn Machine, &mut dyn Write) -> Result<()>,
-    ) -> Result<()> {
-        self.unless_stopped(|driver| {
-            let read = read(driver, machine, out).and_then(|()| driver.end_input(machine, out));
-            let written = driver.ports.markup.write_ready(out);
-            read.and(written).and(out.flush().map_err(Error::from))
-        })
-    }
-
-    /// Reads once, and returns whether there is more. If not, the run is finished.
-    pub fn read_once(
-        &mut self,
-        machine: &mut dyn Machine,
-        reader: &mut dyn Read,
-        out: &mut dyn Write,
-    ) -> Result<bool> {
-        let mut has_more = false;
-        self.unless_stopped(|driver| {
-            driver
-                .read_some(machine, reader, out)
-                .map(|more| has_more = more)
-        })?;
-        if !has_more {
-            self.end_input(machine, out)?;
-            self.finish(out)?;
-        }
-        Ok(has_more)
-    }
-
-    /// Reads a window, or enough for all threads. Returns whether there was anything to read.
-    fn read_some(
-        &mut self,
-        machine: &mut dyn Machine,
-        reader: &mut dyn Read,
-        out: &mut dyn Write,
-    ) -> Result<bool> {
-        if !self.batch.is_empty() || self.may_split(machine) {
-            return self.split_batch(machine, reader, out);
-        }
-        self.read_window(machine, reader, out)
-    }
-
-    /// Returns whether there was anything to read.
-    pub(super) fn read_window(
-        &mut self,
-        machine: &mut dyn Machine,
-        reader: &mut dyn Read,
-        out: &mut dyn Write,
-    ) -> Result<bool> {
-        let length = if self.no_input {
-            0
-        } else {
-            self.scanner.read_from(reader)?
-        };
-        self.bytes_read += length as u64;
-        if length > 0 {
-            self.run_windows(machine, out)?;
-            out.flush()?;
-        }
-        Ok(length > 0)
-    }
-
-    fn read_windows(
-        &mut self,
-        machine: &mut dyn Machine,
-        reader: &mut dyn Read,
-        out: &mut dyn Write,
-    ) -> Result<()> {
-        while self.read_window(machine, reader, out)? {}
-        Ok(())
     }
 
     /// Has the machine read the rest of an input of which no more will come.
@@ -299,6 +198,7 @@ impl Driver {
             driver.run_windows(machine, out)?;
             driver.warnings.extend(driver.scanner.warnings());
             let unmatched = match &mut driver.misses {
+                Some(_) if driver.collection != Collection::None => None,
                 Some(misses) => std::mem::take(misses).warning(),
                 None => driver.watch.warning(),
             };
@@ -309,7 +209,8 @@ impl Driver {
     }
 
     /// Ends the output, after the last input has ended.
-    pub fn finish(&mut self, out: &mut dyn Write) -> Result<()> {
+    pub fn finish(&mut self, machine: &mut dyn Machine, out: &mut dyn Write) -> Result<()> {
+        self.end_collection(machine, out)?;
         self.unless_stopped(|driver| {
             driver.ports.markup.finish()?;
             driver.ports.markup.write_ready(out)?;
@@ -320,6 +221,12 @@ impl Driver {
             ));
             Ok(())
         })
+    }
+
+    /// Takes the warnings and the outcome of a caller that has found the inputs, as its own.
+    pub fn end_with(&mut self, warnings: Vec<String>, outcome: Result<()>) -> Result<()> {
+        self.warnings.extend(warnings);
+        outcome.inspect_err(|error| self.refusal = Some(error.clone()))
     }
 
     /// The figures so far.
@@ -340,7 +247,10 @@ impl Driver {
         std::mem::take(&mut self.warnings)
     }
 
-    fn unless_stopped(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
+    pub(super) fn unless_stopped(
+        &mut self,
+        work: impl FnOnce(&mut Self) -> Result<()>,
+    ) -> Result<()> {
         if let Some(refusal) = &self.refusal {
             return Err(refusal.clone());
         }
@@ -348,7 +258,12 @@ impl Driver {
     }
 
     /// Runs the machine over all that the scanner can make of its input so far.
-    fn run_windows(&mut self, machine: &mut dyn Machine, out: &mut dyn Write) -> Result<()> {
+    pub(super) fn run_windows(
+        &mut self,
+        machine: &mut dyn Machine,
+        out: &mut dyn Write,
+    ) -> Result<()> {
+        self.open_collection(machine, out)?;
         while let Some(tape) = self.scanner.next_tape()? {
             match &mut self.misses {
                 Some(misses) => misses.observe(tape, &mut self.watch),
@@ -357,8 +272,10 @@ impl Driver {
             if let Some(survey) = &mut self.survey {
                 survey.observe(tape);
             }
-            let ran = read_tape(&self.scanner, machine, &mut self.ports, &self.budget).map(drop);
-            let mut held = self.budget.held() + uncharged(machine, &self.ports);
+            let ran = read_tape(&self.scanner, machine, &mut self.ports, &self.budget);
+            let (growth, uncharged) =
+                (*ran.as_ref().unwrap_or(&0), uncharged(machine, &self.ports));
+            let mut held = self.budget.held() + uncharged;
             self.unwritten_windows += 1;
             let can_wait = self.batches_output
                 && self.ports.markup.held_bytes() < BATCH_BYTES
@@ -373,7 +290,8 @@ impl Driver {
                 held = held.saturating_add(self.ports.markup.held_bytes() as u64);
             }
             self.peak_held_bytes = self.peak_held_bytes.max(held);
-            if held > self.budget.limit() {
+            let may_go_on = (self.leash.as_mut()).is_none_or(|it| it.allows(growth, uncharged));
+            if held > self.budget.limit() || !may_go_on {
                 let tape = self.scanner.tape();
                 return Err(self.budget.exceeded().in_input(tape.place(tape.pause())));
             }

@@ -1,19 +1,22 @@
 //! Feeds input through the scanner to a machine, and its results to a destination.
 
 mod abreast;
-mod ahead;
+mod branch;
+mod collection;
 mod driver;
 mod main_path;
+mod read;
+mod sibling;
 mod split;
 mod stream;
 #[cfg(test)]
 mod tests;
 
 pub use abreast::Abreast;
-pub use ahead::read_ahead;
-pub use driver::{Driver, Stats};
+pub use branch::Branch;
+pub use driver::{Checkpoint, Driver, Stats};
 pub use main_path::MainPathWatch;
-pub use split::{Ranges, Source};
+pub use split::{Ranges, STACK_BYTES, Source};
 pub use stream::Stream;
 
 use crate::Result;
@@ -41,6 +44,16 @@ pub trait Machine: Send {
 
     /// Whether the query needs a document.
     fn reads_input(&self) -> bool;
+
+    /// Whether it runs once, on a node that has all the documents as its children.
+    fn reads_collection(&self) -> bool {
+        false
+    }
+
+    /// Whether it uses [`Tape::tag_start`].
+    fn reads_tag_starts(&self) -> bool {
+        false
+    }
 
     /// The leading child steps of the query's main path, for the warning when it matches nothing.
     ///
@@ -82,6 +95,14 @@ impl Machine for Box<dyn Machine> {
 
     fn reads_input(&self) -> bool {
         (**self).reads_input()
+    }
+
+    fn reads_collection(&self) -> bool {
+        (**self).reads_collection()
+    }
+
+    fn reads_tag_starts(&self) -> bool {
+        (**self).reads_tag_starts()
     }
 
     fn main_path(&self) -> &[NodeTest] {

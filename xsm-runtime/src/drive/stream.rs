@@ -38,6 +38,12 @@ impl<M: Machine> Stream<M> {
         &mut self.driver.ports
     }
 
+    /// For a caller that has several inputs.
+    #[doc(hidden)]
+    pub fn driver_and_machine(&mut self) -> (&mut Driver, &mut M) {
+        (&mut self.driver, &mut self.machine)
+    }
+
     /// Takes the next bytes of input, and writes all that the input so far decides.
     pub fn feed(&mut self, bytes: &[u8], out: &mut impl Write) -> Result<()> {
         self.driver.feed(&mut self.machine, bytes, out)
@@ -46,13 +52,13 @@ impl<M: Machine> Stream<M> {
     /// Ends the input, writes the rest of the result and flushes it.
     pub fn finish(&mut self, out: &mut impl Write) -> Result<()> {
         self.driver.end_input(&mut self.machine, out)?;
-        self.driver.finish(out)
+        self.driver.finish(&mut self.machine, out)
     }
 
     /// Reads the whole input and finishes. Results are flushed before each read, which may block.
     pub fn run(&mut self, mut reader: impl Read, mut out: impl Write) -> Result<()> {
         self.driver.read(&mut self.machine, &mut reader, &mut out)?;
-        self.driver.finish(&mut out)
+        self.driver.finish(&mut self.machine, &mut out)
     }
 
     /// Reads once, and returns whether there is more. If not, the run is finished.

@@ -211,6 +211,18 @@ pub fn document_uri(node: &Sequence) -> Result<Sequence> {
         .into())
 }
 
+/// `xsm:line`
+pub fn line(node: &Sequence) -> Result<Sequence> {
+    let start = optional(node)?.and_then(Node::tag_start);
+    Ok(start.map(|it| Atomic::from(it.line.cast_signed())).into())
+}
+
+/// `xsm:offset`
+pub fn offset(node: &Sequence) -> Result<Sequence> {
+    let start = optional(node)?.and_then(Node::tag_start);
+    Ok(start.map(|it| Atomic::from(it.offset.cast_signed())).into())
+}
+
 fn document_of(node: &Sequence) -> Result<Node> {
     let root = one(node)?.root();
     if root.kind() != NodeKind::Document {

@@ -17,7 +17,7 @@ const DELIVERY_BYTES: usize = 256 << 10;
 pub(super) struct Delivery {
     /// The number of bytes past which the writer delivers, or checks its limit.
     full_at: usize,
-    destination: Option<Box<dyn Write + Send>>,
+    pub destination: Option<Box<dyn Write + Send>>,
     /// Takes the result when there is no `destination`, and the budget is short.
     overflow: Option<Box<SpillFile>>,
     /// For a fragment. The driver counts what the output holds.

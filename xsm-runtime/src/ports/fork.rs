@@ -30,6 +30,27 @@ impl Writer {
         })
     }
 
+    /// Whether a fork that is made now will match later, whatever is written meanwhile.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.depth == 0 && matches!(&self.top, Top::Output(it) if it.has_independent_items())
+    }
+
+    /// A [fork](Self::fork) for [`restore`](Self::restore) to come back to.
+    pub(crate) fn save(&self) -> Option<Self> {
+        let (mut saved, (written, items)) = (self.fork()?, self.totals());
+        saved.delivery.written = written;
+        if let Top::Output(output) = &mut saved.top {
+            output.items = items;
+        }
+        Some(saved)
+    }
+
+    /// Forgets all since it was saved, but for where it delivers.
+    pub(crate) fn restore(&mut self, mut saved: Self) {
+        saved.delivery.destination = self.delivery.destination.take();
+        *self = saved;
+    }
+
     /// Whether a fork has come back to this state.
     pub(crate) fn is_matched_by(&self, fork: &Self) -> bool {
         let (Top::Output(output), Top::Output(forked)) = (&self.top, &fork.top) else {

@@ -13,7 +13,7 @@ use super::writer::Piece;
 use super::{Method, Serialization, adaptive, escape, serialize};
 use crate::ports::Field;
 use crate::value::{Item, NodeKind, with_stack};
-use crate::{Error, Result};
+use crate::{Error, Result, xml};
 
 /// The kind of string that an item's bytes are put in.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,6 +41,8 @@ pub(super) struct Serializer {
     layout: Option<Layout>,
     csv: Csv,
     conversion: Conversion,
+    /// Whether the current item is written as XML.
+    is_xml: bool,
     /// Where the bytes start that are still to be converted.
     settled: usize,
     spare: Vec<u8>,
@@ -62,6 +64,7 @@ impl Serializer {
             node_options,
             csv: Csv::new(options.spreadsheet),
             conversion: Conversion::default(),
+            is_xml: false,
             settled: 0,
             spare: Vec::new(),
             has_started: false,
@@ -99,12 +102,20 @@ impl Serializer {
                 it.has_item,
                 it.follows_atomic,
             ];
+            let flags = (!it.has_independent_items()).then_some(flags);
             (flags, it.conversion, it.settled, it.open_arrays)
         };
         let mut layouts = self.layout.iter().zip(&fork.layout);
         state(self) == state(fork)
             && self.csv.is_matched_by(&fork.csv)
             && layouts.all(|(own, forked)| own.is_matched_by(forked))
+    }
+
+    /// Whether the next item is written alike whatever has come before it.
+    pub fn has_independent_items(&self) -> bool {
+        self.options.method == Method::Lines
+            && !self.options.has_byte_order_mark
+            && self.open_arrays == 0
     }
 
     pub fn reset(&mut self) {
@@ -262,6 +273,8 @@ impl Serializer {
     pub fn begin(&mut self, piece: Piece, out: &mut Vec<u8>) -> Result<()> {
         self.separate(piece == Piece::String, out)?;
         self.conversion = self.conversion_of(piece);
+        self.is_xml =
+            piece.is_xml() || (self.conversion.escapes && self.options.method != Method::Text);
         if matches!(
             self.conversion.quoting,
             Some(Quoting::Adaptive | Quoting::Json)
@@ -274,11 +287,25 @@ impl Serializer {
 
     #[inline]
     pub fn end(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        self.refuse_controls(out)?;
+        self.is_xml = false;
         if self.conversion != Conversion::default() {
             self.finish_conversion(out)?;
         }
         self.terminate(out);
         Ok(())
+    }
+
+    /// Ends the output before any character of XML 1.1 in the current item.
+    #[inline]
+    fn refuse_controls(&self, out: &mut Vec<u8>) -> Result<()> {
+        let item = out.get(self.settled..).filter(|_| self.is_xml);
+        let Some(at) = item.and_then(xml::find_control) else {
+            return Ok(());
+        };
+        let error = xml::unwritable_control(out[self.settled + at]);
+        out.truncate(self.settled + at);
+        Err(error)
     }
 
     fn finish_conversion(&mut self, out: &mut Vec<u8>) -> Result<()> {
@@ -334,6 +361,7 @@ impl Serializer {
 
     /// Returns how many bytes are final, which the writer then removes. The last `unfinished` are not.
     pub fn take_ready(&mut self, out: &mut Vec<u8>, unfinished: usize) -> Result<usize> {
+        self.refuse_controls(out)?;
         let needs_whole_item = match self.conversion.quoting {
             Some(Quoting::Cell) => true,
             Some(Quoting::Json) => self.options.normalize.is_some(),

@@ -1,10 +1,12 @@
 //! Open elements, whether their start tags are on the current tape or an earlier one.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use smol_str::SmolStr;
 
 use super::tape::{Attribute, Tape};
+use super::token::TagStart;
 
 /// A start tag that outlives its tape.
 #[derive(Debug)]
@@ -14,7 +16,9 @@ pub(super) struct Element {
     namespace: SmolStr,
     declared: Vec<(SmolStr, SmolStr)>,
     attributes: Vec<KeptAttribute>,
-    ordinal: u64,
+    pub ordinal: u64,
+    /// Set once its tape is sealed, if the scanner keeps these.
+    pub start: OnceLock<TagStart>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -48,6 +52,7 @@ impl Element {
                 .collect(),
             attributes: attributes.collect(),
             ordinal: tape.ordinal(open),
+            start: OnceLock::new(),
         }
     }
 }
@@ -110,6 +115,15 @@ impl<'a> Ancestor<'a> {
         match self.0 {
             Source::Tape(tape, open) => tape.ordinal(open),
             Source::Kept(element) => element.ordinal,
+        }
+    }
+
+    /// The [`Tape::tag_start`] of its Open.
+    #[must_use]
+    pub fn tag_start(self) -> Option<TagStart> {
+        match self.0 {
+            Source::Tape(tape, open) => tape.tag_start(open),
+            Source::Kept(element) => element.start.get().copied(),
         }
     }
 

@@ -95,6 +95,8 @@ pub struct Options {
     pub(crate) documents: bool,
     pub(crate) fragment: bool,
     pub(super) lenient: bool,
+    pub(super) repairs_bytes: bool,
+    pub(super) repairs_html: bool,
     pub(super) load_dtd: bool,
     pub(super) encoding: Option<SmolStr>,
     pub(crate) no_input: bool,
@@ -117,6 +119,8 @@ impl Default for Options {
             documents: false,
             fragment: false,
             lenient: false,
+            repairs_bytes: false,
+            repairs_html: false,
             load_dtd: false,
             encoding: None,
             no_input: false,
@@ -159,6 +163,32 @@ impl Options {
     #[must_use]
     pub fn lenient(mut self, yes: bool) -> Self {
         self.lenient = yes;
+        self
+    }
+
+    /// Reads a byte that is no character as U+FFFD. It implies [`lenient`](Self::lenient).
+    ///
+    /// ```
+    /// xsm::xsm!(struct Name = "string(/name)");
+    ///
+    /// let query = Name::new().options(xsm::Options::new().repair_bytes(true));
+    /// assert_eq!(query.transform(b"<name>caf\xE9</name>")?, "caf\u{FFFD}\n");
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    #[must_use]
+    pub fn repair_bytes(mut self, yes: bool) -> Self {
+        self.repairs_bytes = yes;
+        self.lenient |= yes;
+        self
+    }
+
+    /// Reads HTML's named references, such as `&nbsp;`. It implies [`lenient`](Self::lenient), and
+    /// needs the Cargo feature `html-entities`.
+    #[cfg(feature = "html-entities")]
+    #[must_use]
+    pub fn repair_html_entities(mut self, yes: bool) -> Self {
+        self.repairs_html = yes;
+        self.lenient |= yes;
         self
     }
 
@@ -221,12 +251,31 @@ impl Options {
     #[doc(hidden)]
     #[must_use]
     pub fn at(&self, file: Option<&Path>) -> Self {
+        let whole = file.and_then(|file| file.canonicalize().ok());
+        self.at_address(file, whole.as_deref().map(super::file_uri).as_deref())
+    }
+
+    /// The same, when the input's URI is known. It may lie inside the file.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn at_address(&self, file: Option<&Path>, uri: Option<&str>) -> Self {
         let folder = file.and_then(Path::parent).unwrap_or(Path::new(""));
-        let file = file.and_then(|file| file.canonicalize().ok());
         Self {
-            address: file.as_deref().map(|file| super::file_uri(file).into()),
+            address: uri.map(SmolStr::new),
             ..self.clone().base_directory(folder)
         }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn is_lenient(&self) -> bool {
+        self.lenient
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn get_spill(&self) -> Option<&Path> {
+        self.spill.as_deref()
     }
 
     #[doc(hidden)]

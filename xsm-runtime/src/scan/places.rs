@@ -1,10 +1,23 @@
 //! The places of tokens that are known by their ordinals.
 
 use super::Tape;
-use super::token::{Position, REWRITTEN};
+use super::token::{Position, REWRITTEN, TagStart};
 use crate::Place;
 
 impl Tape {
+    /// Where an Open is, after [`Scanner::keep_tag_starts`](super::Scanner::keep_tag_starts).
+    #[inline]
+    #[must_use]
+    pub fn tag_start(&self, open: usize) -> Option<TagStart> {
+        self.tag_starts.get(open).copied()
+    }
+
+    /// The ordinal of the DocumentStart that a token belongs to.
+    pub(crate) fn document_ordinal(&self, at: usize) -> u64 {
+        let later = (self.documents).partition_point(|&start| start <= self.ordinal(at));
+        self.documents[..later].last().copied().unwrap_or(0)
+    }
+
     fn token_with(&self, ordinal: u64) -> Option<usize> {
         let at = usize::try_from(ordinal.checked_sub(self.first_ordinal)?).ok()?;
         (at < self.pause()).then_some(at)

@@ -93,6 +93,11 @@ impl Recorder {
         tape.patches.clear();
         tape.scopes.clear();
         tape.counted.take();
+        tape.tag_starts.clear();
+        if let [_, .., last] = tape.documents[..] {
+            tape.documents.clear();
+            tape.documents.push(last);
+        }
         tape.inherited.truncate(self.lasting_elements);
         let newly_open = &self.state.open[self.lasting_elements..];
         tape.inherited
@@ -318,7 +323,9 @@ impl Recorder {
     }
 
     pub fn start_document(&mut self, origin: usize) {
-        self.document = Some(self.tape.tokens.len());
+        let at = self.tape.tokens.len();
+        self.document = Some(at);
+        self.tape.documents.push(self.tape.ordinal(at));
         self.push(Kind::DocumentStart, Span::in_window(origin, 0), 0, 0)
             .depth = 0;
         self.state.phase = Phase::Start;

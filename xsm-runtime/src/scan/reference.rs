@@ -21,6 +21,8 @@ pub(super) enum Reference<'a> {
     Entity(&'a str),
     /// Two references to the halves of a UTF-16 surrogate pair.
     Surrogates(char),
+    /// A reference to a control character that only XML 1.1 allows.
+    Control(char),
     /// A reference to a number that is no XML character.
     Illegal,
     /// An `&` that begins no reference.
@@ -55,6 +57,9 @@ fn read_character(text: &str) -> (Reference<'_>, usize) {
     };
     if let Some(character) = char::from_u32(code).filter(|it| is_xml_character(*it)) {
         return (Reference::Character(character), length);
+    }
+    if let Ok(control @ 1..b' ') = u8::try_from(code) {
+        return (Reference::Control(control.into()), length);
     }
     if let Some((low, more)) =
         number(&text[length..text.floor_char_boundary(length + LONGEST_HALF)])

@@ -26,10 +26,16 @@ pub enum Repair {
     BrokenDtd,
     /// The root element is closed at the end of the input.
     OpenRoot,
+    /// A prefix that nothing declares is bound to `urn:undeclared:PREFIX`.
+    UndeclaredPrefix,
+    /// One of HTML's named references is read as HTML reads it.
+    HtmlEntity,
+    /// Bytes that are no character become U+FFFD.
+    BadBytes,
 }
 
 impl Repair {
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 11] = [
         Self::IllegalCharacter,
         Self::IllegalReference,
         Self::SurrogatePair,
@@ -38,7 +44,19 @@ impl Repair {
         Self::LeadingBlanks,
         Self::BrokenDtd,
         Self::OpenRoot,
+        Self::UndeclaredPrefix,
+        Self::HtmlEntity,
+        Self::BadBytes,
     ];
+
+    /// The option that makes it.
+    const fn option(self) -> &'static str {
+        match self {
+            Self::HtmlEntity => "--repair html-entities",
+            Self::BadBytes => "--repair bytes",
+            _ => "--lenient",
+        }
+    }
 
     /// The fault, and what is done about it.
     const fn words(self) -> (&'static str, &'static str) {
@@ -57,6 +75,9 @@ impl Repair {
                 "root element not closed at the end of the input",
                 "closes it",
             ),
+            Self::UndeclaredPrefix => ("undeclared prefix", "gives it a namespace of its own"),
+            Self::HtmlEntity => ("entity of HTML", "reads it as its character"),
+            Self::BadBytes => ("byte that is no character", "reads it as U+FFFD"),
         }
     }
 
@@ -65,7 +86,8 @@ impl Repair {
     pub(super) fn refusal(self, detail: &str) -> Error {
         let (fault, remedy) = self.words();
         let separator = if detail.is_empty() { "" } else { ": " };
-        malformed(format!("{fault}{separator}{detail} (--lenient {remedy})"))
+        let option = self.option();
+        malformed(format!("{fault}{separator}{detail} ({option} {remedy})"))
     }
 }
 
@@ -132,7 +154,7 @@ impl fmt::Display for Repairs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut separator = "";
         for (repair, count, place) in self.iter() {
-            let (fault, remedy) = repair.words();
+            let ((fault, remedy), option) = (repair.words(), repair.option());
             let faults = if count == 1 {
                 "fault"
             } else {
@@ -140,7 +162,7 @@ impl fmt::Display for Repairs {
             };
             write!(
                 f,
-                "{separator}repaired {count} {faults} at {place}: {fault} (--lenient {remedy})"
+                "{separator}repaired {count} {faults} at {place}: {fault} ({option} {remedy})"
             )?;
             separator = "\n";
         }

@@ -1,5 +1,6 @@
 //! Takes bytes as they come, and runs the decoder and the two tiers over them.
 
+mod collection;
 mod offsets;
 mod seam;
 mod spare;
@@ -19,6 +20,7 @@ use super::options::Options;
 use super::repair::Repairs;
 use super::state::State;
 use super::tape::Tape;
+use super::token::Kind;
 use super::vector::Vector;
 use super::window::{WINDOW, Window};
 use crate::scan::validate::{Asides, Validator, Violation};
@@ -93,6 +95,10 @@ pub struct Scanner {
     validator: Validator,
     /// Those of the last tape, if reading goes on past them.
     violations: Option<Vec<Violation>>,
+    /// Present if each tape says where its start tags are.
+    offsets: Option<Box<Offsets>>,
+    /// The only token to give, if it stands before or after a collection.
+    edge: Option<Kind>,
 }
 
 impl fmt::Debug for Scanner {
@@ -124,6 +130,8 @@ impl Scanner {
             failure: None,
             validator: Validator::default(),
             violations: None,
+            offsets: None,
+            edge: None,
         }
     }
 
@@ -131,6 +139,13 @@ impl Scanner {
     #[must_use]
     pub fn keep_ancestors(mut self, yes: bool) -> Self {
         self.general.recorder.keeps_ancestors = yes;
+        self
+    }
+
+    /// Finds the line and offset of each start tag, for [`Tape::tag_start`]. Call it before reading.
+    #[must_use]
+    pub fn keep_tag_starts(mut self, yes: bool) -> Self {
+        self.offsets = yes.then(|| Box::new(Offsets::new(&mut self)));
         self
     }
 
@@ -236,6 +251,11 @@ impl Scanner {
         fill: impl FnOnce(&mut [u8]) -> io::Result<usize>,
     ) -> io::Result<usize> {
         self.reclaim();
+        if self.offsets.is_some() {
+            let mut bytes = vec![0; length];
+            let count = fill(&mut bytes)?.min(length);
+            return Ok(self.push_noting_offsets(&bytes[..count]));
+        }
         let general = &mut self.general;
         if self.is_starved && general.decoder.is_transparent() && !general.expects_declaration() {
             self.window.drop_consumed();
@@ -270,7 +290,9 @@ impl Scanner {
     pub fn next_tape(&mut self) -> Result<Option<&Tape>> {
         self.reclaim();
         self.general.recorder.begin();
-        if self.failure.is_none() {
+        if let Some(kind) = self.edge.take() {
+            self.record_edge(kind);
+        } else if self.failure.is_none() {
             self.failure = self.fill_tape().err();
         }
         let recorder = &mut self.general.recorder;
@@ -279,6 +301,10 @@ impl Scanner {
         }
         recorder.seal(&mut self.window);
         self.is_lent = true;
+        if self.offsets.is_some() {
+            self.find_tag_starts();
+        }
+        let recorder = &mut self.general.recorder;
         let rules = &mut self.general.rules;
         if let Some(asides) = &mut rules.asides {
             let (tape, tolerated) = (&mut recorder.tape, self.violations.as_mut());

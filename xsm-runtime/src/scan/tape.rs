@@ -14,7 +14,7 @@ use std::sync::Arc;
 use super::ancestor::{Ancestor, Element};
 use super::token::{
     AttributeSpan, Binding, Kind, NO_NAMESPACE, NO_PARENT, Patch, Position, REWRITTEN, ScopeChange,
-    Splice, Token, XML_BINDING, flag,
+    Splice, TagStart, Token, XML_BINDING, flag,
 };
 use super::{names, reference};
 use crate::Place;
@@ -56,7 +56,13 @@ pub struct Tape {
     pub(super) inherited: Vec<Arc<Element>>,
     /// The input's URI, if it is a file.
     pub(crate) address: Option<smol_str::SmolStr>,
+    /// What messages call the input, if an error may come to light during a later one.
+    pub(crate) input_name: Option<Arc<str>>,
     pub(super) first_ordinal: u64,
+    /// The ordinals of the last DocumentStart before it, and of those on it.
+    pub(super) documents: Vec<u64>,
+    /// By token, if the scanner keeps them.
+    pub(super) tag_starts: Vec<TagStart>,
     /// The fewest elements that were open at any of its tokens.
     pub(crate) least_depth: usize,
     /// Where the window starts.

@@ -23,6 +23,19 @@ pub enum Kind {
     Pause,
 }
 
+/// The depth of the DocumentStart and DocumentEnd around all the documents of `collection()`. No
+/// element lies so deep.
+pub const COLLECTION_DEPTH: u32 = u32::MAX - 1;
+
+/// Where a start tag is in its input.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TagStart {
+    /// Counted from 1.
+    pub line: u64,
+    /// The bytes before it, after any unpacking and before decoding.
+    pub offset: u64,
+}
+
 /// Set in an offset that points into the rewritten markup instead of the window.
 pub(super) const REWRITTEN: u32 = 1 << 31;
 

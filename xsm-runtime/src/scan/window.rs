@@ -5,7 +5,7 @@ use super::token::{Position, count_lines};
 use crate::Place;
 
 /// How many bytes of input are admitted at a time.
-pub(crate) const WINDOW: usize = 64 * 1024;
+pub const WINDOW: usize = 64 * 1024;
 
 /// Bytes after the text that vector loads may touch.
 pub(super) const PADDING: usize = 128;

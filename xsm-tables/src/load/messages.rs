@@ -19,6 +19,7 @@ const LONGEST_LINE: u64 = 1 << 30;
 const MOST_NAMES: usize = 30;
 
 /// One of a message's other columns.
+#[derive(Clone)]
 pub struct Field {
     /// It differs from the other names of its message by more than letter case.
     pub name: String,

@@ -14,7 +14,7 @@ use std::io::{self, Read};
 
 use xsm_io::Input;
 use xsm_runtime::Place;
-use xsm_runtime::drive::{Abreast, Driver, read_ahead};
+use xsm_runtime::drive::{Abreast, Driver};
 use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::Options;
 
@@ -30,6 +30,9 @@ use crate::{Error, ErrorKind, Result};
 
 /// What the validator says of a document with no DOCTYPE, if there is no `--schema`.
 const NO_SCHEMA: &str = "there is nothing to validate against";
+
+/// The column that says which file a row is from.
+const SOURCE: &str = "source";
 
 /// How a load reads its input.
 ///
@@ -97,6 +100,8 @@ pub struct Load {
     pub(crate) driver: Driver,
     pub(crate) machines: Abreast,
     options: Options,
+    /// Whether each top table has the column [`SOURCE`].
+    records_sources: bool,
     /// What every further call gives, since a part of some input has been loaded.
     failure: Option<Error>,
 }
@@ -124,6 +129,7 @@ impl Load {
             driver: Driver::new(&machines, &options, Ports::for_rows(tables)),
             machines,
             options,
+            records_sources: false,
             failure: None,
         }
     }
@@ -152,18 +158,31 @@ impl Load {
     /// Loads an input of the command line. `messages` is the column that has its documents.
     #[doc(hidden)]
     pub fn read_input(&mut self, input: Input<'_>, messages: Option<&str>) -> Result<()> {
-        let (name, options) = (input.name, self.options.at(input.path));
-        if messages.is_none() {
-            return self.source(name, |load| {
-                load.document(&options, |driver, machines| {
-                    input.read_into(driver, machines, &mut io::sink())
-                })
-            });
+        let (name, options) = (input.name, input.options(&self.options));
+        if messages.is_some() {
+            return self.read_with(name, input.reader, &options, messages);
         }
-        let is_worth_a_thread = options.get_threads() > 1 && input.is_worth_a_thread();
-        let mut read = |reader: &mut dyn Read| self.read_with(name, reader, &options, messages);
-        let ahead = is_worth_a_thread.then(|| read_ahead(input.reader, &mut read));
-        ahead.flatten().unwrap_or_else(|| read(input.reader))
+        self.source(name, |load| {
+            load.document(&options, |driver, machines| {
+                input.read_into(driver, machines, &mut io::sink())
+            })
+        })
+    }
+
+    /// Puts an input that has not been read into the table `rejects`.
+    #[doc(hidden)]
+    pub fn reject_input(&mut self, name: &str, error: Error) -> Result<()> {
+        let place = error.input_place().cloned().unwrap_or(Place::new(1, 1));
+        self.source(name, |load| load.tables().outlet.reject(place, "", error))
+    }
+
+    /// Gives each top table a column with the name of the input, if there are several inputs, or
+    /// earlier loads have done so. It is not for messages.
+    #[doc(hidden)]
+    pub fn record_sources(&mut self, are_several: bool) {
+        let (stored, source) = (self.tables().outlet.output.stored(), format!("${SOURCE}"));
+        let mut columns = stored.iter().flat_map(|table| &table.columns);
+        self.records_sources = are_several || columns.any(|column| column.source == source);
     }
 
     /// Loads from a reader, with options of its own.
@@ -185,8 +204,13 @@ impl Load {
 
     fn source(&mut self, name: &str, read: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
         self.failure.clone().map_or(Ok(()), Err)?;
+        let field = self.records_sources.then(|| Field {
+            name: SOURCE.to_owned(),
+            value: Some(name.to_owned()),
+        });
         self.tables().outlet.source = Source {
             name: name.to_owned(),
+            fields: Vec::from_iter(field),
             ..Source::default()
         };
         self.failure = read(self).err().map(|error| error.with_input_name(name));

@@ -13,13 +13,13 @@ pub const REJECTS: &str = "rejects";
 pub type Relocate = Box<dyn FnMut(&mut Place) -> Result<()> + Send>;
 
 /// A document, or several end to end.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Source {
     /// The name of its file.
     pub name: String,
     /// If it is a message, the line of its file on which it starts.
     pub line: Option<u64>,
-    /// A message's other fields.
+    /// A message's other fields, or the name of its file if the load records that.
     pub fields: Vec<Field>,
 }
 
@@ -75,10 +75,7 @@ impl Outlet {
     pub fn fork(&self) -> Self {
         Self {
             output: Box::new(Nowhere),
-            source: Source {
-                name: self.source.name.clone(),
-                ..Source::default()
-            },
+            source: self.source.clone(),
             warnings: Vec::new(),
             rejects: self.rejects.as_ref().map(Sheet::fork),
             rejected: 0,
@@ -152,7 +149,9 @@ impl Outlet {
             .push(1, Value::Integer(place.line.cast_signed()))?;
         sheet.batch.push(2, Value::Text(&payload))?;
         sheet.batch.push(3, Value::Text(&status))?;
-        sheet.pass(&self.source.fields)?;
+        if self.source.line.is_some() {
+            sheet.pass(&self.source.fields)?;
+        }
         sheet.batch.end_row();
         self.rejected += 1;
         sheet.write_if_full(&mut *self.output)

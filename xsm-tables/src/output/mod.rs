@@ -33,7 +33,8 @@ mod sql;
 mod sqlite;
 mod target;
 
-pub(crate) use self::nowhere::Nowhere;
+#[doc(hidden)]
+pub use self::nowhere::Nowhere;
 #[cfg(feature = "arrow")]
 #[doc(hidden)]
 pub use arrow::ArrowStream;

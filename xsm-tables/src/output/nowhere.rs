@@ -4,6 +4,7 @@ use crate::Result;
 use crate::model::{Batch, Output, Table};
 
 /// Drops all that it is given.
+#[derive(Debug)]
 pub struct Nowhere;
 
 impl Output for Nowhere {

@@ -115,7 +115,7 @@ impl Part {
 
     /// Reads the file, a range of it, or the next member if it is an archive.
     pub fn read(&mut self, input: Input<'_>, range: Option<&Range<u64>>) -> Result<()> {
-        let options = self.options.at(input.path);
+        let options = input.options(&self.options);
         self.is_plain &= input.plain.is_some();
         input.name.clone_into(&mut self.outlet().source.name);
         let read = match (range, input.plain.as_ref().zip(input.path)) {

@@ -32,6 +32,7 @@ use std::fmt;
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
 use xsm_io::usage_error;
+use xsm_runtime::value::{Axis, NodeTest};
 
 use crate::model::{Digits, Type};
 use crate::{Error, Result};
@@ -174,6 +175,21 @@ pub(crate) enum Part<'a> {
 }
 
 impl Rules {
+    /// The child and descendant steps to the records on a path, for commands that take one.
+    #[doc(hidden)]
+    pub fn route_to(&self, path: &str) -> std::result::Result<Vec<(Axis, NodeTest)>, String> {
+        let path = path::Path::parse(path, self)?;
+        if path.take != path::Take::Content || path.steps.is_empty() {
+            return Err("a record is an element, as on the path /orders/order".to_owned());
+        }
+        let first = match path.start {
+            path::Start::Anywhere => Axis::Descendant,
+            path::Start::Root | path::Start::Record => Axis::Child,
+        };
+        let axes = [first].into_iter().chain(std::iter::repeat(Axis::Child));
+        Ok(axes.zip(path.steps).collect())
+    }
+
     /// Reads TOML. `name` is what messages call it.
     ///
     /// # Errors

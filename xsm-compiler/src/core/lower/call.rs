@@ -39,7 +39,7 @@ const HIGHER_ORDER: &[(&str, RangeInclusive<usize>)] = &[
 /// The other standard functions that are not built.
 const NOT_BUILT: &[(&str, RangeInclusive<usize>)] = &[
     ("fn:collation-key", 1..=2),
-    ("fn:collection", 0..=1),
+    ("fn:collection", 1..=1),
     ("fn:transform", 1..=1),
     ("fn:uri-collection", 0..=1),
 ];

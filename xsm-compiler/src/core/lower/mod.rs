@@ -6,6 +6,7 @@
 //! it may lie in a branch that is never taken.
 
 mod call;
+mod collection;
 mod constructor;
 mod control;
 mod declarations;
@@ -60,6 +61,14 @@ pub struct LowerOptions {
 /// # Errors
 /// A static error, or `XSM0001` for a construct that is not built.
 pub fn lower(module: &Module, options: &LowerOptions) -> Result<Query> {
+    // A call of `collection()` changes what `/` means, also before it.
+    match lower_over(module, options, false)? {
+        query if query.reads_collection => lower_over(module, options, true),
+        query => Ok(query),
+    }
+}
+
+fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -> Result<Query> {
     let body = match &module.kind {
         ModuleKind::Main(body) => body,
         ModuleKind::Library(_, uri) => return Err(unsupported(uri.span, "library modules")),
@@ -69,6 +78,7 @@ pub fn lower(module: &Module, options: &LowerOptions) -> Result<Query> {
         documents: None,
         body: Expr::empty(body.span),
         document,
+        reads_collection,
         globals: Vec::new(),
         functions: Vec::new(),
         variables: vec!["document".to_owned()],
@@ -98,11 +108,13 @@ pub fn lower(module: &Module, options: &LowerOptions) -> Result<Query> {
         open_tries: 0,
         is_exact: false,
         depth: 0,
+        initial_use: None,
     };
     with_stack(|| {
         lowerer.read_settings(&module.prolog)?;
         lowerer.declarations(&module.prolog)?;
         lowerer.core.query.body = lowerer.expr(body)?;
+        lowerer.check_collection()?;
         lift::lift_input_variables(lowerer.core.query)
     })?;
     Ok(query)
@@ -132,6 +144,8 @@ struct Lowerer<'q> {
     is_exact: bool,
     /// How deeply the current expression is nested.
     depth: usize,
+    /// Where the input is first used as the context item.
+    initial_use: Option<Span>,
 }
 
 fn unsupported(span: Span, what: &str) -> QueryError {

@@ -17,11 +17,12 @@ pub(super) const XQUERY: &str = "http://www.w3.org/2012/xquery";
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 /// The namespaces of the built-in functions, by the prefix that their table uses.
-const LIBRARIES: [(&str, &str); 4] = [
+const LIBRARIES: [(&str, &str); 5] = [
     ("fn", FUNCTIONS),
     ("math", "http://www.w3.org/2005/xpath-functions/math"),
     ("map", "http://www.w3.org/2005/xpath-functions/map"),
     ("array", "http://www.w3.org/2005/xpath-functions/array"),
+    ("xsm", "urn:xsm:functions"),
 ];
 
 pub(super) fn predeclared() -> Scoped<String, String> {

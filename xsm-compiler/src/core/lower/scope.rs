@@ -136,7 +136,10 @@ impl Lowerer<'_> {
         match (self.focus, self.context_item) {
             (Focus::Loop(focus), _) => self.reference(focus.item, span),
             (Focus::Initial, Some(global)) => Expr::new(ExprKind::Global(global), span),
-            (Focus::Initial, None) => self.input(span),
+            (Focus::Initial, None) => {
+                self.initial_use.get_or_insert(span);
+                self.input(span)
+            }
             (Focus::Absent, _) => raise(
                 "XPDY0002",
                 "a function has no context item; pass it the node as an argument",

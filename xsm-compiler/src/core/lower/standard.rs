@@ -27,6 +27,7 @@ pub(super) enum Standard {
     /// The second built-in, with a picture that the first prepares.
     Picture(Builtin, Builtin),
     FormatNumber,
+    Collection,
     Count,
     Empty,
     Exists,
@@ -43,6 +44,7 @@ const REWRITTEN: &[(&str, RangeInclusive<usize>, Standard)] = {
     use Standard::{Picture, Regex};
     &[
         ("fn:analyze-string", 2..=3, Regex(Builtin::AnalyzeString, 2)),
+        ("fn:collection", 0..=0, Standard::Collection),
         ("fn:count", 1..=1, Standard::Count),
         ("fn:empty", 1..=1, Standard::Empty),
         ("fn:exists", 1..=1, Standard::Exists),
@@ -163,6 +165,7 @@ impl Lowerer<'_> {
                 let format = arguments.get_mut(2).map(Expr::take);
                 self.format_number(arguments[0].take(), arguments[1].take(), format, span)
             }
+            Standard::Collection => self.collection(span),
             Standard::Position => self.context_number(|focus| focus.position, span),
             Standard::Last => self.context_number(|focus| focus.size, span),
             Standard::ResolveUri => {

@@ -159,7 +159,7 @@ impl Builder {
             .is_some_and(|(route, order)| order.is_single && Some(route) == self.route_of(var));
         let holds = &mut self.registers[self.by_variable[&var].0].holds;
         match (&self.plan.operands[&var].kind, orders) {
-            (_, [(root, _)]) if root.can_span_input(false) => {}
+            (_, [(root, _)]) if root.can_span_input(false, &self.plan.scopes) => {}
             (OperandKind::Kept(_, Keep::Strings), _) if is_single => *holds = None,
             (_, _) if is_single => holds
                 .iter_mut()

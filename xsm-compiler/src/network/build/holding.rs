@@ -165,7 +165,7 @@ impl Builder {
                 !self.plan.scopes[scope.0].spans_input || self.is_limited_root(*scope)
             }
             OperandKind::Stream(Stream::Copy(route) | Stream::Text(route), _) => {
-                !route.can_span_input(true)
+                !route.can_span_input(true, &self.plan.scopes)
             }
             _ => false,
         }

@@ -169,11 +169,12 @@ impl Builder {
             let leave = [vec![goto(AMONG_CHILDREN)], send(readers, Token::End)].concat();
             for kind in INNER_KINDS
                 .into_iter()
+                .chain(step.selects_documents().then_some(NodeKind::Document))
                 .filter(|kind| classes(step, *kind).next().is_some())
             {
                 let (start, within) = (send(readers, Token::Start), states.len());
                 let actions = match kind {
-                    NodeKind::Element => {
+                    NodeKind::Element | NodeKind::Document => {
                         let forward = inner(Class::Any, send(readers, Token::Inner));
                         states.push(vec![inner(Class::Closes(depth), leave.clone()), forward]);
                         [watch(within), start].concat()

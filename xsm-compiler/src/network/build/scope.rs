@@ -212,7 +212,7 @@ impl Builder {
             else {
                 break;
             };
-            for step in &route.steps {
+            for step in route.steps.iter().filter(|step| !step.selects_documents()) {
                 let [
                     test @ NodeTest {
                         kind: Some(NodeKind::Element),

@@ -52,7 +52,7 @@ impl Planner {
             position: None,
             limit: None,
             path: self.path_of(&route),
-            spans_input: route.can_span_input(self.scopes[route.scope.0].spans_input),
+            spans_input: route.can_span_input(self.scopes[route.scope.0].spans_input, &self.scopes),
             route: Some(route),
             body: Expr::empty(Span::default()),
         });

@@ -15,7 +15,7 @@ use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::loops::positions;
-use super::{DOCUMENT, Planner, ScopeId};
+use super::{DOCUMENT, Planner, Scope, ScopeId};
 use crate::core::{Expr, ExprKind, VarId, stays_within, with_stack};
 use crate::library::Builtin;
 use crate::machine::tests_overlap;
@@ -54,6 +54,11 @@ impl Route {
         }
     }
 
+    /// Whether it is `collection()`.
+    fn is_collection(&self) -> bool {
+        matches!(&self.steps[..], [only] if only.selects_documents())
+    }
+
     /// Whether one of its nodes can contain another.
     pub fn nests(&self) -> bool {
         self.steps.iter().any(RouteStep::nests)
@@ -75,7 +80,10 @@ impl Route {
     }
 
     /// Whether one of its nodes can be the root element or the document, given whether its start can.
-    pub fn can_span_input(&self, from_root: bool) -> bool {
+    /// A route may also start at each document of a collection.
+    pub fn can_span_input(&self, from_root: bool, scopes: &[Scope]) -> bool {
+        let start = scopes[self.scope.0].route.as_ref();
+        let from_document = start.is_none_or(Self::is_collection);
         let is_wildcard = |test: &NodeTest| {
             test.local.is_none() && matches!(test.kind, None | Some(NodeKind::Element))
         };
@@ -84,8 +92,8 @@ impl Route {
         let mut down = self
             .steps
             .iter()
-            .filter(|step| step.axis != Axis::DescendantOrSelf);
-        let is_root = if self.scope == DOCUMENT {
+            .filter(|step| step.axis != Axis::DescendantOrSelf && !step.selects_documents());
+        let is_root = if from_document {
             down.next().is_none_or(reaches_root)
         } else {
             from_root
@@ -102,6 +110,15 @@ impl RouteStep {
             ranks: None,
             is_flat: false,
         }
+    }
+
+    /// Whether it is the step from a collection to its documents.
+    pub fn selects_documents(&self) -> bool {
+        self.axis == Axis::Child
+            && self
+                .tests
+                .iter()
+                .all(|it| it.kind == Some(NodeKind::Document))
     }
 
     /// Whether only elements pass.
@@ -126,6 +143,9 @@ impl RouteStep {
 
 impl fmt::Display for RouteStep {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.selects_documents() {
+            return f.write_str("collection()");
+        }
         f.write_str(match self.axis {
             Axis::Child => "/",
             Axis::Descendant => "//",
@@ -200,6 +220,7 @@ impl Planner {
 
     fn if_enough(&self, route: Route, expr: &Expr) -> Option<Route> {
         let is_enough = route.steps.is_empty()
+            || route.is_collection()
             || self.demands.usage(self.demands.of(expr)) != Usage::Surroundings;
         is_enough.then_some(route)
     }
@@ -212,7 +233,7 @@ impl Planner {
             ExprKind::Var(var) => self.streamed.get(var).map(|scope| Route::binding(*scope)),
             ExprKind::Step { input, axis, test } if is_downward(*axis) => {
                 let route = with_stack(|| self.ranked_steps(input).or_else(|| self.steps(input)))?;
-                let is_document = route == Route::binding(DOCUMENT);
+                let is_document = route == Route::binding(DOCUMENT) || route.is_collection();
                 let axis = match axis {
                     Axis::DescendantOrSelf if route.nests() => return None,
                     Axis::DescendantOrSelf

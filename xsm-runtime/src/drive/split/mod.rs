@@ -37,7 +37,7 @@ const LONGEST_WAIT: u64 = 32;
 const PIECES_IN_BATCH: usize = 8;
 const LARGEST_BATCH: usize = 256 << 20;
 /// The same as a main thread usually has.
-const STACK_BYTES: usize = 8 << 20;
+pub const STACK_BYTES: usize = 8 << 20;
 
 /// Bytes that several threads can read at once.
 pub trait Source: Sync {
@@ -186,8 +186,9 @@ impl Driver {
         start: u64,
         out: &mut dyn Write,
     ) -> Result<u64> {
-        // A machine starts each document afresh.
-        let fresh = self.scanner.is_between_documents().then(Vec::new);
+        // A machine starts each document afresh, unless they are one collection.
+        let is_fresh = self.scanner.is_between_documents() && !machine.reads_collection();
+        let fresh = is_fresh.then(Vec::new);
         let Some(roles) = fresh.or_else(|| machine.roles()) else {
             return Ok(start);
         };

@@ -1,6 +1,5 @@
 //! One piece of the input, read by copies of the scanner, the machine and the ports.
 
-use std::any::Any;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,9 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use super::seams::Records;
 use super::{Section, Source, window_edge};
 use crate::Result;
-use crate::drive::Machine;
 use crate::drive::driver::{Driver, read_tape};
 use crate::drive::main_path::{DocumentMisses, MainPathWatch};
+use crate::drive::{Machine, sibling};
 use crate::ports::Ports;
 use crate::scan::{Scanner, Scratch};
 use crate::value::budget::{Budget, Charge, Entered};
@@ -72,16 +71,7 @@ impl Piece {
         // All pieces together take at most half of the limit.
         let share = driver.budget.limit() / 2 / (driver.threads * super::PIECES_AHEAD) as u64;
         let allowance = share.min(MOST_BYTES);
-        let mut machine = first.sibling()?;
-        let (originals, mut copies) = (first.parts(), machine.parts());
-        for &(index, role) in &fork.roles {
-            let original = &*originals[index];
-            // The proof takes it that only leaving the fork's elements can end a watch.
-            let is_open = |&depth: &u32| depth as usize <= fork.depth;
-            let is_sound =
-                role != Role::Watched || (original as &dyn Any).downcast_ref().is_some_and(is_open);
-            (is_sound && copies[index].fork(original, role)).then_some(())?;
-        }
+        let machine = sibling::fork(first, &fork.roles, fork.depth)?;
         Some(Self {
             scanner,
             copied_bytes: machine.held_bytes() as u64,
@@ -183,23 +173,16 @@ impl Piece {
         };
         let uncharged = (machine.held_bytes() + driver.ports.held_bytes()) as u64;
         let held = driver.budget.held() + uncharged;
-        // Absorbing must not fail where one thread would not, so there is room for a table to grow.
-        let needed = held + held / 2 + 2 * self.held_bytes();
         let _entered = driver.budget.enter(uncharged);
-        let (mut parts, mut later) = (machine.parts(), self.machine.parts());
-        parts.iter_mut().try_for_each(|part| part.prepare())?;
-        let fits = needed <= driver.budget.limit()
+        let fits = sibling::can_join(machine, &mut *self.machine, &fork.roles)?
+            && sibling::has_room(held, self.held_bytes(), driver.budget.limit())
             && driver.scanner.is_matched_by(&self.scanner)
             && driver.ports.accepts(&self.ports)
-            && driver.watch == self.watch
-            && (fork.roles.iter()).all(|&(index, role)| parts[index].can_join(later[index], role));
+            && driver.watch == self.watch;
         if !fits {
             return Ok(None);
         }
-        for &(index, role) in fork.roles.iter().filter(|it| it.1 == Role::Accumulated) {
-            parts[index].join(later[index])?;
-            later[index].fork(parts[index], role);
-        }
+        sibling::join(machine, &mut *self.machine, &fork.roles)?;
         if let Some((misses, later)) = driver.misses.as_mut().zip(self.misses.as_mut()) {
             misses.absorb(std::mem::take(later));
         }

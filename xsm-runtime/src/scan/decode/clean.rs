@@ -49,6 +49,24 @@ pub(super) fn clean(text: &mut [u8], progress: &mut Progress, tier: Tier) -> Opt
     None
 }
 
+/// As `<[u8]>::is_ascii`, which would cost more than the validation that it saves.
+pub(super) fn is_ascii(text: &[u8], tier: Tier) -> bool {
+    let (blocks, rest) = text.as_chunks::<BLOCK>();
+    match tier.level() {
+        Some(level) => dispatch!(level, simd => are_ascii(simd, blocks)) && rest.is_ascii(),
+        None => text.is_ascii(),
+    }
+}
+
+#[inline(always)]
+fn are_ascii<S: Simd>(simd: S, blocks: &[[u8; BLOCK]]) -> bool {
+    let mut all = u8x64::splat(simd, 0);
+    for block in blocks {
+        all |= u8x64::load_array_ref(simd, block);
+    }
+    all.simd_lt(0x80).all_true()
+}
+
 /// Passes over blocks that hold nothing worse than CR.
 #[inline(always)]
 fn clean_blocks<S: Simd>(simd: S, text: &mut [u8], progress: Progress) -> Progress {

@@ -33,7 +33,26 @@ pub(super) enum Encoding {
     MultiByte(Box<encoding_rs::Decoder>),
 }
 
+/// How `<` is found among bytes that have not been decoded.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::scan) enum Opener {
+    Byte,
+    /// As these two bytes, at an even offset.
+    Unit([u8; 2]),
+    /// Its byte is part of other characters too.
+    Ambiguous,
+}
+
 impl Encoding {
+    pub fn opener(&self) -> Opener {
+        match self {
+            Self::Utf16 { is_big_endian } if *is_big_endian => Opener::Unit([0, b'<']),
+            Self::Utf16 { .. } => Opener::Unit([b'<', 0]),
+            _ if self.extends_ascii() || self.name() != "ISO-2022-JP" => Opener::Byte,
+            _ => Opener::Ambiguous,
+        }
+    }
+
     pub fn from_label(label: &str) -> Result<Self> {
         Ok(match label.to_ascii_lowercase_smolstr().as_str() {
             "utf-8" | "utf8" => Self::Utf8,
@@ -173,9 +192,21 @@ impl Encoding {
         done
     }
 
-    /// The error for bytes that [`transcode`](Self::transcode) stopped at.
+    /// How many of the bytes that [`transcode`](Self::transcode) stopped at are one fault.
+    pub fn bad_length(&self, rest: &[u8]) -> usize {
+        match self {
+            Self::Utf8 => (rest.utf8_chunks().next()).map_or(0, |chunk| chunk.invalid().len()),
+            Self::SingleByte(..) => 1,
+            Self::Utf16 { .. } => rest.len().min(2),
+            // It has read past them.
+            #[cfg(feature = "encodings")]
+            Self::MultiByte(_) => 0,
+        }
+    }
+
+    /// The error for those bytes. The encoding `is_right` if the text around them is good in it.
     #[cold]
-    pub fn bad_bytes(&self, rest: &[u8]) -> Error {
+    pub fn bad_bytes(&self, rest: &[u8], is_right: bool) -> Error {
         let name = self.name();
         let fault = match (self, rest) {
             (Self::Utf8 | Self::SingleByte(..), [byte, ..]) => {
@@ -183,9 +214,14 @@ impl Encoding {
             }
             _ => format!("these bytes are no whole {name} character"),
         };
-        malformed(format!(
-            "{fault}; if the input is in another encoding, name it with --encoding"
-        ))
+        let advice = match is_right {
+            true => "the text around it is good, and --repair bytes reads it as U+FFFD",
+            false => {
+                "if the input is in another encoding, name it with --encoding; \
+                 if it is damaged, use --repair bytes"
+            }
+        };
+        malformed(format!("{fault}; {advice}"))
     }
 }
 

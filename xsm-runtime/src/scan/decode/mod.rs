@@ -2,11 +2,12 @@
 //!
 //! Bytes that are already UTF-8 are checked where they land. Others wait in a queue. While an XML
 //! declaration may come, the queue is decoded only up to the next `?>`, so that the declared
-//! encoding applies from the byte after it. One that repeats the last cannot change it.
+//! encoding and version apply from the byte after it. One that repeats the last cannot change it.
 
 mod clean;
 mod encoding;
 mod transcode;
+mod version_1_1;
 
 use std::io;
 
@@ -14,6 +15,7 @@ use smol_str::SmolStr;
 
 use self::clean::Progress;
 use self::encoding::Encoding;
+pub(super) use self::encoding::Opener;
 use super::names::malformed;
 use super::repair::Repair;
 use super::rules::Rules;
@@ -29,6 +31,9 @@ pub fn is_encoding(label: &str) -> bool {
 
 /// The longest character, which is as much as can be left over from one chunk.
 const LONGEST_CHARACTER: usize = 4;
+
+/// The bytes after a fault in UTF-8 that tell damage from another encoding.
+const SAMPLE_BYTES: usize = 1024;
 
 /// What fixed the encoding.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,6 +60,8 @@ pub(super) struct Decoder {
     pub declaration: String,
     /// Whether the last character was a CR, so that a LF now is part of the same line end.
     after_return: bool,
+    /// Whether its UTF-8 has had more than ASCII.
+    pub has_wide_characters: bool,
     has_ended: bool,
     is_drained: bool,
     /// What is wrong just after the window's text.
@@ -72,6 +79,7 @@ impl Decoder {
             taken: 0,
             declaration: String::new(),
             after_return: false,
+            has_wide_characters: false,
             has_ended: false,
             is_drained: false,
             fault: None,
@@ -83,9 +91,13 @@ impl Decoder {
         self.is_transparent() && self.taken == self.queue.len() && !self.after_return
     }
 
-    /// Whether each byte below 128 is that character, wherever it stands.
-    pub fn extends_ascii(&self) -> bool {
-        self.encoding.extends_ascii()
+    /// How `<` is written.
+    pub fn opener(&self) -> Opener {
+        self.encoding.opener()
+    }
+
+    pub fn reads_utf16(&self) -> bool {
+        matches!(self.encoding, Encoding::Utf16 { .. })
     }
 
     pub fn reads_utf8(&self) -> bool {
@@ -95,11 +107,6 @@ impl Decoder {
     /// The bytes that a text has in the input, if the encoding extends ASCII and has its characters.
     pub fn encode(&self, text: &str) -> Option<Vec<u8>> {
         self.encoding.encode(text)
-    }
-
-    /// Whether an XML declaration could change the encoding.
-    pub fn is_undecided(&self) -> bool {
-        matches!(self.evidence, Evidence::Pending | Evidence::None)
     }
 
     /// Whether two idle decoders make the same of the same bytes.
@@ -158,7 +165,13 @@ impl Decoder {
         before.copy_from_slice(left_over);
         let count = fill(after)?.min(length);
         let arrived = &room[..left_over.len() + count];
-        let unchanged = self.encoding.unchanged_prefix(arrived);
+        let unchanged = if !self.has_wide_characters && clean::is_ascii(arrived, self.tier) {
+            arrived.len()
+        } else {
+            let unchanged = self.encoding.unchanged_prefix(arrived);
+            self.note_width(&arrived[..unchanged]);
+            unchanged
+        };
         self.taken = self.queue.len();
         self.queue(&arrived[unchanged..]);
         self.admit(window, unchanged, rules);
@@ -180,22 +193,59 @@ impl Decoder {
             return Ok(false);
         }
         let waiting = &self.queue[self.taken..];
-        let mut bytes = &waiting[..waiting.len().min(WINDOW)];
-        if expects_declaration
-            && self.is_undecided()
-            && let Some(end) = self.declaration_end(window, bytes, rules.options.lenient)
-        {
-            bytes = &bytes[..end];
+        let bytes = &waiting[..waiting.len().min(WINDOW)];
+        let cut =
+            expects_declaration.then(|| self.declaration_end(window, bytes, rules.options.lenient));
+        let (start, end) = (
+            self.taken,
+            self.taken + cut.flatten().unwrap_or(bytes.len()),
+        );
+        self.is_drained = self.has_ended && end == self.queue.len();
+        let first = window.end;
+        while self.transcode(window, end, rules) && self.fault.is_none() {
+            if !rules.options.repairs_bytes {
+                self.fault = self.bad_bytes();
+                break;
+            }
+            rules.repairs.count(Repair::BadBytes);
+            rules.repairs.locate(|| window.place(window.end));
+            self.taken += self.encoding.bad_length(&self.queue[self.taken..end]);
+            let replacement = "\u{FFFD}".as_bytes();
+            window.room(replacement.len()).copy_from_slice(replacement);
+            self.admit(window, replacement.len(), rules);
         }
-        self.is_drained = self.has_ended && bytes.len() == waiting.len();
+        Ok(self.taken > start || window.end > first || self.fault.is_some() || self.is_drained)
+    }
+
+    /// Admits the queue up to `end`, and says whether it stopped at bytes that are no character.
+    fn transcode(&mut self, window: &mut Window, end: usize, rules: &mut Rules) -> bool {
+        let bytes = &self.queue[self.taken..end];
         let room = window.room(self.encoding.room_for(bytes.len()));
         let done = (self.encoding).transcode(bytes, self.is_drained, room, self.tier.level());
-        if done.is_bad {
-            self.fault = Some(self.encoding.bad_bytes(&bytes[done.read..]));
-        }
+        self.note_width(&room[..done.written]);
         self.taken += done.read;
         self.admit(window, done.written, rules);
-        Ok(done.read > 0 || done.is_bad || self.is_drained)
+        done.is_bad
+    }
+
+    fn note_width(&mut self, text: &[u8]) {
+        self.has_wide_characters = self.has_wide_characters || !clean::is_ascii(text, self.tier);
+    }
+
+    /// The error for the next bytes. In UTF-8 it waits for a sample of what follows, so that its
+    /// advice does not depend on how the input was cut.
+    #[cold]
+    fn bad_bytes(&self) -> Option<Error> {
+        let rest = &self.queue[self.taken..];
+        if self.reads_utf8() && rest.len() < SAMPLE_BYTES && !self.has_ended {
+            return None;
+        }
+        let (mut good, mut bad) = (usize::from(self.has_wide_characters), 0);
+        for chunk in rest[..rest.len().min(SAMPLE_BYTES)].utf8_chunks() {
+            good += chunk.valid().chars().filter(|it| !it.is_ascii()).count();
+            bad += usize::from(!chunk.invalid().is_empty());
+        }
+        Some((self.encoding).bad_bytes(rest, self.reads_utf8() && good >= bad))
     }
 
     /// Just past the first `?>` in `bytes` that may end a new declaration. Its `?` may be in the
@@ -203,6 +253,10 @@ impl Decoder {
     fn declaration_end(&self, window: &Window, bytes: &[u8], is_lenient: bool) -> Option<usize> {
         let last = self.declaration.as_bytes();
         let is_new = |&end: &usize| last.is_empty() || !bytes[..end].ends_with(last);
+        if let Encoding::Utf16 { is_big_endian } = self.encoding {
+            let closer = if is_big_endian { [0, b'>'] } else { [b'>', 0] };
+            return Some(2 + 2 * bytes.as_chunks().0.iter().position(|it| *it == closer)?);
+        }
         if is_lenient {
             // Dropping an illegal character can bring `?` and `>` together.
             let may_end =
@@ -222,7 +276,10 @@ impl Decoder {
         if length == 0 {
             return;
         }
-        let end = window.end + length;
+        let (mut end, mut restricted) = (window.end + length, Vec::new());
+        if rules.is_version_1_1 {
+            end = version_1_1::as_1_0(&mut window.bytes[..end], window.end, &mut restricted);
+        }
         let ends_line_again = self.after_return && window.bytes[window.end] == b'\n';
         self.after_return = window.bytes[end - 1] == b'\r';
         let mut progress = Progress {
@@ -231,6 +288,8 @@ impl Decoder {
             lines: window.lines,
         };
         while let Some(code) = clean::clean(&mut window.bytes[..end], &mut progress, self.tier) {
+            let stood_for = restricted.binary_search_by_key(&(progress.read - 1), |it| it.0);
+            let code = stood_for.map_or(code, |index| restricted[index].1.into());
             if let Err(error) = rules.repair(Repair::IllegalCharacter, format_args!("U+{code:04X}"))
             {
                 self.fault = Some(error);

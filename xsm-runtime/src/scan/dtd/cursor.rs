@@ -405,8 +405,8 @@ impl<'a> Cursor<'a> {
         match reference {
             Reference::Entity(_) | Reference::Predefined(_) => value.push_str(&rest[..length]),
             _ => {
-                let (character, _) = repair_reference(reference, &rest[..length], self.rules)?;
-                value.extend(character);
+                let (text, _) = repair_reference(reference, &rest[..length], self.rules)?;
+                value.push_str(&text);
                 if reference == Reference::Bare {
                     value.push_str("amp;");
                 }

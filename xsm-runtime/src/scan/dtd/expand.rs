@@ -1,8 +1,10 @@
 //! References to general entities, and the attribute values that hold them.
 
 use foldhash::HashSet;
+use smol_str::SmolStr;
 
 use super::{Dtd, EntityValue};
+use crate::scan::html;
 use crate::scan::names::malformed;
 use crate::scan::options::Limit;
 use crate::scan::reference::{self, Reference};
@@ -28,6 +30,7 @@ pub(in crate::scan) fn find_entity<'a>(
             "the document says it is standalone, but the entity &{name}; is declared outside it"
         ))),
         Some((index, ..)) => Ok(Some((dtd, index))),
+        None if rules.options.repairs_html && html::characters(name).is_some() => Ok(None),
         None if dtd.is_partial && !rules.options.load_dtd => Err(malformed(format!(
             "the entity &{name}; is not declared in the document; --load-dtd reads its DTD from a local file"
         ))),
@@ -35,29 +38,42 @@ pub(in crate::scan) fn find_entity<'a>(
     }
 }
 
-/// Repairs a reference that resolves to nothing, or refuses it. Gives the character to put in its
-/// place, if any, and how much of `written` that replaces.
+/// Repairs a reference that resolves to nothing, or refuses it. Gives the text to put in its
+/// place, and how much of `written` that replaces.
 pub(in crate::scan) fn repair_reference(
     reference: Reference,
     written: &str,
     rules: &mut Rules,
-) -> Result<(Option<char>, usize)> {
+) -> Result<(SmolStr, usize)> {
+    let whole = |character: char| (SmolStr::from_iter([character]), written.len());
+    let ampersand = (SmolStr::new_static("&"), 1);
     match reference {
-        Reference::Character(character) | Reference::Predefined(character) => {
-            Ok((Some(character), written.len()))
+        Reference::Character(character) | Reference::Predefined(character) => Ok(whole(character)),
+        // It goes on the tape as itself, so that a writer finds it in a copy as it does in a value.
+        Reference::Control(character) if rules.is_version_1_1 => {
+            crate::xml::note_control();
+            Ok(whole(character))
         }
         Reference::Surrogates(character) => rules
             .repair(Repair::SurrogatePair, written)
-            .map(|()| (Some(character), written.len())),
-        Reference::Illegal => rules
+            .map(|()| whole(character)),
+        Reference::Illegal | Reference::Control(_) => rules
             .repair(Repair::IllegalReference, written)
-            .map(|()| (None, written.len())),
-        Reference::Entity(_) => rules
-            .repair(Repair::UndeclaredEntity, written)
-            .map(|()| (Some('&'), 1)),
-        Reference::Bare => rules
-            .repair(Repair::BareAmpersand, "")
-            .map(|()| (Some('&'), 1)),
+            .map(|()| (SmolStr::default(), written.len())),
+        Reference::Entity(name) => match html::characters(name) {
+            Some(text) if rules.options.repairs_html => rules
+                .repair(Repair::HtmlEntity, written)
+                .map(|()| (SmolStr::new_static(text), written.len())),
+            Some(_) if !rules.options.lenient => {
+                let refusal = Repair::UndeclaredEntity.refusal(written);
+                let advice = "--repair html-entities reads it as HTML does";
+                Err(malformed(format!("{}; {advice}", refusal.message())))
+            }
+            _ => rules
+                .repair(Repair::UndeclaredEntity, written)
+                .map(|()| ampersand),
+        },
+        Reference::Bare => rules.repair(Repair::BareAmpersand, "").map(|()| ampersand),
     }
 }
 
@@ -117,8 +133,9 @@ impl<'a> Expansion<'a> {
                 ));
             }
             Some(b'&') => self.reference(dtd, rules)?,
-            Some(_) => {
-                self.value.push(' ');
+            Some(&control) => {
+                let is_blank = matches!(control, b'\t' | b'\n' | b'\r');
+                self.value.push(if is_blank { ' ' } else { control.into() });
                 self.rest = &self.rest[1..];
             }
         }
@@ -143,8 +160,8 @@ impl<'a> Expansion<'a> {
             rules.check(Limit::Depth, self.suspended.len())?;
             return rules.expand(text.len());
         }
-        let (character, length) = repair_reference(reference, &self.rest[..length], rules)?;
-        self.value.extend(character);
+        let (text, length) = repair_reference(reference, &self.rest[..length], rules)?;
+        self.value.push_str(&text);
         self.rest = &self.rest[length..];
         Ok(())
     }

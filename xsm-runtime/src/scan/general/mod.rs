@@ -108,6 +108,7 @@ impl General {
     pub fn fork(&self) -> Option<Self> {
         let mut fork = Self::new(&self.rules.options, self.decoder.fork()?, Tape::default());
         fork.recorder.state = self.recorder.state.clone();
+        (fork.recorder.tape.documents).extend(self.recorder.tape.documents.last());
         fork.recorder.keeps_ancestors = self.recorder.keeps_ancestors;
         fork.rules.is_version_1_1 = self.rules.is_version_1_1;
         fork.ends_at_root = self.ends_at_root;
@@ -147,10 +148,14 @@ impl General {
             )
     }
 
-    /// Whether the bytes after the next `?>` might be in another encoding.
+    /// Whether the bytes after the next `?>` might be in another encoding, or another version of XML.
     pub fn expects_declaration(&self) -> bool {
-        self.decoder.is_undecided()
-            && (self.rules.options.documents || self.recorder.state.phase <= Phase::Blanks)
+        let is_at_start = self.recorder.state.phase <= Phase::Blanks;
+        match self.rules.options.documents {
+            // Only the first declaration is looked for there, at some cost for each tag before it.
+            true if self.decoder.reads_utf16() => is_at_start && self.rules.read == 0,
+            documents => documents || is_at_start,
+        }
     }
 
     /// Reads a token or so. Says false if that takes more input, or all has been read.

@@ -2,6 +2,8 @@
 //!
 //! A tag whose meaning depends on the DTD or on a repair is written anew, and then read like any other.
 
+mod prefixes;
+
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -54,11 +56,18 @@ impl General {
         let list = dtd
             .as_deref()
             .and_then(|dtd| dtd.effective_attributes(name));
-        let rewritten = if needs_resolving || list.is_some() {
+        let mut rewritten = if needs_resolving || list.is_some() {
             self.rewrite_tag(tag, name, list)?
         } else {
             None
         };
+        if self.rules.options.lenient || self.rules.is_version_1_1 {
+            if let Some(rewritten) = &rewritten {
+                (self.split_attributes(rewritten, name)).map_err(|fault| fault.error)?;
+            }
+            let mended = self.mend_prefixes(rewritten.as_deref().unwrap_or(tag), name)?;
+            rewritten = mended.or(rewritten);
+        }
         let Some(rewritten) = rewritten else {
             let span = self.span(source, tag);
             return self.open(tag, name, span, list);
@@ -250,7 +259,8 @@ impl General {
         let find = |prefix: &str| {
             namespaces.find(prefix).ok_or_else(|| {
                 malformed(format!(
-                    "the prefix {prefix} is not declared; it needs xmlns:{prefix}=\"…\""
+                    "the prefix {prefix} is not declared; it needs xmlns:{prefix}=\"…\" \
+                     (--lenient gives it a namespace of its own)"
                 ))
             })
         };

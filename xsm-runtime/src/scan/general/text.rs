@@ -165,18 +165,11 @@ impl General {
             {
                 return Ok(Step::Entered(length, self.enter(dtd, entity, source)?));
             }
-            _ => match dtd::repair_reference(reference, written, &mut self.rules)? {
-                (Some(character), length) => {
-                    let escaped = if character == '&' {
-                        "&amp;".to_owned()
-                    } else {
-                        character.to_string()
-                    };
-                    self.rewritten_piece(&escaped, source);
-                    return Ok(Step::Took(length));
-                }
-                (None, length) => return Ok(Step::Took(length)),
-            },
+            _ => {
+                let (text, length) = dtd::repair_reference(reference, written, &mut self.rules)?;
+                reference::escape_text(&text, &mut |part| self.rewritten_piece(part, source));
+                return Ok(Step::Took(length));
+            }
         }
         Ok(Step::Took(length))
     }

@@ -5,6 +5,8 @@
 use memchr::{memchr, memchr_iter};
 
 use super::Scanner;
+use crate::scan::decode::Opener;
+use crate::scan::{Kind, TagStart};
 
 /// The byte offsets of start tags, which must be asked for in order.
 #[derive(Debug, Default)]
@@ -25,16 +27,20 @@ impl Offsets {
         Self::default()
     }
 
+    fn end(&self) -> u64 {
+        self.start + self.bytes.len() as u64
+    }
+
     /// Notes the next bytes that the scanner is given, and their offset. If that skips some, the
     /// scanner must be at a seam.
     pub fn note(&mut self, scanner: &Scanner, bytes: &[u8], offset: u64) {
-        if offset == self.start + self.bytes.len() as u64 {
-            self.find(scanner.window.dropped_openers.unwrap_or(0));
-        } else {
-            self.find(u64::MAX);
-        }
-        if !scanner.general.decoder.extends_ascii() {
-            self.found.0 = self.bytes.len();
+        let passed = match offset == self.end() {
+            true => scanner.window.dropped_openers.unwrap_or(0),
+            false => u64::MAX,
+        };
+        // Until then the encoding may not be known.
+        if passed > 0 {
+            self.find(passed, scanner.general.decoder.opener());
         }
         self.bytes.drain(..std::mem::take(&mut self.found.0));
         self.start = offset - self.bytes.len() as u64;
@@ -42,11 +48,11 @@ impl Offsets {
     }
 
     /// The offset of the Open at `at` on the scanner's tape. One from an entity has that of the next
-    /// tag. In UTF-16 and the East Asian encodings it is the offset in the decoded text.
+    /// tag. In ISO-2022-JP it is the offset in the decoded text.
     pub fn of(&mut self, scanner: &Scanner, at: usize) -> u64 {
         let (window, tape) = (&scanner.window, scanner.tape());
-        let origin = tape.origin(at);
-        if !scanner.general.decoder.extends_ascii() {
+        let (origin, opener) = (tape.origin(at), scanner.general.decoder.opener());
+        if opener == Opener::Ambiguous {
             return window.dropped + origin as u64;
         }
         let (from, before) = match self.counted.0.checked_sub(window.dropped) {
@@ -55,20 +61,62 @@ impl Offsets {
         };
         let openers = before + memchr_iter(b'<', &tape.window[from..origin]).count() as u64;
         self.counted = (window.dropped + origin as u64, openers);
-        self.find(openers);
+        self.find(openers, opener);
         self.start + self.found.0 as u64
     }
 
-    /// Moves to the `<` that has so many before it, or to the end of the bytes.
-    fn find(&mut self, openers: u64) {
+    /// Moves to the `<` that has so many before it, or past all the whole characters.
+    fn find(&mut self, openers: u64, opener: Opener) {
         let (at, passed) = &mut self.found;
-        while let Some(distance) = memchr(b'<', &self.bytes[*at..]) {
-            *at += distance;
-            if *passed >= openers {
+        loop {
+            let rest = &self.bytes[*at..];
+            let (distance, width) = match opener {
+                Opener::Byte => (memchr(b'<', rest), 1),
+                Opener::Unit(unit) => {
+                    let index = rest.as_chunks().0.iter().position(|it| *it == unit);
+                    (index.map(|index| 2 * index), 2)
+                }
+                Opener::Ambiguous => (None, 1),
+            };
+            *at += distance.unwrap_or(rest.len() - rest.len() % width);
+            if distance.is_none() || *passed >= openers {
                 return;
             }
-            (*at, *passed) = (*at + 1, *passed + 1);
+            (*at, *passed) = (*at + width, *passed + 1);
         }
-        *at = self.bytes.len();
+    }
+}
+
+impl Scanner {
+    pub(super) fn push_noting_offsets(&mut self, bytes: &[u8]) -> usize {
+        let mut offsets = self.offsets.take().unwrap_or_default();
+        offsets.note(self, bytes, offsets.end());
+        let taken = self.push(bytes);
+        self.offsets = Some(offsets);
+        taken
+    }
+
+    /// Fills in the start tags of the tape that has just been sealed.
+    pub(super) fn find_tag_starts(&mut self) {
+        let mut offsets = self.offsets.take().unwrap_or_default();
+        let mut starts = std::mem::take(&mut self.general.recorder.tape.tag_starts);
+        let (tape, mut place_of) = (self.tape(), self.tape().places());
+        starts.extend((0..tape.pause()).map(|at| match tape.kind(at) {
+            Kind::Open => TagStart {
+                line: place_of(at).line,
+                offset: offsets.of(self, at),
+            },
+            _ => TagStart::default(),
+        }));
+        let open = self.state().open.iter().rev();
+        for element in open.map_while(|open| open.element.as_ref()) {
+            let Some(at) = element.ordinal.checked_sub(tape.first_ordinal) else {
+                break;
+            };
+            _ = element.start.set(starts[at as usize]);
+        }
+        drop(place_of);
+        self.general.recorder.tape.tag_starts = starts;
+        self.offsets = Some(offsets);
     }
 }

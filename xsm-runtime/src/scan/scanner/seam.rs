@@ -49,10 +49,12 @@ impl Scanner {
     }
 
     /// Whether this input can be read in ranges that are then joined. Validation counts across
-    /// them, and nothing shows where a document that is a fragment ends.
+    /// them, as lines do, and nothing shows where a document that is a fragment ends.
     pub(crate) fn can_join(&self) -> bool {
         let rules = &self.general.rules;
-        !(rules.options.documents && rules.options.fragment) && rules.asides.is_none()
+        !(rules.options.documents && rules.options.fragment)
+            && rules.asides.is_none()
+            && self.offsets.is_none()
     }
 
     /// Whether it can be read in ranges that never meet again. Repairs are counted across them.
@@ -87,9 +89,7 @@ impl Scanner {
         self.reclaim();
         self.window = Window::reusing(std::mem::take(&mut self.window.bytes));
         self.general.rules.forget_counts();
-        let tape = &mut self.general.recorder.tape;
-        tape.tokens.clear();
-        tape.first_ordinal = first_ordinal + number * RANGE_ORDINALS;
+        self.count_from(first_ordinal + number * RANGE_ORDINALS);
     }
 
     /// The ordinal of the next token.
@@ -118,11 +118,10 @@ impl Scanner {
         (self.general.rules).add_counts(&fork.general.rules, self.window.position);
         let start = self.window.position.into();
         self.window.pass(&fork.window);
+        self.general.decoder.has_wide_characters |= fork.general.decoder.has_wide_characters;
         let inherited = &mut self.general.inherited_encoding;
         *inherited = inherited.or(fork.general.inherited_encoding);
-        let tape = &mut self.general.recorder.tape;
-        tape.tokens.clear();
-        tape.first_ordinal = fork.next_ordinal();
+        self.count_from(fork.next_ordinal());
         start
     }
 }

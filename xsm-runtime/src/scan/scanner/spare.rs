@@ -63,6 +63,7 @@ impl Drop for Scanner {
                 declared: take(&mut tape.declared),
                 scopes: emptied(&mut tape.scopes),
                 splices: emptied(&mut tape.splices),
+                documents: emptied(&mut tape.documents),
                 ..Tape::default()
             },
             window: emptied(&mut self.window.bytes),

@@ -40,6 +40,10 @@ pub fn locate(error: Error, tape: &Tape, at: usize, sources: &[&dyn Located]) ->
     let of_value = error
         .value()
         .and_then(|value| suspects.find_map(|source| source.locate(tape, value)));
+    if let Some(name) = &tape.input_name {
+        let place = of_value.unwrap_or_else(|| tape.place(at));
+        return error.in_input(place).with_input_name(name);
+    }
     let is_within = !matches!(tape.kind(at), Kind::DocumentStart | Kind::DocumentEnd);
     match of_value.or_else(|| is_within.then(|| tape.place(at))) {
         Some(place) => error.in_input(place),

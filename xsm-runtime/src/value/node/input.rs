@@ -4,18 +4,16 @@ use super::{Draft, IdRole, Name, Node, NodeKind, Origin, Tree};
 use crate::Place;
 use crate::scan::{Attribute, Kind, Tape};
 
-/// The ordinal of the input's document node, which no tape names among an element's ancestors.
-const DOCUMENT_ORDINAL: u64 = 0;
-
 impl Draft {
     /// Adds the node that starts at this token. An element or document is left open.
     pub fn add_token(&mut self, tape: &Tape, at: usize) {
         let ordinal = tape.ordinal(at);
         match tape.kind(at) {
-            Kind::DocumentStart => self.open_document(tape),
+            Kind::DocumentStart => self.open_document(tape, ordinal),
             Kind::Open => {
                 let is_root = self.depth() == 0;
                 self.open(Some(token_name(tape, at)), ordinal);
+                self.set_tag_start(tape.tag_start(at));
                 if is_root && tape.uses_namespaces() {
                     let scope = tape.outer_scope(at);
                     self.inherit((tape.ordinal(0), scope), || tape.namespaces_from(scope));
@@ -38,17 +36,21 @@ impl Draft {
         }
     }
 
-    fn open_document(&mut self, tape: &Tape) {
-        self.set_uri(tape.address.as_deref().map(Into::into));
-        self.open(None, DOCUMENT_ORDINAL);
+    fn open_document(&mut self, tape: &Tape, ordinal: u64) {
+        self.open(None, ordinal);
+        if let Some(uri) = &tape.address {
+            self.set_uri(uri);
+        }
     }
 
     /// Makes the open nodes the ancestors of this token, keeping those that already are.
     pub fn open_ancestors(&mut self, tape: &Tape, at: usize) {
         let mut depth = 0;
         if tape.kind(at) != Kind::DocumentStart {
-            if self.depth() == 0 {
-                self.open_document(tape);
+            let document = tape.document_ordinal(at);
+            if self.open_ordinal(0) != Some(document) {
+                self.close_to(0);
+                self.open_document(tape, document);
             }
             depth = 1;
             for ancestor in tape.ancestors(at) {
@@ -65,6 +67,7 @@ impl Draft {
                         }),
                         ordinal,
                     );
+                    self.set_tag_start(ancestor.tag_start());
                     ancestor
                         .declared_namespaces()
                         .for_each(|(prefix, uri)| self.bind(prefix, uri));

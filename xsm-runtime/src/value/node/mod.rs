@@ -172,7 +172,18 @@ impl Node {
     /// The address of the file that its tree was read from.
     #[must_use]
     pub fn source_uri(&self) -> Option<&Text> {
-        self.tree.uri.as_ref()
+        let (uris, root) = (&self.tree.uris, self.tree.root(self.index));
+        Some(&uris[uris.binary_search_by_key(&root, |it| it.0).ok()?].1)
+    }
+
+    /// Where the tag of an element or attribute of the input starts, if the scanner has kept that.
+    pub(crate) fn tag_start(&self) -> Option<crate::scan::TagStart> {
+        let element = match self.kind() {
+            NodeKind::Attribute => self.record().parent,
+            _ => self.index,
+        };
+        let starts = &self.tree.tag_starts;
+        Some(starts[starts.binary_search_by_key(&element, |it| it.0).ok()?].1)
     }
 
     /// Walks over the node and everything below it.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::tree::{Binding, Record};
 use super::{IdRole, Node, NodeKind, Origin, Tree};
+use crate::scan::TagStart;
 use crate::value::{Put, QName, Reader};
 
 /// A tree up to this size is copied for any node of it.
@@ -40,11 +41,18 @@ impl Node {
     pub(crate) fn pack(&self, out: &mut Vec<u8>) {
         let tree = &*self.tree;
         out.put_number(tree.origin.0);
-        for text in [
-            tree.uri.as_deref().unwrap_or(""),
-            &tree.text,
-            &tree.other_values,
-        ] {
+        put_index(out, tree.uris.len());
+        for (index, uri) in &tree.uris {
+            put_index(out, *index);
+            out.put_frame(uri.as_bytes());
+        }
+        put_index(out, tree.tag_starts.len());
+        for (index, start) in &tree.tag_starts {
+            put_index(out, *index);
+            out.put_number(start.line);
+            out.put_number(start.offset);
+        }
+        for text in [&tree.text, &tree.other_values] {
             out.put_frame(text.as_bytes());
         }
         put_index(out, tree.names.len());
@@ -81,9 +89,13 @@ impl Node {
     pub(crate) fn unpack(reader: &mut Reader<'_>) -> Self {
         let mut tree = Tree {
             origin: Origin(reader.number()),
-            uri: Some(reader.text())
-                .filter(|uri| !uri.is_empty())
-                .map(Into::into),
+            uris: (0..read_index(reader))
+                .map(|_| (read_index(reader), reader.text().into()))
+                .collect(),
+            tag_starts: Vec::from_iter((0..read_index(reader)).map(|_| {
+                let (index, line, offset) = (read_index(reader), reader.number(), reader.number());
+                (index, TagStart { line, offset })
+            })),
             text: reader.text().into(),
             other_values: reader.text().into(),
             ..Tree::default()

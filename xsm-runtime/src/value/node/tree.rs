@@ -16,6 +16,7 @@ use foldhash::{HashSet, HashSetExt};
 
 use super::tables::Tables;
 use super::{NodeKind, NodeTest};
+use crate::scan::TagStart;
 use crate::value::budget::{ALLOCATION, Charge};
 use crate::value::{QName, Text};
 
@@ -97,8 +98,10 @@ impl Origin {
 #[derive(Clone, Default)]
 pub(crate) struct Tree {
     pub(super) origin: Origin,
-    /// The address of the file that it was read from.
-    pub(super) uri: Option<Text>,
+    /// The index of each document that was read from a file, and its address.
+    pub(super) uris: Vec<(usize, Text)>,
+    /// The index of each element of the input and where it starts, if the query asks for that.
+    pub(super) tag_starts: Vec<(usize, TagStart)>,
     pub(super) records: Vec<Record>,
     pub(super) names: Vec<QName>,
     /// The bindings that its first root inherits, which other trees share. They are numbered first.
@@ -209,6 +212,8 @@ impl Tree {
         size_of_val(&*self.records)
             + size_of_val(&*self.names)
             + size_of_val(&*self.bindings)
+            + size_of_val(&*self.uris)
+            + size_of_val(&*self.tag_starts)
             + self.text.len()
             + self.other_values.len()
     }
@@ -287,8 +292,18 @@ impl Draft {
         self.tree.bytes()
     }
 
-    pub fn set_uri(&mut self, uri: Option<Text>) {
-        self.tree.uri = uri;
+    /// Gives the document just opened its address.
+    pub fn set_uri(&mut self, uri: &str) {
+        let entry = (self.len() - 1, self.shared_uri(uri));
+        self.tree.uris.push(entry);
+    }
+
+    /// Says where the element just opened starts, if that is known.
+    #[inline]
+    pub fn set_tag_start(&mut self, start: Option<TagStart>) {
+        if let Some(start) = start {
+            self.tree.tag_starts.push((self.len() - 1, start));
+        }
     }
 
     fn shared_uri(&mut self, uri: &str) -> Text {
@@ -361,6 +376,10 @@ impl Draft {
         let start = self.tree.text.len();
         let index = self.push(kind, name, start..start, ordinal);
         self.tree.records[index].scope = self.scope();
+        if name.is_none() {
+            // A collection has its documents as children, but is not their parent.
+            self.tree.records[index].parent = NONE;
+        }
         self.open.push(index);
     }
 
@@ -395,6 +414,8 @@ impl Draft {
     pub fn discard(&mut self, mark: Mark) {
         self.open.pop();
         self.tree.records.truncate(mark.records);
+        self.tree.uris.pop_if(|it| it.0 == mark.records);
+        self.tree.tag_starts.pop_if(|it| it.0 == mark.records);
         self.tree.names.truncate(mark.names);
         self.tree.bindings.truncate(mark.bindings);
         self.tree.other_values.truncate(mark.other_values);
@@ -520,6 +541,8 @@ impl Draft {
 
     pub fn clear(&mut self) {
         self.tree.records.clear();
+        self.tree.uris.clear();
+        self.tree.tag_starts.clear();
         self.tree.names.clear();
         self.tree.inherited = None;
         self.tree.bindings.clear();

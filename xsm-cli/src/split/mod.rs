@@ -1,0 +1,191 @@
+//! `xsm split`: XML cut into well-formed files, each with its records' ancestors around them.
+//!
+//! It is a load with files in place of tables. One machine reports where the records start, another
+//! gives the key of each, and `records` copies their markup from the tape into `parts`.
+
+mod names;
+mod parts;
+mod probe;
+mod records;
+
+use std::io::{self, Read};
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use xsm_compiler::{QueryError, Records};
+use xsm_io::command::{InputArguments, cores, variable};
+use xsm_io::{Input, Teller, say, usage_error};
+use xsm_runtime::drive::{Abreast, Driver, MainPathWatch};
+use xsm_runtime::functions::Context;
+use xsm_runtime::ports::Ports;
+use xsm_runtime::scan::Options;
+use xsm_runtime::value::{Axis, NodeTest};
+use xsm_runtime::{Error, ErrorKind, Result};
+use xsm_tables::rules::Rules;
+
+use self::parts::Parts;
+use self::records::Cutter;
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("how").required(true).args(["records", "by"]))]
+pub struct Arguments {
+    #[command(flatten)]
+    input: InputArguments,
+    /// The folder for the files; none that is there is replaced
+    #[arg(short, long, value_name = "DIR")]
+    output: PathBuf,
+    /// The records, as /a/b, or b at any depth [default: the root's children if they repeat, else the root]
+    #[arg(long, value_name = "PATH")]
+    record: Option<String>,
+    /// Put so many records in each file
+    #[arg(long, value_name = "N")]
+    records: Option<NonZeroU64>,
+    /// Make a file for each value of this XQuery, whose context is the record
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    by: Option<String>,
+    /// Bind a prefix for PATH and EXPR, in which a name without one matches in any namespace
+    #[arg(short = 'N', long = "namespace", value_name = "PREFIX=URI", value_parser = binding)]
+    namespaces: Vec<(String, String)>,
+    /// As other commands have it. Here it is always so
+    #[arg(long, hide = true)]
+    any_namespace: bool,
+}
+
+fn binding(text: &str) -> Result<(String, String), &'static str> {
+    variable(text).map_err(|_| "expected PREFIX=URI")
+}
+
+pub fn split(arguments: &Arguments) -> Result<()> {
+    let options = arguments.input.options().threads(cores());
+    let mut splitter = Splitter {
+        arguments,
+        options: &options,
+        run: None,
+        warnings: Vec::new(),
+    };
+    if let Some(path) = &arguments.record {
+        splitter.run = Some(arguments.start(path, &options)?);
+    }
+    let inputs = arguments.input.inputs(&options)?;
+    let mut teller = Teller::new(&inputs, arguments.input.quiet);
+    let try_out = &mut |input: Input<'_>| input.scan(&options);
+    inputs.for_each(&mut teller, try_out, &mut |input| splitter.read(input))?;
+    drop(teller);
+    splitter.finish()
+}
+
+struct Splitter<'a> {
+    arguments: &'a Arguments,
+    options: &'a Options,
+    /// Without `--record`, it waits for the first input.
+    run: Option<Run>,
+    warnings: Vec<String>,
+}
+
+struct Run {
+    driver: Driver,
+    machines: Abreast,
+    path: String,
+}
+
+impl Run {
+    fn cutter(&mut self) -> &mut Cutter {
+        let cutter = self.driver.ports.rows.target_mut();
+        cutter.expect("the driver was given the cutter")
+    }
+}
+
+impl Splitter<'_> {
+    fn read(&mut self, input: Input<'_>) -> Result<()> {
+        let (options, name) = (input.options(self.options), input.name);
+        let (mut run, start) = match self.run.take() {
+            Some(run) => (run, None),
+            None => {
+                let (path, start) = probe::default_records(input.reader, &options)?;
+                (self.arguments.start(path, self.options)?, Some(start))
+            }
+        };
+        let Run {
+            driver, machines, ..
+        } = &mut run;
+        driver.start_input(Driver::scanner_for(machines, &options).keep_ancestors(true));
+        match start {
+            Some(start) => {
+                let whole = &mut start.into_reader()?.chain(input.reader);
+                driver.read_stream(machines, whole, false, &mut io::sink())?;
+            }
+            None => input.read_into(driver, machines, &mut io::sink())?,
+        }
+        let warnings = driver.take_warnings().into_iter();
+        self.warnings
+            .extend(warnings.map(|text| format!("warning: {name}: {text}")));
+        self.run = Some(run);
+        Ok(())
+    }
+
+    fn finish(mut self) -> Result<()> {
+        // Every input has been left out.
+        let Some(mut run) = self.run else {
+            return Ok(());
+        };
+        let (records, files) = run.cutter().commit()?;
+        if self.arguments.record.is_none() {
+            let which = match &*run.path {
+                probe::ROOT => "the root, since its children do not repeat",
+                _ => "the children of the root",
+            };
+            self.warnings.push(format!(
+                "the records are {which}; --record PATH chooses others"
+            ));
+        }
+        let folder = self.arguments.output.display();
+        self.warnings
+            .push(format!("records: {records}, files: {files}, in {folder}"));
+        if !self.arguments.input.quiet {
+            self.warnings.iter().for_each(say);
+        }
+        Ok(())
+    }
+}
+
+impl Arguments {
+    fn start(&self, path: &str, options: &Options) -> Result<Run> {
+        let mut rules = Rules::default();
+        (rules.any_namespace, rules.namespaces) = (true, self.namespaces.iter().cloned().collect());
+        let route = rules.route_to(path).map_err(|fault| {
+            let fault = fault.replace("under [namespaces]", "bound; use -N PREFIX=URI");
+            usage_error(format!(
+                "--record: {}",
+                fault.split("; for anything").next().unwrap_or(&fault)
+            ))
+        })?;
+        let (mut machines, mut context) = (Abreast::default(), Context::new());
+        context.set_options(options.clone());
+        if let Some(key) = &self.by {
+            let fault = |error: QueryError| usage_error(error.render(key, "--by"));
+            let records = Records {
+                route: &route,
+                namespaces: self.namespaces.iter().map(|it| (&*it.0, &*it.1)).collect(),
+                variables: &[],
+                any_namespace: true,
+            };
+            let keys = records.compile(&[records.column(key, false).map_err(fault)?]);
+            machines.push(
+                0,
+                Box::new(keys.map_err(fault)?.interpreter(context.clone())),
+            );
+        }
+        let paths = xsm_compiler::compile_paths(std::slice::from_ref(&route));
+        let paths = paths.map_err(|it| Error::new(ErrorKind::Query, it.to_string()))?;
+        machines.push(0, Box::new(paths.interpreter(context)));
+        let gap = (route[0].0 == Axis::Descendant).then(NodeTest::default);
+        let steps = Vec::from_iter(gap.into_iter().chain(route.into_iter().map(|step| step.1)));
+        let parts = Parts::new(&self.output, self.records)?;
+        let cutter = Cutter::new(parts, self.by.is_some(), MainPathWatch::new(&steps));
+        Ok(Run {
+            driver: Driver::new(&machines, options, Ports::for_rows(cutter)),
+            machines,
+            path: path.to_owned(),
+        })
+    }
+}

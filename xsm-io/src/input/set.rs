@@ -1,0 +1,228 @@
+//! All the inputs of one command, and how they are to be opened.
+
+use std::collections::BTreeMap;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use encoding_rs::Encoding;
+use glob::Pattern;
+use indicatif::ProgressBar;
+use xsm_runtime::scan::Options;
+use xsm_runtime::{Error, ErrorKind, Result};
+
+use super::entry::Content;
+use super::fault::Named;
+use super::find::{self, Finder, Found};
+use super::{Entry, Input, OnFault, Opener, Stored, Visit, Visitor};
+use crate::{Notice, Teller, usage_error};
+
+/// Files, folders, globs and archives. With no path at all, it is standard input.
+#[derive(Clone)]
+pub struct Inputs {
+    paths: Vec<PathBuf>,
+    /// More paths, a line each.
+    list: Option<Vec<u8>>,
+    /// Copies of the streams among them, by position.
+    kept: BTreeMap<usize, Stored>,
+    pub(crate) opener: Opener,
+}
+
+impl Inputs {
+    /// These paths. The options say how many threads unpack, and whether to be lenient.
+    #[must_use]
+    pub fn new(paths: &[PathBuf], options: &Options) -> Self {
+        Self {
+            paths: paths.to_vec(),
+            list: None,
+            kept: BTreeMap::new(),
+            opener: Opener::new(options),
+        }
+    }
+
+    /// Adds the paths in a file, a line each.
+    pub fn listed_in(mut self, list: &Path) -> Result<Self> {
+        let (label, mut text) = (find::named(list), Vec::new());
+        Named(&label.name, find::open_stream(&label)?).read_to_end(&mut text)?;
+        if let Some((encoding, _)) = Encoding::for_bom(&text) {
+            text = encoding.decode(&text).0.into_owned().into();
+        }
+        self.list = Some(text);
+        if self.paths().next().is_none() {
+            let message = format!("{} lists no file", label.name);
+            return Err(Error::new(ErrorKind::Input, message));
+        }
+        Ok(self)
+    }
+
+    /// Reads only those files of a folder or an archive that match this glob, or another.
+    pub fn include(mut self, glob: &str) -> Result<Self> {
+        let pattern = Pattern::new(glob.trim_start_matches("./"))
+            .map_err(|error| usage_error(format!("{glob:?} is not a glob: {}", error.msg)))?;
+        Arc::make_mut(&mut self.opener.chooser)
+            .patterns
+            .push(pattern);
+        Ok(self)
+    }
+
+    /// Whether inputs may be other text than XML, such as CSV.
+    #[must_use]
+    pub fn taking_text(mut self, yes: bool) -> Self {
+        Arc::make_mut(&mut self.opener.chooser).takes_text = yes;
+        self
+    }
+
+    /// Sets what follows when an input fails.
+    #[must_use]
+    pub fn on_fault(mut self, action: OnFault) -> Self {
+        self.opener.on_fault = action;
+        self
+    }
+
+    /// Keeps a copy of each pipe, so that all can be visited more than once.
+    pub fn kept(mut self) -> Result<Self> {
+        let mut kept = BTreeMap::new();
+        for (index, path) in self.paths().enumerate() {
+            let label = find::named(path);
+            let is_stream = |about: std::fs::Metadata| !about.is_file() && !about.is_dir();
+            if label.file.is_none() || path.metadata().is_ok_and(is_stream) {
+                let mut stream = Named(&label.name, find::open_stream(&label)?);
+                kept.insert(index, self.opener.keep(&mut stream)?);
+            }
+        }
+        self.kept = kept;
+        Ok(self)
+    }
+
+    pub(crate) fn names_nothing(&self) -> bool {
+        self.paths.is_empty() && self.list.is_none() && self.kept.is_empty()
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &Path> {
+        let lines = self
+            .list
+            .iter()
+            .flat_map(|it| it.split(|&byte| byte == b'\n'));
+        let listed = (lines.filter(|line| !line.trim_ascii().is_empty()))
+            .map(|line| Path::new(find::os_text(line.strip_suffix(b"\r").unwrap_or(line))));
+        let default = (self.paths.is_empty() && self.list.is_none()).then_some(Path::new("-"));
+        self.paths
+            .iter()
+            .map(PathBuf::as_path)
+            .chain(listed)
+            .chain(default)
+    }
+
+    fn find(&self, bar: &ProgressBar, each: &mut dyn FnMut(Found) -> Result<()>) -> Result<()> {
+        let mut finder = Finder {
+            chooser: &self.opener.chooser,
+            bar,
+            each,
+            last_folder: None,
+        };
+        let is_alone = self.paths().nth(1).is_none();
+        for (index, path) in self.paths().enumerate() {
+            let Some(copy) = self.kept.get(&index) else {
+                finder.find(path, is_alone)?;
+                continue;
+            };
+            let (mut label, content) = (find::named(path), Content::Stored(copy.clone()));
+            label.is_alone = is_alone;
+            (finder.each)(Found::Entry(Entry { label, content }))?;
+            bar.inc(copy.length());
+        }
+        Ok(())
+    }
+
+    /// The size of all the files on disk, unless one is a pipe.
+    pub(crate) fn total_bytes(&self) -> Option<u64> {
+        let mut total = Some(0);
+        let add = &mut |found| {
+            match found {
+                Found::Entry(entry) => total = total.map(|it| it + entry.length()),
+                Found::Stream(_) => total = None,
+                Found::Other(_) | Found::Unreadable(..) => {}
+            }
+            Ok(())
+        };
+        self.find(&ProgressBar::hidden(), add).ok().and(total)
+    }
+
+    /// Gives each input to a visitor, in order. `bar` is that of a [`Teller`].
+    pub(crate) fn visit_under(&self, bar: &ProgressBar, visitor: &mut dyn Visitor) -> Result<()> {
+        let opener = &self.opener;
+        let found = self.find(bar, &mut |found| match found {
+            Found::Entry(entry) => {
+                if entry.label.file.is_none() {
+                    find::pass_standard_input();
+                }
+                opener.offer(entry, visitor)
+            }
+            Found::Stream(label) => opener.open_stream(label, bar, visitor),
+            Found::Other(name) => opener.tell(Notice::Skipped(name), visitor),
+            Found::Unreadable(label, cause) => opener.settle(&label, Err(cause.into()), visitor),
+        });
+        // What was put off comes first, and so does its error.
+        visitor.catch_up().and(found)?;
+        if opener.has_found.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        let reason = match opener.chooser.patterns.is_empty() {
+            true => "none of the files is a document",
+            false => "none of the files matches --include",
+        };
+        Err(io::Error::new(
+            io::ErrorKind::NotFound,
+            format!("there is no input: {reason}"),
+        )
+        .into())
+    }
+
+    /// Gives each input to the visitor that `with` makes of a teller.
+    pub fn visit<'t, V: Visitor>(
+        &self,
+        teller: &'t mut Teller,
+        with: impl FnOnce(&'t mut Teller) -> V,
+    ) -> Result<V> {
+        let bar = teller.bar.clone();
+        let mut visitor = with(teller);
+        self.visit_under(&bar, &mut visitor).map(|()| visitor)
+    }
+
+    /// Gives each input to `read`, after `try_out` if the visit goes on past faults.
+    pub fn for_each(
+        &self,
+        teller: &mut Teller,
+        try_out: &mut Visit,
+        read: &mut Visit,
+    ) -> Result<()> {
+        self.visit(teller, |teller| Closures {
+            teller,
+            try_out,
+            read,
+        })
+        .map(drop)
+    }
+}
+
+struct Closures<'a, 't, 'r> {
+    teller: &'a mut Teller,
+    try_out: &'a mut Visit<'t>,
+    read: &'a mut Visit<'r>,
+}
+
+impl Visitor for Closures<'_, '_, '_> {
+    fn read(&mut self, input: Input<'_>) -> Result<()> {
+        (self.read)(input)
+    }
+
+    fn try_out(&mut self, input: Input<'_>) -> Result<()> {
+        (self.try_out)(input)
+    }
+
+    fn hear(&mut self, notice: Notice) -> Result<()> {
+        self.teller.tell(notice);
+        Ok(())
+    }
+}
