@@ -1,9 +1,11 @@
 """Tests the runners of the suites, and the last line of .ci/run. It needs `cargo test`'s build."""
 
+import io
 import os
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 import unittest
 from pathlib import Path
@@ -32,6 +34,12 @@ SUITES = {
     "index.tsv": "id\ttype\tfile\toutput\ngood\tinvalid\ta.xml\t\nbad\tvalid\ta.xml\t\n",
     "a.xml": "<!DOCTYPE a [<!ELEMENT a EMPTY>]><a>text</a>",
 }
+XSD_CASES = {
+    "index.tsv": "name\tkind\tschema\tdocument\n"
+    "x/good\tinvalid-instance\ta.xsd\ta.xml\nx/bad\tinvalid-schema\ta.xsd\ta.xml\n",
+    "a.xsd": '<schema xmlns="http://www.w3.org/2001/XMLSchema"/>',
+    "a.xml": "<a/>",
+}
 
 
 class Runners(unittest.TestCase):
@@ -40,6 +48,11 @@ class Runners(unittest.TestCase):
         self.known = self.folder / "known.txt"
         for name, text in SUITES.items():
             (self.folder / name).write_text(text)
+        with tarfile.open(self.folder / "cases.tar.xz", "w:xz") as archive:
+            for name, text in XSD_CASES.items():
+                member = tarfile.TarInfo(name)
+                member.size = len(text)
+                archive.addfile(member, io.BytesIO(text.encode()))
 
     def verdict(self, suite: str, known: str, *options: str) -> tuple[int, str]:
         self.known.write_text(known)
@@ -54,7 +67,7 @@ class Runners(unittest.TestCase):
         self.assertIn(reason, verdict[1])
 
     def test_exactly_the_listed_cases_must_fail(self) -> None:
-        for suite, prefix in (("qt3", "s"), ("xmlconf", "validate")):
+        for suite, prefix in (("qt3", "s"), ("xmlconf", "validate"), ("xsd", "x")):
             good, bad = f"{prefix}/good\n", f"{prefix}/bad\n"
             for command in COMMANDS:
                 with self.subTest(suite=suite, command=command):
@@ -95,8 +108,8 @@ class Verdict(unittest.TestCase):
         return subprocess.check_output(run, env=environment, text=True).splitlines()[-1]
 
     def test_a_run_that_skipped_a_suite_has_not_passed(self) -> None:
-        self.assertRegex(self.last_line("bench", "qt3", "xmlconf"), "] passed$")
-        self.assertRegex(self.last_line("qt3"), "] incomplete: .*: bench xmlconf$")
+        self.assertRegex(self.last_line("bench", "qt3", "xmlconf", "xsd"), "] passed$")
+        self.assertRegex(self.last_line("qt3"), "] incomplete: .*: bench xmlconf xsd$")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ mod shred;
 mod source;
 mod split;
 mod unify;
+mod validate;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -34,6 +35,8 @@ pub enum Command {
     Explain(explain::Arguments),
     /// Show the paths in a file, with counts, namespaces and sample values
     Outline(InputArguments),
+    /// List every fault of every input against a DTD or an XSD
+    Validate(validate::Arguments),
     /// Print rules for tables, inferred from samples, a DTD or an XSD
     Infer(infer::Arguments),
     /// Load XML into related tables
@@ -62,6 +65,7 @@ pub fn carry_out(command: Command) -> ExitCode {
         Command::Build(arguments) => build::build(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Outline(arguments) => outline::outline(&arguments),
+        Command::Validate(arguments) => validate::validate(&arguments),
         Command::Unify(arguments) => unify::unify(&arguments),
         Command::Infer(arguments) => infer::infer(&arguments),
         Command::Shred(arguments) => shred::shred(arguments),

@@ -8,6 +8,7 @@ use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
 use xsm_io::{failed, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
+use xsm_runtime::scan::validate::Catalog;
 use xsm_runtime::{Error, ErrorKind, Result};
 use xsm_tables::rules::Rules;
 
@@ -32,6 +33,14 @@ pub struct QueryArguments {
     /// A DTD or XSD that the input follows, to check paths against and to hold less
     #[arg(long, value_name = "FILE", help_heading = "Compiling")]
     schema: Option<PathBuf>,
+    /// An OASIS XML catalog that maps the schema's remote addresses to local files
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "schema",
+        help_heading = "Compiling"
+    )]
+    catalog: Vec<PathBuf>,
     /// Let a name without a prefix match in any namespace
     #[arg(long, help_heading = "Compiling")]
     any_namespace: bool,
@@ -74,7 +83,7 @@ impl CompileArguments {
             ));
         }
         let rules = read_rules(file, query.any_namespace)?;
-        Ok(Some((rules, load_schema(query.schema.as_deref())?)))
+        Ok(Some((rules, query.schema()?)))
     }
 
     pub fn compile(&self) -> Result<Query> {
@@ -101,6 +110,10 @@ pub struct Query {
 }
 
 impl QueryArguments {
+    fn schema(&self) -> Result<Option<Schema>> {
+        load_schema(self.schema.as_deref(), &read_catalog(&self.catalog)?)
+    }
+
     /// With `-e`, the first path on the command line is an input.
     pub fn take_input(&mut self) -> Option<PathBuf> {
         self.file.take_if(|_| self.expression.is_some())
@@ -124,7 +137,7 @@ impl QueryArguments {
             (None, Some(text)) => (INLINE_NAME.to_owned(), text.clone()),
             _ => return Err(usage_error("give either a query file or -e QUERY")),
         };
-        let schema = load_schema(self.schema.as_deref())?;
+        let schema = self.schema()?;
         let options = CompileOptions {
             schema: schema.map(Arc::new),
             any_namespace: self.any_namespace,
@@ -179,7 +192,7 @@ pub fn format_rust(items: impl FnOnce() -> TokenStream) -> Result<String> {
     })
 }
 
-pub fn load_schema(file: Option<&Path>) -> Result<Option<Schema>> {
+pub fn load_schema(file: Option<&Path>, catalog: &Arc<Catalog>) -> Result<Option<Schema>> {
     // Unlike the compiler's message, this one does not repeat a URL.
     if let Some(file) = file
         && let Err(cause) = file.metadata()
@@ -187,6 +200,12 @@ pub fn load_schema(file: Option<&Path>) -> Result<Option<Schema>> {
         let error = failed("read the schema", &file.display().to_string(), &cause);
         return Err(usage_error(error.to_string()));
     }
-    let schema = file.map(Schema::load).transpose();
-    schema.map_err(|error| usage_error(error.to_string()))
+    let schema = file.map(|file| Schema::load_all(&[file.to_owned()], catalog));
+    schema
+        .transpose()
+        .map_err(|error| usage_error(error.to_string()))
+}
+
+pub fn read_catalog(files: &[PathBuf]) -> Result<Arc<Catalog>> {
+    Catalog::read(files).map(Arc::new)
 }

@@ -8,7 +8,7 @@ use xsm_runtime::Result;
 use xsm_shred::LoadArguments;
 use xsm_tables::{Loader, Paths};
 
-use crate::query::load_schema;
+use crate::query::{load_schema, read_catalog};
 use crate::source::{holds_rules, read_rules};
 
 #[derive(clap::Args)]
@@ -35,13 +35,24 @@ pub struct Arguments {
     /// A DTD or XSD for --validate
     #[arg(long, value_name = "FILE", help_heading = "Compiling")]
     schema: Option<PathBuf>,
+    /// An OASIS XML catalog that maps the schema's remote addresses to local files
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "schema",
+        help_heading = "Compiling"
+    )]
+    catalog: Vec<PathBuf>,
     /// Let a name without a prefix match in any namespace
     #[arg(long, help_heading = "Compiling")]
     any_namespace: bool,
 }
 
 pub fn shred(mut arguments: Arguments) -> Result<()> {
-    let schema = load_schema(arguments.schema.as_deref())?;
+    let schema = load_schema(
+        arguments.schema.as_deref(),
+        &read_catalog(&arguments.catalog)?,
+    )?;
     let grammar = schema.as_ref().map(Schema::grammar).cloned();
     if let (Some(file), false) = (&arguments.rules, arguments.auto || arguments.by_paths) {
         let rules = read_rules(file, arguments.any_namespace)?;

@@ -3,6 +3,8 @@
 //! This crate is an implementation detail of `xsm-xquery`, which re-exports the stable parts.
 //! Each folder uses only those before it: `scan`, `value`, `ports`, `operators`, `functions`, `drive`.
 
+#[cfg(any(feature = "regex", feature = "xsd"))]
+mod char_class;
 pub mod drive;
 mod error;
 pub mod functions;

@@ -14,14 +14,15 @@ use super::model::{Model, Name, Particle, ParticleId, Type};
 use super::{Schema, Values, bad_schema, unreadable};
 use crate::QueryError;
 
-pub(super) fn load(path: &Path) -> Result<Schema, QueryError> {
-    let dtd = Dtd::read(path, &Options::new()).map_err(|error| unreadable(error, path))?;
+pub(super) fn load(path: &Path, options: &Options) -> Result<Schema, QueryError> {
+    let dtd = Dtd::read(path, options).map_err(|error| unreadable(error, path))?;
     if dtd.elements().next().is_none() {
         let message = format!("the schema {} declares no element", path.display());
         return Err(bad_schema(message));
     }
     Ok(Schema {
         model: Builder::model(&dtd),
+        documents: Vec::new(),
         grammar: Grammar::dtd(&flatten(&dtd)),
         files: [path]
             .into_iter()

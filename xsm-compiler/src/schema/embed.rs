@@ -21,24 +21,24 @@ impl Schema {
     ///
     /// `runtime` is the path of the runtime crate.
     pub fn emit(schema: Option<&Self>, runtime: &TokenStream) -> TokenStream {
-        let Some(Self { grammar, .. }) = schema else {
+        let Some(Self {
+            grammar, documents, ..
+        }) = schema
+        else {
             return quote!(::core::option::Option::None);
         };
-        let files = grammar
-            .xsd_files()
-            .iter()
-            .map(|XsdFile { name, text, links }| {
-                let links = links
-                    .iter()
-                    .map(|(address, index)| quote!((#address.into(), #index)));
-                quote! {
-                    #runtime::scan::validate::XsdFile {
-                        name: #name.into(),
-                        text: #text.into(),
-                        links: ::std::vec![#(#links),*],
-                    }
+        let files = documents.iter().map(|XsdFile { name, text, links }| {
+            let links = links
+                .iter()
+                .map(|(address, index)| quote!((#address.into(), #index)));
+            quote! {
+                #runtime::scan::validate::XsdFile {
+                    name: #name.into(),
+                    text: #text.into(),
+                    links: ::std::vec![#(#links),*],
                 }
-            });
+            }
+        });
         let make = match grammar.dtd_text() {
             Some(text) => quote!(dtd(#text)),
             None => quote!(xsd(::std::vec![#(#files),*])),

@@ -13,13 +13,16 @@ mod xsd;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use xsm_runtime::scan::validate::Grammar;
+use xsm_runtime::scan::validate::{Catalog, Grammar, XsdFile};
+use xsm_runtime::scan::{Options, Tier};
 
 use self::model::Model;
 pub use self::order::Order;
 pub use self::outline::{Child, Contents, Named, Values};
 pub use self::select::Selection;
+pub use self::xsd::locate;
 use crate::{QueryError, Span};
 
 /// The code of an error in a schema.
@@ -30,6 +33,8 @@ const BAD_SCHEMA: &str = "XQST0059";
 pub struct Schema {
     model: Model,
     files: Vec<PathBuf>,
+    /// What generated code carries of an XSD.
+    documents: Vec<XsdFile>,
     grammar: Grammar,
 }
 
@@ -38,6 +43,19 @@ impl Schema {
     ///
     /// An error has no place in the query. Its message names the file and the line.
     pub fn load(path: &Path) -> Result<Self, QueryError> {
+        // Vector code is slow in an unoptimized macro.
+        Self::read(&[path.to_owned()], &Arc::default(), Tier::GENERAL)
+    }
+
+    /// The same with a catalog, for a DTD or for an XSD that may have several main files.
+    pub fn load_all(paths: &[PathBuf], catalog: &Arc<Catalog>) -> Result<Self, QueryError> {
+        Self::read(paths, catalog, Tier::fastest())
+    }
+
+    fn read(paths: &[PathBuf], catalog: &Arc<Catalog>, tier: Tier) -> Result<Self, QueryError> {
+        let path = paths
+            .first()
+            .ok_or_else(|| bad_schema("no schema is given"))?;
         let head = head_of(path).map_err(|cause| {
             bad_schema(format!(
                 "cannot read the schema {}: {cause}",
@@ -45,9 +63,9 @@ impl Schema {
             ))
         })?;
         if is_xml(&head) {
-            xsd::load(path)
+            xsd::load(paths, catalog, tier)
         } else {
-            dtd::load(path)
+            dtd::load(path, &Options::new().catalog(catalog.clone()))
         }
     }
 

@@ -48,7 +48,7 @@ impl Values {
             "double" | "float" => Self::Double,
             "boolean" => Self::Boolean,
             "date" => Self::Date,
-            "dateTime" | "dateTimeStamp" => Self::DateTime,
+            "dateTime" => Self::DateTime,
             "integer" | "long" | "int" | "short" | "byte" => Self::Integer,
             _ if local.ends_with("Integer") || local.starts_with("unsigned") => Self::Integer,
             _ => Self::Text,

@@ -3,11 +3,10 @@
 use std::collections::{BTreeSet, HashSet};
 
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
+use xsm_runtime::xml::XSI_NAMESPACE;
 
 use super::Schema;
 use super::model::{ElementId, Name, Particle};
-
-const XSI_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
 /// What the schema knows of a set of nodes. The default is the empty set.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

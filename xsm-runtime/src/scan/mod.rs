@@ -34,6 +34,8 @@ mod token;
 pub mod validate;
 mod vector;
 mod window;
+#[cfg(feature = "xsd")]
+pub mod xsd;
 
 pub use address::{extend_uri, file_uri};
 pub use ancestor::Ancestor;

@@ -1,10 +1,11 @@
 //! How input is read, and the limits of a run.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use smol_str::SmolStr;
 
-use crate::scan::validate::Grammar;
+use crate::scan::validate::{Catalog, Grammar};
 use crate::{Error, ErrorKind};
 
 const MEBIBYTE: u64 = 1 << 20;
@@ -102,6 +103,7 @@ pub struct Options {
     pub(crate) no_input: bool,
     pub(crate) validate: bool,
     grammar: Option<Grammar>,
+    pub(super) catalog: Option<Arc<Catalog>>,
     /// The input's URI, if it is a file.
     pub(crate) address: Option<SmolStr>,
     base_directory: PathBuf,
@@ -126,6 +128,7 @@ impl Default for Options {
             no_input: false,
             validate: false,
             grammar: None,
+            catalog: None,
             address: None,
             base_directory: PathBuf::new(),
             threads: 1,
@@ -213,6 +216,14 @@ impl Options {
     #[must_use]
     pub fn grammar(mut self, grammar: Option<Grammar>) -> Self {
         self.grammar = grammar;
+        self
+    }
+
+    /// Sets what maps the addresses in a DTD to local files.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn catalog(mut self, catalog: Arc<Catalog>) -> Self {
+        self.catalog = Some(catalog);
         self
     }
 

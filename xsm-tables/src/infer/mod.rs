@@ -49,7 +49,7 @@ pub fn from_schema(path: &Path) -> Result<Rules> {
     let schema = Schema::load(path).map_err(|error| fault(error.message))?;
     let outline = schema.outline().ok_or_else(|| {
         fault(format!(
-            "{} declares no element, or changes its types from afar, as `redefine` does; \
+            "{} declares no element, or changes its types in a way that needs XSD 1.1; \
              infer the rules from a sample",
             path.display()
         ))

@@ -1,251 +1,178 @@
-//! Reads the documents of an XSD: the main one, and all that it includes and imports.
+//! Finds the documents of an XSD among local files: the main ones, and all that they include and import.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use xsm_runtime::scan::validate::XsdFile;
-use xsm_runtime::scan::{Kind, Options, Scanner, Tape, Tier, local_path};
-use xsm_runtime::xml::XML_NAMESPACE;
+use xsm_runtime::scan::validate::Catalog;
+use xsm_runtime::scan::xsd::{File, Reference};
+use xsm_runtime::scan::{Tier, local_path};
+use xsm_runtime::xml::{XML_NAMESPACE, XSD_NAMESPACE};
 
 use crate::QueryError;
-use crate::schema::model::Name;
 use crate::schema::{bad_schema, unreadable};
 
-pub(super) const XSD_NAMESPACE: &str = "http://www.w3.org/2001/XMLSchema";
+/// How many files of a folder are opened to find a namespace.
+const MOST_CANDIDATES: usize = 200;
 
-/// The attributes whose values are qualified names.
-const REFERENCES: [&str; 4] = ["ref", "type", "base", "substitutionGroup"];
-
-/// An index into [`Documents::tags`].
-pub(super) type TagId = usize;
-
-/// An element in the XSD namespace, outside any annotation.
-pub(super) struct Tag {
-    pub name: String,
-    pub children: Vec<TagId>,
-    pub document: usize,
-    attributes: Vec<(String, String)>,
-    /// The names in each of [`REFERENCES`]. A prefix that is not declared gives no namespace.
-    references: Vec<(&'static str, Name)>,
-    /// Its place among the tokens of its file.
-    ordinal: u64,
+pub(super) struct Files<'a> {
+    pub files: Vec<File>,
+    pub paths: Vec<PathBuf>,
+    /// How many of the first are main ones.
+    pub mains: usize,
+    catalog: &'a Catalog,
+    tier: Tier,
+    /// The index of each file by its true path.
+    known: HashMap<PathBuf, usize>,
 }
 
-impl Tag {
-    pub fn get(&self, attribute: &str) -> Option<&str> {
-        let found = self.attributes.iter().find(|(name, _)| name == attribute);
-        found.map(|(_, value)| value.trim_ascii())
+/// The local file that an address in a file of `folder` stands for.
+///
+/// A remote one may be in the catalog, beside that file, or in a mirror that holds that file too.
+pub fn locate(address: &str, folder: &Path, catalog: &Catalog) -> Option<PathBuf> {
+    let in_mirror = || {
+        let (_, host_and_path) = address.split_once("://")?;
+        let folder = std::path::absolute(folder.join(".")).ok()?;
+        let mut copies = folder
+            .ancestors()
+            .filter_map(|it| local_path(host_and_path, it).ok());
+        copies.find(|copy| !host_and_path.starts_with('/') && copy.is_file())
+    };
+    let exists = |path: &PathBuf| path.is_file();
+    (catalog.find(address, None).filter(exists))
+        .or_else(|| local_path(address, folder).ok().filter(exists))
+        .or_else(|| {
+            local_path(&address.replace('\\', "/"), folder)
+                .ok()
+                .filter(exists)
+        })
+        .or_else(in_mirror)
+}
+
+impl<'a> Files<'a> {
+    pub fn read(mains: &[PathBuf], catalog: &'a Catalog, tier: Tier) -> Result<Self, QueryError> {
+        let mut all = Self {
+            files: Vec::new(),
+            paths: Vec::new(),
+            mains: 0,
+            catalog,
+            tier,
+            known: HashMap::new(),
+        };
+        for path in mains {
+            all.add(path)?;
+        }
+        all.mains = all.files.len();
+        // An import that is not found waits, since another file may lead to its namespace.
+        let (mut next, mut waiting) = (0, Vec::new());
+        loop {
+            while next < all.files.len() {
+                waiting.extend(all.follow(next)?);
+                next += 1;
+            }
+            match waiting.pop() {
+                Some(import) => all.find_namespace(import)?,
+                None => return Ok(all),
+            }
+        }
     }
-}
 
-pub(super) struct Document {
-    pub path: PathBuf,
-    pub root: TagId,
-    /// Its target namespace, or else that of the document that includes it.
-    pub namespace: String,
-    pub file: XsdFile,
-}
-
-#[derive(Default)]
-pub(super) struct Documents {
-    pub documents: Vec<Document>,
-    pub tags: Vec<Tag>,
-    /// The namespaces that are imported with no file.
-    pub unread: HashSet<String>,
-    /// Each file by its true path and the namespace that it takes.
-    known: HashMap<(PathBuf, String), usize>,
-}
-
-impl Documents {
-    pub fn read(path: &Path) -> Result<Self, QueryError> {
-        let mut all = Self::default();
-        all.add(path, "")?;
-        let mut next = 0;
-        while let Some(document) = all.documents.get(next) {
-            for tag in all.tags[document.root].children.clone() {
-                all.follow(tag)?;
-            }
-            next += 1;
-        }
-        Ok(all)
+    fn folder(&self, index: usize) -> &Path {
+        self.paths[index].parent().unwrap_or(Path::new(""))
     }
 
-    /// Reads the file that this tag names, if it names one.
-    fn follow(&mut self, id: TagId) -> Result<(), QueryError> {
-        let tag = &self.tags[id];
-        let document = &self.documents[tag.document];
-        let namespace = match &*tag.name {
-            "import" => tag.get("namespace").unwrap_or_default(),
-            "include" | "redefine" | "override" => &document.namespace,
-            _ => return Ok(()),
-        }
-        .to_owned();
-        let directory = document.path.parent().unwrap_or(Path::new(""));
-        let address = tag.get("schemaLocation");
-        match address.map(|address| (address, local_path(address, directory))) {
-            Some((address, Ok(path))) if path.is_file() => {
-                let (from, address) = (tag.document, address.to_owned());
-                let to = self.add(&path, &namespace)?;
-                self.documents[from].file.links.push((address, to));
-                Ok(())
-            }
-            Some((address, path)) if namespace != XML_NAMESPACE => Err(self.error(
-                id,
-                &match path {
-                    Ok(path) => format!("cannot find the file {}", path.display()),
-                    Err(_) => format!(
-                        "{address} is not a local file; save a copy of it beside this schema"
-                    ),
-                },
-            )),
-            _ => {
-                self.unread.insert(namespace);
-                Ok(())
+    /// Reads the files that one names, and gives the imports that were not found.
+    fn follow(&mut self, index: usize) -> Result<Vec<Import>, QueryError> {
+        let (mut found, mut waiting) = (Vec::new(), Vec::new());
+        for reference in self.files[index].references() {
+            let by_address = reference
+                .address
+                .and_then(|it| locate(it, self.folder(index), self.catalog));
+            let by_namespace = || self.catalog.find(reference.namespace?, reference.namespace);
+            let path = by_address.or_else(|| by_namespace().filter(|it| it.is_file()));
+            match (path, reference.address, reference.namespace) {
+                (Some(path), ..) => found.push((reference.key().to_owned(), path)),
+                (None, None, _) | (None, _, Some(XML_NAMESPACE)) => {}
+                (None, Some(address), None) => return Err(self.missing(index, reference, address)),
+                (None, Some(address), Some(namespace)) => waiting.push(Import {
+                    file: index,
+                    address: address.to_owned(),
+                    namespace: namespace.to_owned(),
+                    error: self.missing(index, reference, address),
+                }),
             }
         }
+        for (key, path) in found {
+            let target = self.add(&path)?;
+            self.files[index].links.push((key, target));
+        }
+        Ok(waiting)
+    }
+
+    fn missing(&self, index: usize, reference: Reference<'_>, address: &str) -> QueryError {
+        let message = match local_path(address, self.folder(index)) {
+            Ok(path) => format!("cannot find the file {}", path.display()),
+            Err(_) => format!(
+                "{address} is not a local file; save a copy of it beside this schema, or map it with --catalog"
+            ),
+        };
+        let (line, column) = reference.place;
+        bad_schema(format!(
+            "{}:{line}:{column}: {message}",
+            self.files[index].name
+        ))
+    }
+
+    /// Settles an import by a file that has been read, or by the only one beside it with its namespace.
+    fn find_namespace(&mut self, import: Import) -> Result<(), QueryError> {
+        let has_namespace = |file: &File| file.namespace() == import.namespace;
+        if self.files.iter().any(has_namespace) {
+            return Ok(());
+        }
+        let folder = self.folder(import.file);
+        let is_remote = local_path(&import.address, folder).is_err();
+        let entries = folder.join(".").read_dir().into_iter().flatten().flatten();
+        let paths = entries.map(|entry| folder.join(entry.file_name()));
+        let is_xsd =
+            |path: &PathBuf| path.extension().is_some_and(|it| it == "xsd") && path.is_file();
+        let mut candidates = Vec::from_iter(paths.filter(is_xsd).take(MOST_CANDIDATES + 1));
+        let is_wanted =
+            is_remote && !import.namespace.is_empty() && candidates.len() <= MOST_CANDIDATES;
+        candidates.retain(|path| is_wanted && self.parse(path).is_ok_and(|it| has_namespace(&it)));
+        let [only] = &candidates[..] else {
+            return Err(import.error);
+        };
+        let target = self.add(only)?;
+        self.files[import.file].links.push((import.address, target));
+        Ok(())
     }
 
     /// Reads a file unless that has been done, and gives its index.
-    fn add(&mut self, path: &Path, inherited: &str) -> Result<usize, QueryError> {
+    fn add(&mut self, path: &Path) -> Result<usize, QueryError> {
         let true_path = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        if let Some(&index) = self.known.get(&(true_path.clone(), inherited.to_owned())) {
-            return Ok(index);
+        let index = *self.known.entry(true_path).or_insert(self.files.len());
+        if index == self.files.len() {
+            self.files.push(self.parse(path)?);
+            self.paths.push(path.to_owned());
         }
-        let root = self.tags.len();
-        let mut open = Vec::new();
-        let mut markup = Vec::new();
-        scan(path, |tape, at| {
-            let kind = tape.kind(at);
-            if kind == Kind::Open {
-                if open.is_empty() {
-                    // The prolog is left out, and the lines keep their numbers.
-                    markup.resize(tape.place(at).line as usize - 1, b'\n');
-                }
-                open.push(self.add_tag(tape, at, open.last().copied()));
-            }
-            if !open.is_empty() {
-                tape.raw(at..at + 1, |bytes| markup.extend_from_slice(bytes));
-            }
-            if kind == Kind::Close {
-                open.pop();
-            }
-        })?;
-        let Some(schema) = self.tags.get(root).filter(|tag| tag.name == "schema") else {
-            return Err(bad_schema(format!(
-                "{} is neither a DTD nor an XSD: its root is not `schema` in {XSD_NAMESPACE}",
-                path.display()
-            )));
-        };
-        let namespace = schema
-            .get("targetNamespace")
-            .unwrap_or(inherited)
-            .to_owned();
-        for namespace in [inherited, &namespace] {
-            let key = (true_path.clone(), namespace.to_owned());
-            self.known.insert(key, self.documents.len());
-        }
-        self.documents.push(Document {
-            path: path.to_owned(),
-            root,
-            namespace,
-            file: XsdFile {
-                name: path.file_name().unwrap_or_default().display().to_string(),
-                text: String::from_utf8_lossy(&markup).into_owned(),
-                links: Vec::new(),
-            },
-        });
-        Ok(self.documents.len() - 1)
+        Ok(index)
     }
 
-    /// `parent` is `None` for the root, and `Some(None)` inside an element that was left out.
-    fn add_tag(&mut self, tape: &Tape, at: usize, parent: Option<Option<TagId>>) -> Option<TagId> {
-        let (_, name) = tape.split_name(at);
-        if parent == Some(None) || tape.namespace(at) != XSD_NAMESPACE || name == "annotation" {
-            return None;
-        }
-        let attributes = tape.attributes(at).filter(|it| it.namespace.is_empty());
-        let mut tag = Tag {
-            name: name.to_owned(),
-            children: Vec::new(),
-            document: self.documents.len(),
-            attributes: attributes
-                .map(|it| (it.local.to_owned(), it.value.into_owned()))
-                .collect(),
-            references: Vec::new(),
-            ordinal: tape.ordinal(at),
-        };
-        let written = REFERENCES.into_iter().flat_map(|attribute| {
-            let names = tag
-                .get(attribute)
-                .unwrap_or_default()
-                .split_ascii_whitespace();
-            names.map(move |name| (attribute, resolve(tape, at, name)))
-        });
-        tag.references = written.collect();
-        let id = self.tags.len();
-        self.tags.push(tag);
-        if let Some(parent) = parent.flatten() {
-            self.tags[parent].children.push(id);
-        }
-        Some(id)
-    }
-
-    /// The components that an attribute of this tag names.
-    pub fn references(&self, id: TagId, attribute: &str) -> Result<Vec<Name>, QueryError> {
-        let tag = &self.tags[id];
-        let document = &self.documents[tag.document];
-        let is_chameleon = self.tags[document.root].get("targetNamespace").is_none();
-        let names = tag.references.iter().filter(|(it, _)| *it == attribute);
-        names
-            .map(|(_, name)| match name.namespace.as_deref() {
-                None => Err(self.error(
-                    id,
-                    &format!("the prefix of `{}` is not declared", name.local),
-                )),
-                Some("") if is_chameleon => Ok(Name::new(Some(&document.namespace), &name.local)),
-                Some(_) => Ok(name.clone()),
-            })
-            .collect()
-    }
-
-    /// An error at a tag. Its line is found only now, by reading the file again.
-    pub fn error(&self, id: TagId, message: &str) -> QueryError {
-        let tag = &self.tags[id];
-        let path = &self.documents[tag.document].path;
-        let mut place = String::new();
-        let scanned = scan(path, |tape, at| {
-            if tape.ordinal(at) == tag.ordinal {
-                let found = tape.place(at);
-                place = format!(":{}:{}", found.line, found.column);
-            }
-        });
-        let located = || bad_schema(format!("{}{place}: {message}", path.display()));
-        scanned.err().unwrap_or_else(located)
+    fn parse(&self, path: &Path) -> Result<File, QueryError> {
+        let name = path.display();
+        let bytes = std::fs::read(path).map_err(xsm_runtime::Error::from);
+        let parsed = bytes.and_then(|bytes| File::parse(name.to_string(), &bytes, self.tier));
+        parsed.map_err(|error| unreadable(error, path))?.ok_or_else(|| {
+            bad_schema(format!(
+                "{name} is neither a DTD nor an XSD: its root is not `schema` in {XSD_NAMESPACE}"
+            ))
+        })
     }
 }
 
-fn resolve(tape: &Tape, at: usize, written: &str) -> Name {
-    let (prefix, local) = written.split_once(':').unwrap_or(("", written));
-    let bound = tape.namespaces_in_scope(at).find(|(it, _)| *it == prefix);
-    match (prefix, bound) {
-        (_, Some((_, namespace))) => Name::new(Some(namespace), local),
-        ("xml", None) => Name::new(Some(XML_NAMESPACE), local),
-        ("", None) => Name::new(Some(""), local),
-        (_, None) => Name::new(None, written),
-    }
-}
-
-/// Calls `each` for every token of a file.
-fn scan(path: &Path, mut each: impl FnMut(&Tape, usize)) -> Result<(), QueryError> {
-    let mut visit = |tape: &Tape| {
-        (0..tape.pause()).for_each(|at| each(tape, at));
-        Ok(())
-    };
-    // Vector code is slow in an unoptimized macro.
-    let mut scanner = Scanner::new(&Options::new()).tier(Tier::GENERAL);
-    std::fs::read(path)
-        .map_err(xsm_runtime::Error::from)
-        .and_then(|bytes| scanner.feed(&bytes, &mut visit))
-        .and_then(|()| scanner.finish(&mut visit))
-        .map_err(|error| unreadable(error, path))
+/// An import whose address leads to no file.
+struct Import {
+    file: usize,
+    address: String,
+    namespace: String,
+    error: QueryError,
 }

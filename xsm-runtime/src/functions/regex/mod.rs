@@ -1,7 +1,6 @@
 //! Functions that take a regular expression, which [`prepare`] has compiled.
 
 mod analyze;
-mod classes;
 mod pattern;
 mod translate;
 

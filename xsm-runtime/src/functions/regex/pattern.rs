@@ -6,7 +6,8 @@
 
 use std::ops::Range;
 
-use super::translate::{Dialect, Flags, too_complex, translate};
+use super::translate::{Dialect, Flags, translate};
+use crate::char_class::too_complex;
 use crate::{Error, ErrorKind, Result};
 
 /// Steps back that one search may take.

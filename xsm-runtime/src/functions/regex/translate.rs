@@ -7,13 +7,11 @@ use std::fmt::Write;
 
 use regex_syntax::hir::ClassUnicode;
 
-use super::classes;
-use crate::{Error, ErrorKind, Result};
+use crate::char_class::{Cursor, Escape, NESTING_LIMIT, invalid, too_complex};
+use crate::{Error, Result};
 
 /// Bytes of a translation. A class such as `\w` takes thousands.
 const LENGTH_LIMIT: usize = 16 << 20;
-/// Groups inside groups. The engines recurse over them.
-const NESTING_LIMIT: usize = 50;
 
 /// The flags of Functions and Operators 5.6.2.
 #[derive(Clone, Copy, Default)]
@@ -67,7 +65,11 @@ pub(super) struct Translation {
 pub(super) fn translate(pattern: &str, flags: Flags, dialect: Dialect) -> Result<Translation> {
     let stripped = (flags.ignore_blanks && !flags.literal).then(|| without_blanks(pattern));
     let mut translator = Translator {
-        rest: stripped.as_deref().unwrap_or(pattern),
+        cursor: Cursor {
+            rest: stripped.as_deref().unwrap_or(pattern),
+            ignore_case: flags.ignore_case,
+            escapes_any_mark: false,
+        },
         flags,
         dialect,
         open_groups: Vec::new(),
@@ -97,20 +99,6 @@ fn without_blanks(pattern: &str) -> String {
     pattern.chars().filter(is_kept).collect()
 }
 
-fn invalid(reason: &str) -> Error {
-    Error::dynamic("FORX0002", format!("invalid regular expression ({reason})"))
-}
-
-pub(super) fn too_complex() -> Error {
-    let message = "a regular expression passes the limit on size or nesting; split it up";
-    Error::new(ErrorKind::Limit, message)
-}
-
-enum Escape {
-    Character(char),
-    Class(ClassUnicode),
-}
-
 struct OpenGroup {
     number: Option<usize>,
     /// Where it starts in the output.
@@ -118,7 +106,7 @@ struct OpenGroup {
 }
 
 struct Translator<'a> {
-    rest: &'a str,
+    cursor: Cursor<'a>,
     flags: Flags,
     dialect: Dialect,
     open_groups: Vec<OpenGroup>,
@@ -129,7 +117,7 @@ struct Translator<'a> {
 
 impl Translator<'_> {
     fn run(&mut self) -> Result<()> {
-        while let Some(character) = self.next() {
+        while let Some(character) = self.cursor.next() {
             if self.flags.literal {
                 self.write_character(character);
             } else {
@@ -144,20 +132,6 @@ impl Translator<'_> {
         } else {
             Err(invalid("a `(` is not closed"))
         }
-    }
-
-    fn next(&mut self) -> Option<char> {
-        let mut characters = self.rest.chars();
-        let next = characters.next();
-        self.rest = characters.as_str();
-        next
-    }
-
-    fn eat(&mut self, expected: &str) -> bool {
-        self.rest
-            .strip_prefix(expected)
-            .map(|rest| self.rest = rest)
-            .is_some()
     }
 
     fn token(&mut self, first: char) -> Result<()> {
@@ -185,14 +159,18 @@ impl Translator<'_> {
             '.' if self.flags.dot_matches_all => self.output.text.push_str("(?s:.)"),
             '.' => self.output.text.push_str(r"[^\n\r]"),
             '[' => {
-                let class = self.class()?;
+                let class = self.cursor.class()?;
                 self.write_class(&class);
             }
             ']' | '}' => return Err(invalid("a lone `]` or `}` needs a backslash")),
-            '\\' if self.rest.starts_with(|next| matches!(next, '1'..='9')) => {
+            '\\' if self
+                .cursor
+                .rest
+                .starts_with(|next| matches!(next, '1'..='9')) =>
+            {
                 self.back_reference()?;
             }
-            '\\' => match self.escape()? {
+            '\\' => match self.cursor.escape()? {
                 Escape::Character(character) => self.write_character(character),
                 Escape::Class(class) => self.write_class(&class),
             },
@@ -203,7 +181,7 @@ impl Translator<'_> {
 
     fn open_group(&mut self) {
         let start = self.output.text.len();
-        let number = if self.eat("?:") {
+        let number = if self.cursor.eat("?:") {
             self.output.text.push_str("(?:");
             None
         } else {
@@ -232,7 +210,10 @@ impl Translator<'_> {
 
     fn quantifier(&mut self, first: char, atom: usize) -> Result<()> {
         let quantifier = if first == '{' {
-            self.counts()?
+            match self.cursor.counts()? {
+                (least, Some(most)) => format!("{{{least},{most}}}"),
+                (least, None) => format!("{{{least},}}"),
+            }
         } else {
             first.to_string()
         };
@@ -243,42 +224,22 @@ impl Translator<'_> {
             self.output.text.push_str("(?=))");
         }
         self.output.text.push_str(&quantifier);
-        if self.eat("?") {
+        if self.cursor.eat("?") {
             self.output.text.push('?');
         }
         Ok(())
     }
 
-    fn counts(&mut self) -> Result<String> {
-        let malformed = || invalid("a count is written {n}, {n,} or {n,m}");
-        let count = |digits: &str| match digits.parse::<u32>() {
-            _ if digits.is_empty() || !digits.bytes().all(|byte| byte.is_ascii_digit()) => {
-                Err(malformed())
-            }
-            parsed => parsed.map_err(|_| too_complex()),
-        };
-        let (counts, rest) = self.rest.split_once('}').ok_or_else(malformed)?;
-        self.rest = rest;
-        match counts.split_once(',') {
-            None => Ok(format!("{{{}}}", count(counts)?)),
-            Some((least, "")) => Ok(format!("{{{},}}", count(least)?)),
-            Some((least, most)) => match (count(least)?, count(most)?) {
-                (least, most) if least <= most => Ok(format!("{{{least},{most}}}")),
-                _ => Err(invalid("the counts are out of order")),
-            },
-        }
-    }
-
     fn back_reference(&mut self) -> Result<()> {
         let groups = self.output.parents.len();
         let mut number = 0;
-        while let Some(digit @ b'0'..=b'9') = self.rest.bytes().next() {
+        while let Some(digit @ b'0'..=b'9') = self.cursor.rest.bytes().next() {
             let longer = number * 10 + usize::from(digit - b'0');
             if number != 0 && longer > groups {
                 break;
             }
             number = longer;
-            self.next();
+            self.cursor.next();
         }
         if number > groups
             || self
@@ -295,113 +256,9 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn escape(&mut self) -> Result<Escape> {
-        let letter = self
-            .next()
-            .ok_or_else(|| invalid("it ends in a backslash"))?;
-        let mut class = match letter {
-            'n' => return Ok(Escape::Character('\n')),
-            'r' => return Ok(Escape::Character('\r')),
-            't' => return Ok(Escape::Character('\t')),
-            _ if r"\|.?*+(){}-[]^$".contains(letter) => return Ok(Escape::Character(letter)),
-            'p' | 'P' => {
-                let braced = self
-                    .rest
-                    .strip_prefix('{')
-                    .and_then(|rest| rest.split_once('}'));
-                let (name, rest) = braced.ok_or_else(|| invalid(r"`\p` needs a name in braces"))?;
-                self.rest = rest;
-                classes::property(name)
-                    .ok_or_else(|| invalid(&format!("no category or block is named {name:?}")))?
-            }
-            _ => classes::escape(letter.to_ascii_lowercase())
-                .ok_or_else(|| invalid(&format!(r"XPath has no `\{letter}`")))?,
-        };
-        if letter.is_ascii_uppercase() {
-            class.negate();
-        }
-        Ok(Escape::Class(class))
-    }
-
-    /// Reads what follows a `[`. In `[a-[b-[c]]]`, each group is taken from the one before it.
-    fn class(&mut self) -> Result<ClassUnicode> {
-        let mut outer_groups = Vec::new();
-        let mut class = self.class_group()?;
-        while self.eat("-[") {
-            if outer_groups.len() == NESTING_LIMIT {
-                return Err(too_complex());
-            }
-            outer_groups.push(std::mem::replace(&mut class, self.class_group()?));
-        }
-        loop {
-            if !self.eat("]") {
-                return Err(invalid("a subtraction must end its class"));
-            }
-            let Some(mut outer) = outer_groups.pop() else {
-                return Ok(class);
-            };
-            outer.difference(&class);
-            class = outer;
-        }
-    }
-
-    fn class_group(&mut self) -> Result<ClassUnicode> {
-        let negated = self.eat("^");
-        let mut group = self.class_part()?;
-        while !self.is_at_group_end() {
-            group.union(&self.class_part()?);
-        }
-        if negated {
-            group.negate();
-        }
-        Ok(group)
-    }
-
-    fn is_at_group_end(&self) -> bool {
-        self.rest.starts_with(']') || self.rest.starts_with("-[")
-    }
-
-    fn class_part(&mut self) -> Result<ClassUnicode> {
-        let starts_with_hyphen = self.rest.starts_with('-');
-        let first = match self.class_member()? {
-            Escape::Class(class) => return Ok(class),
-            Escape::Character(first) => first,
-        };
-        let hyphen_is_last = self.rest.starts_with("-]") || self.rest.starts_with("--[");
-        if self.is_at_group_end() || hyphen_is_last || !self.eat("-") {
-            return Ok(self.range(first, first));
-        }
-        if starts_with_hyphen || self.rest.starts_with('-') {
-            return Err(invalid("a `-` that bounds a range needs a backslash"));
-        }
-        match self.class_member()? {
-            Escape::Character(last) if first <= last => Ok(self.range(first, last)),
-            _ => Err(invalid("a range must run from one character up to another")),
-        }
-    }
-
-    fn class_member(&mut self) -> Result<Escape> {
-        match self.next() {
-            None => Err(invalid("a `[` is not closed")),
-            Some('[' | ']') => Err(invalid(
-                "a class is empty, or has a bracket with no backslash",
-            )),
-            Some('\\') => self.escape(),
-            Some(character) => Ok(Escape::Character(character)),
-        }
-    }
-
-    fn range(&self, first: char, last: char) -> ClassUnicode {
-        let mut class = classes::range(first, last);
-        if self.flags.ignore_case {
-            class.case_fold_simple();
-        }
-        class
-    }
-
     fn write_character(&mut self, character: char) {
         if self.flags.ignore_case {
-            self.write_class(&self.range(character, character));
+            self.write_class(&self.cursor.range(character, character));
         } else {
             self.write_quoted(character);
         }

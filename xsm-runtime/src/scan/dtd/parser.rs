@@ -487,6 +487,7 @@ impl<'a> Parser<'a> {
 
     /// Reads `SYSTEM "address"` or `PUBLIC "name" "address"`, and gives the address.
     fn external_id(&mut self, is_address_optional: bool) -> Result<String> {
+        let mut name = None;
         if self.cursor.eat("PUBLIC") {
             self.cursor.require_space()?;
             let public = self.cursor.literal()?;
@@ -498,6 +499,7 @@ impl<'a> Parser<'a> {
                         .with_value(public),
                 );
             }
+            name = Some(public);
             let has_space = self.cursor.skip_space()?;
             if is_address_optional && !self.cursor.is_at_literal() {
                 return Ok(String::new());
@@ -509,6 +511,9 @@ impl<'a> Parser<'a> {
         } else {
             return Err(self.cursor.expected("SYSTEM or PUBLIC"));
         }
-        self.cursor.literal()
+        let address = self.cursor.literal()?;
+        let catalog = self.cursor.rules.options.catalog.as_ref();
+        let copy = catalog.and_then(|catalog| catalog.find(&address, name.as_deref()));
+        Ok(copy.map_or(address, |copy| crate::scan::file_uri(&copy)))
     }
 }

@@ -6,6 +6,7 @@ use super::Scanner;
 use crate::Place;
 use crate::scan::general::General;
 use crate::scan::token::{AttributeSpan, Token};
+use crate::scan::validate::{Asides, Grammar};
 use crate::scan::vector::Vector;
 use crate::scan::window::Window;
 
@@ -48,20 +49,21 @@ impl Scanner {
         self.general.has_ended_at_root() && self.general.is_between_tokens()
     }
 
-    /// Whether this input can be read in ranges that are then joined. Validation counts across
-    /// them, as lines do, and nothing shows where a document that is a fragment ends.
+    /// Whether this input can be read in ranges that are then joined. A DTD's validation counts
+    /// across them, as lines do, and nothing shows where a document that is a fragment ends.
     pub(crate) fn can_join(&self) -> bool {
         let rules = &self.general.rules;
+        let has_xsd = rules.options.get_grammar().is_some_and(Grammar::is_xsd);
         !(rules.options.documents && rules.options.fragment)
-            && rules.asides.is_none()
+            && (rules.asides.is_none() || has_xsd)
             && self.offsets.is_none()
     }
 
-    /// Whether it can be read in ranges that never meet again. Repairs are counted across them.
+    /// Whether it can be read in ranges that never meet again. Repairs and validation span them.
     #[must_use]
     pub fn can_fork(&self) -> bool {
         let options = &self.general.rules.options;
-        self.can_join() && !(options.lenient || options.documents)
+        self.general.rules.asides.is_none() && !(options.lenient || options.documents)
     }
 
     /// The bytes that a name has in the input, unless its encoding cannot be searched.
@@ -81,6 +83,8 @@ impl Scanner {
         let general = (self.can_join() && self.is_at_seam()).then_some(&self.general)?;
         let mut fork = Self::new(&general.rules.options);
         fork.general = General::fork(general)?;
+        fork.validator = self.validator.fork()?;
+        fork.general.rules.asides = general.rules.asides.as_ref().map(|_| Asides::new());
         Some(fork)
     }
 
@@ -106,6 +110,7 @@ impl Scanner {
             && fork.state() == self.state()
             && fork.general.decoder.reads_like(&self.general.decoder)
             && self.general.rules.has_room_for(&fork.general.rules, read)
+            && (self.validator).is_matched_by(&fork.validator, &self.general.rules.options)
     }
 
     /// Moves past the range that a [matching](Self::is_matched_by) fork has read, and gives the
@@ -116,6 +121,7 @@ impl Scanner {
             scanner.window.drop_all_consumed();
         }
         (self.general.rules).add_counts(&fork.general.rules, self.window.position);
+        (self.validator).absorb(&mut fork.validator, self.window.position);
         let start = self.window.position.into();
         self.window.pass(&fork.window);
         self.general.decoder.has_wide_characters |= fork.general.decoder.has_wide_characters;

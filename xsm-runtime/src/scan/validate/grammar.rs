@@ -3,11 +3,18 @@
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::Checker;
 use super::dtd::DtdChecker;
-use super::{Asides, Checker, Report, Violation};
-use crate::Result;
+#[cfg(feature = "xsd")]
+use super::xsd::{Plans, XsdChecker};
+use crate::scan::Options;
 use crate::scan::dtd::Dtd;
-use crate::scan::{Options, Tape};
+#[cfg(feature = "xsd")]
+use crate::scan::{
+    Tier,
+    xsd::{File, Model},
+};
+use crate::{Error, ErrorKind, Result};
 
 /// One document of an XSD.
 #[derive(Clone, Debug)]
@@ -27,12 +34,17 @@ pub struct Grammar(Arc<Shared>);
 struct Shared {
     source: Source,
     /// Checkers whose runs are over, so that a small message does not pay for compiling.
-    idle: Mutex<Vec<Box<dyn Checker>>>,
+    idle: Mutex<Vec<Checker>>,
+    #[cfg(feature = "xsd")]
+    plans: std::sync::OnceLock<Result<Arc<Plans>>>,
 }
 
 enum Source {
     Dtd(String),
-    Xsd(Arc<[XsdFile]>),
+    #[cfg_attr(not(feature = "xsd"), allow(dead_code))]
+    Xsd(Vec<XsdFile>),
+    #[cfg(feature = "xsd")]
+    Model(Arc<Model>),
 }
 
 impl Grammar {
@@ -45,13 +57,15 @@ impl Grammar {
     /// An XSD, whose main file comes first.
     #[must_use]
     pub fn xsd(files: Vec<XsdFile>) -> Self {
-        Self::new(Source::Xsd(files.into()))
+        Self::new(Source::Xsd(files))
     }
 
     fn new(source: Source) -> Self {
         Self(Arc::new(Shared {
             source,
             idle: Mutex::default(),
+            #[cfg(feature = "xsd")]
+            plans: std::sync::OnceLock::new(),
         }))
     }
 
@@ -60,47 +74,93 @@ impl Grammar {
     pub fn dtd_text(&self) -> Option<&str> {
         match &self.0.source {
             Source::Dtd(text) => Some(text),
-            Source::Xsd(_) => None,
+            _ => None,
         }
     }
 
-    /// Its files, if it is an XSD.
-    #[must_use]
-    pub fn xsd_files(&self) -> &[XsdFile] {
-        match &self.0.source {
-            Source::Dtd(_) => &[],
-            Source::Xsd(files) => files,
-        }
+    /// Compiles it now.
+    ///
+    /// # Errors
+    /// If it is not a valid schema.
+    pub fn prepare(&self) -> Result<()> {
+        self.lend().map(|checker| self.take_back(checker))
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Box<dyn Checker>>> {
+    pub(crate) fn is_xsd(&self) -> bool {
+        self.dtd_text().is_none()
+    }
+
+    fn idle(&self) -> MutexGuard<'_, Vec<Checker>> {
         self.0.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A checker that comes back when it is dropped.
-    pub(super) fn lend(&self) -> Result<Box<dyn Checker>> {
+    pub(super) fn lend(&self) -> Result<Checker> {
         let idle = self.idle().pop();
-        Ok(Box::new(Loan {
-            checker: Some(idle.map_or_else(|| self.compile(), Ok)?),
-            grammar: self.clone(),
-        }))
+        idle.map_or_else(|| self.compile(), Ok)
     }
 
-    fn compile(&self) -> Result<Box<dyn Checker>> {
+    #[cfg_attr(not(feature = "xsd"), allow(unused_mut))]
+    pub(super) fn take_back(&self, mut checker: Checker) {
+        #[cfg(feature = "xsd")]
+        if let Checker::Xsd(checker) = &mut checker {
+            checker.reset();
+        }
+        self.idle().push(checker);
+    }
+
+    fn compile(&self) -> Result<Checker> {
         match &self.0.source {
-            Source::Dtd(text) => Ok(Box::new(DtdChecker::against(Dtd::parse(
-                text,
-                &Options::new(),
-            )?)?)),
+            Source::Dtd(text) => {
+                let dtd = Dtd::parse(text, &Options::new())?;
+                Ok(Checker::Dtd(Box::new(DtdChecker::against(dtd)?)))
+            }
             #[cfg(feature = "xsd")]
-            Source::Xsd(files) => Ok(Box::new(super::xsd::XsdChecker::start(files.clone())?)),
+            Source::Xsd(files) => self.xsd_checker(|| read(files).map(Arc::new)),
+            #[cfg(feature = "xsd")]
+            Source::Model(model) => self.xsd_checker(|| Ok(model.clone())),
             #[cfg(not(feature = "xsd"))]
-            Source::Xsd(_) => Err(crate::Error::new(
-                crate::ErrorKind::Query,
+            Source::Xsd(_) => Err(Error::new(
+                ErrorKind::Query,
                 "validating against an XSD needs the Cargo feature `xsd`",
             )),
         }
     }
+}
+
+#[cfg(feature = "xsd")]
+impl Grammar {
+    /// An XSD that has been read.
+    #[must_use]
+    pub fn of_model(model: Arc<Model>) -> Self {
+        Self::new(Source::Model(model))
+    }
+
+    fn xsd_checker(&self, model: impl FnOnce() -> Result<Arc<Model>>) -> Result<Checker> {
+        let plans = self
+            .0
+            .plans
+            .get_or_init(|| Plans::new(model()?).map(Arc::new));
+        Ok(Checker::Xsd(Box::new(XsdChecker::new(plans.clone()?))))
+    }
+}
+
+#[cfg(feature = "xsd")]
+fn read(files: &[XsdFile]) -> Result<Model> {
+    let invalid = |fault| {
+        Error::new(
+            ErrorKind::Query,
+            format!("the schema is not valid: {fault}"),
+        )
+    };
+    let parse = |XsdFile { name, text, links }: &XsdFile| {
+        let parsed = File::parse(name.clone(), text.as_bytes(), Tier::fastest());
+        let parsed = parsed.map_err(|error| invalid(format!("{name}: {error}")))?;
+        let mut file = parsed.ok_or_else(|| invalid(format!("{name} is no XSD")))?;
+        file.links.clone_from(links);
+        Ok(file)
+    };
+    let files = files.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    Model::read(&files, 1).map_err(invalid)
 }
 
 impl fmt::Debug for Grammar {
@@ -116,29 +176,3 @@ impl PartialEq for Grammar {
 }
 
 impl Eq for Grammar {}
-
-struct Loan {
-    checker: Option<Box<dyn Checker>>,
-    grammar: Grammar,
-}
-
-impl Checker for Loan {
-    fn check(
-        &mut self,
-        tape: &Tape,
-        asides: &mut Asides,
-        options: &Options,
-        report: &mut Report<'_>,
-    ) -> Result<(), Violation> {
-        let checker = self.checker.as_mut();
-        checker.map_or(Ok(()), |checker| {
-            checker.check(tape, asides, options, report)
-        })
-    }
-}
-
-impl Drop for Loan {
-    fn drop(&mut self) {
-        self.grammar.idle().extend(self.checker.take());
-    }
-}

@@ -9,7 +9,7 @@ use super::declarations::misfit;
 use crate::scan::Tape;
 use crate::scan::dtd::{AttributeList, AttributeType, Dtd, EntityValue, Presence};
 use crate::scan::validate::invalid;
-use crate::{Place, Result};
+use crate::{Error, Place};
 
 /// About what a table spends on one ID, besides its text.
 const ENTRY_BYTES: usize = 48;
@@ -51,16 +51,16 @@ impl Ids {
         }
     }
 
-    /// Ends a document.
-    pub fn finish(&mut self, tape: &Tape) -> Result<()> {
+    /// Ends a document, and gives a fault for each ID that never came.
+    pub fn finish(&mut self, tape: &Tape) -> impl Iterator<Item = Error> + use<> {
         self.place(tape);
         let awaited = std::mem::take(self).awaited.into_iter();
-        match awaited.map(|(id, place)| (place, id)).min() {
-            Some(((line, column), id)) => Err(invalid("IDREF", "no element has this ID")
-                .with_value(id)
-                .in_input(Place::new(line, column))),
-            None => Ok(()),
-        }
+        let mut dangling = Vec::from_iter(awaited.map(|(id, place)| (place, id)));
+        dangling.sort_unstable();
+        dangling.into_iter().map(|((line, column), id)| {
+            let error = invalid("IDREF", "no element has this ID");
+            error.with_value(id).in_input(Place::new(line, column))
+        })
     }
 }
 
@@ -89,13 +89,14 @@ impl Tag<'_> {
         }))
     }
 
-    pub fn check(&self, ids: &mut Ids) -> Result<()> {
+    pub fn check(&self, ids: &mut Ids, faults: &mut Vec<Error>) {
         let element = self.name;
         let mut required = 0;
         for (name, value) in self.attributes() {
             let Some(declaration) = self.list.get(&name) else {
                 let detail = format!("the attribute {name} is not declared for <{element}>");
-                return Err(invalid("Attribute Value Type", detail));
+                faults.push(invalid("Attribute Value Type", detail));
+                continue;
             };
             // The scanner has done this already, unless the DTD is not the document's own.
             let value = declaration.kind.collapse(&value).map_or(value, Cow::Owned);
@@ -108,22 +109,20 @@ impl Tag<'_> {
             };
             if let Some((rule, form)) = fault {
                 let detail = format!("the attribute {name} of <{element}> must be {form}");
-                return Err(invalid(rule, detail).with_value(value));
+                faults.push(invalid(rule, detail).with_value(value));
             }
             required += usize::from(declaration.presence == Presence::Required);
         }
         if required == self.required {
-            return Ok(());
+            return;
         }
         let present: HashSet<_> = self.attributes().map(|(name, _)| name).collect();
-        let mut declared = self.list.iter();
-        let missing = declared
-            .find(|(name, it)| it.presence == Presence::Required && !present.contains(*name));
-        let name = missing.map_or("", |(name, _)| name);
-        Err(invalid(
-            "Required Attribute",
-            format!("<{element}> lacks the attribute {name}"),
-        ))
+        for (name, declaration) in self.list.iter() {
+            if declaration.presence == Presence::Required && !present.contains(name) {
+                let detail = format!("<{element}> lacks the attribute {name}");
+                faults.push(invalid("Required Attribute", detail));
+            }
+        }
     }
 
     /// Follows the names in a value. A fault is given as by [`misfit`].

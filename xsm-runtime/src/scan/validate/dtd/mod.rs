@@ -17,8 +17,8 @@ use smol_str::SmolStr;
 use self::attributes::{Ids, Tag};
 use self::automaton::{Automaton, State, Symbol};
 pub use self::flatten::flatten;
-use super::{Aside, Asides, Checker, Report, Violation, invalid};
-use crate::scan::dtd::{AttributeList, Content, Dtd, Presence};
+use super::{Aside, Asides, Report, Violation, invalid};
+use crate::scan::dtd::{AttributeList, Content, Dtd, Presence, Term};
 use crate::scan::{Kind, Options, Tape};
 use crate::{Error, ErrorKind, Result};
 
@@ -42,6 +42,8 @@ struct Open {
     filling: Filling,
     /// `None` for ANY.
     state: Option<State>,
+    /// Whether a child was out of place. The order of the rest is then not checked.
+    is_lost: bool,
 }
 
 struct Declaration {
@@ -89,6 +91,7 @@ impl Rules {
                     symbol: symbol_of(name),
                     filling,
                     state,
+                    is_lost: false,
                 },
                 required: presences.filter(|it| **it == Presence::Required).count(),
                 attributes,
@@ -130,9 +133,18 @@ impl Rules {
     }
 
     fn may_end(&self, element: Open) -> bool {
-        element
-            .state
-            .is_none_or(|state| self.automaton.may_end(state))
+        element.is_lost || (element.state).is_none_or(|state| self.automaton.may_end(state))
+    }
+
+    /// Whether an element's content model has a name anywhere.
+    fn lists(&self, parent: Open, child: &str) -> bool {
+        match self.dtd.content(self.name(parent.symbol)) {
+            Some(Content::Mixed(names)) => names.iter().any(|name| name == child),
+            Some(Content::Children(particles)) => {
+                (particles.iter()).any(|it| matches!(&it.term, Term::Name(name) if name == child))
+            }
+            _ => false,
+        }
     }
 }
 
@@ -146,6 +158,8 @@ pub(super) struct DtdChecker {
     has_doctype: bool,
     open: Vec<Open>,
     ids: Ids,
+    /// What is wrong with the current token, and does not keep the rest of it from being checked.
+    faults: Vec<Error>,
 }
 
 impl DtdChecker {
@@ -192,11 +206,12 @@ impl DtdChecker {
             Kind::Open => {
                 let depth = self.open.len();
                 let checked = self.open(tape, at, options);
-                // An element that is out of place may hold anything, so that checking can go on.
+                // An element that is not declared may hold anything, so that checking can go on.
                 let unchecked = Open {
                     symbol: 0,
                     filling: Filling::Text,
                     state: None,
+                    is_lost: false,
                 };
                 self.open.resize(depth + 1, unchecked);
                 checked
@@ -217,7 +232,10 @@ impl DtdChecker {
                 self.open.clear();
                 Ok(())
             }
-            Kind::DocumentEnd => self.ids.finish(tape),
+            Kind::DocumentEnd => {
+                self.faults.extend(self.ids.finish(tape));
+                Ok(())
+            }
             Kind::Pause => Ok(()),
         }
     }
@@ -256,6 +274,7 @@ impl DtdChecker {
         };
         let Some(declaration) = rules.declarations.get(tape.name(at)) else {
             let name = String::from_utf8_lossy(tape.name(at));
+            (self.open.last_mut().into_iter()).for_each(|parent| parent.is_lost = true);
             return Err(invalid(ELEMENT_VALID, format!("<{name}> is not declared")));
         };
         let symbol = declaration.start.symbol;
@@ -263,15 +282,24 @@ impl DtdChecker {
         match (self.open.last_mut(), rules.dtd.root()) {
             (Some(parent), _) => {
                 if let Some(state) = parent.state {
-                    let Some(next) = rules.automaton.step(state, symbol)? else {
-                        return Err(rules.unexpected(&format!("<{name}>"), *parent));
-                    };
-                    parent.state = Some(next);
+                    match rules.automaton.step(state, symbol)? {
+                        Some(next) => parent.state = Some(next),
+                        None if parent.is_lost && rules.lists(*parent, name) => {}
+                        None => {
+                            let found = Open {
+                                is_lost: false,
+                                ..*parent
+                            };
+                            self.faults
+                                .push(rules.unexpected(&format!("<{name}>"), found));
+                            parent.is_lost = true;
+                        }
+                    }
                 }
             }
             (None, Some(root)) if root != name && !options.fragment => {
                 let detail = format!("the DOCTYPE names <{root}>, but the root is <{name}>");
-                return Err(invalid("Root Element Type", detail));
+                self.faults.push(invalid("Root Element Type", detail));
             }
             (None, _) => {}
         }
@@ -284,7 +312,7 @@ impl DtdChecker {
             list: &declaration.attributes,
             required: declaration.required,
         };
-        tag.check(&mut self.ids)?;
+        tag.check(&mut self.ids, &mut self.faults);
         let most = options.get_max_memory();
         if self.ids.held_bytes as u64 > most {
             let message = format!(
@@ -294,10 +322,8 @@ impl DtdChecker {
         }
         Ok(())
     }
-}
 
-impl Checker for DtdChecker {
-    fn check(
+    pub fn check(
         &mut self,
         tape: &Tape,
         asides: &mut Asides,
@@ -309,7 +335,10 @@ impl Checker for DtdChecker {
             while let Some((_, aside)) = asides.pop_front_if(|it| it.0 <= tape.ordinal(at)) {
                 self.aside(aside).or_else(&mut violation)?;
             }
-            self.token(tape, at, options).or_else(violation)?;
+            let checked = self.token(tape, at, options);
+            if checked.is_err() || !self.faults.is_empty() {
+                (self.faults.drain(..).chain(checked.err())).try_for_each(violation)?;
+            }
         }
         self.ids.place(tape);
         Ok(())
