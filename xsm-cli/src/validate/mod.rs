@@ -114,9 +114,11 @@ impl Run<'_> {
             None => self.hints.grammar(input.reader, &options, &mut head)?,
         };
         let options = options.grammar(grammar);
-        let ports = Ports::for_rows(Faults::new(self.arguments.max_errors.get()));
+        let most = self.arguments.max_errors.get();
+        let ports = Ports::for_rows(Faults::new(most));
         let mut driver = Driver::new(&Idle, &options, ports);
-        driver.start_input(Driver::scanner_for(&Idle, &options).tolerate_violations(true));
+        let scanner = Driver::scanner_for(&Idle, &options).tolerate_violations(true);
+        driver.start_input(scanner.most_violations(most));
         let (machine, out) = (&mut Idle, &mut io::sink());
         let read = match head.is_empty() {
             true => input.read_into(&mut driver, machine, out),

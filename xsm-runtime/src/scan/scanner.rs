@@ -175,6 +175,13 @@ impl Scanner {
         self
     }
 
+    /// Stops at a violation after all, once one tape has had this many.
+    #[must_use]
+    pub fn most_violations(mut self, most: usize) -> Self {
+        self.validator.most_tolerated = Some(most);
+        self
+    }
+
     /// The tokens of the last tape that are not valid, in order.
     #[must_use]
     pub fn violations(&self) -> &[Violation] {

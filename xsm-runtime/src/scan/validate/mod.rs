@@ -56,6 +56,8 @@ pub(crate) struct Validator {
     checker: Option<Checker>,
     /// The grammar that the checker goes back to.
     lender: Option<Grammar>,
+    /// How many violations of one tape may be tolerated, if not all.
+    pub(super) most_tolerated: Option<usize>,
 }
 
 impl Drop for Validator {
@@ -86,13 +88,14 @@ impl Validator {
             }
         };
         tolerated.iter_mut().for_each(|list| list.clear());
+        let most = self.most_tolerated.unwrap_or(usize::MAX);
         let report = &mut |Violation { at, error }| {
             let error = match error.input_place() {
                 Some(_) => error,
                 None => error.in_input(tape.place(at)),
             };
             match &mut tolerated {
-                Some(list) if error.kind() == ErrorKind::Invalid => {
+                Some(list) if error.kind() == ErrorKind::Invalid && list.len() < most => {
                     list.push(Violation { at, error });
                     Ok(())
                 }

@@ -9,6 +9,8 @@
 //! `(a{1,2}){2}` is, a run has several rows. A row that can do nothing which another cannot is dropped,
 //! so their number does not grow with the input.
 
+use std::ops::Range;
+
 /// A leaf, by its place in the tree.
 pub(in crate::scan) type Position = u32;
 
@@ -20,7 +22,7 @@ const FREE: u64 = 0;
 
 const ROOT: u32 = 0;
 
-/// The most rows in a run, and the most pairs of a row and a leaf that one step may try.
+/// The most rows in a run, beyond one for each node, and the most pairs of a row and a leaf in one step.
 const MOST_ROWS: usize = 2000;
 const MOST_PAIRS: usize = 1 << 20;
 
@@ -86,6 +88,8 @@ struct Node {
     counter: u32,
     /// How many of those have one.
     counters: u32,
+    /// The nodes among which is every leaf that can match after one of its last leaves.
+    reach: Range<u32>,
 }
 
 /// One way from a position to the next.
@@ -132,6 +136,7 @@ impl Builder {
             is_final: true,
             counter: ROOT,
             counters: 0,
+            reach: 0..0,
         });
         self.0.len() as u32 - 1
     }
@@ -168,10 +173,32 @@ impl Builder {
                 false => (parent.counter, parent.counters),
             };
         }
+        find_reaches(&mut nodes);
         let counters = nodes.iter().map(|node| node.counters as usize).max();
         Automaton {
             width: 1 + counters.unwrap_or(0),
             nodes,
+        }
+    }
+}
+
+/// Lets a step pass over the other branches of a long choice, as in a pattern that lists codes.
+fn find_reaches(nodes: &mut [Node]) {
+    // Where each node ends, and where its next member that must occur does.
+    let mut ends = Vec::from_iter(1..=nodes.len() as u32);
+    let mut barriers = vec![None; nodes.len()];
+    for (index, node) in nodes.iter_mut().enumerate().skip(1).rev() {
+        let (parent, end) = (node.parent as usize, ends[index]);
+        ends[parent] = ends[parent].max(end);
+        node.reach = index as u32..barriers[parent].unwrap_or(end);
+        if node.occurs.min > 0 {
+            barriers[parent] = Some(end);
+        }
+    }
+    nodes[ROOT as usize].reach = 0..ends[ROOT as usize];
+    for index in 1..nodes.len() {
+        if nodes[index].is_last {
+            nodes[index].reach = nodes[nodes[index].parent as usize].reach.clone();
         }
     }
 }
@@ -325,14 +352,17 @@ impl Automaton {
         })
     }
 
-    /// The rows after an input that these leaves match. There are none if it may not come.
+    /// The rows after an input that these sorted leaves match. There are none if it may not come.
     pub fn advance(&self, rows: &[u64], leaves: &[Position]) -> Result<Vec<u64>, TooAmbiguous> {
-        if rows.len() / self.width * leaves.len() > MOST_PAIRS {
-            return Err(TooAmbiguous);
-        }
-        let mut next = Vec::new();
+        let (mut next, mut pairs) = (Vec::new(), 0);
         for row in rows.chunks(self.width) {
-            for &leaf in leaves {
+            let Range { start, end } = self.node(row[0] as Position).reach;
+            let [first, last] = [start, end].map(|bound| leaves.partition_point(|&it| it < bound));
+            pairs += last - first;
+            if pairs > MOST_PAIRS {
+                return Err(TooAmbiguous);
+            }
+            for &leaf in &leaves[first..last] {
                 self.moves(row[0] as Position, leaf, |way| {
                     let start = next.len();
                     next.extend_from_slice(row);
@@ -348,7 +378,7 @@ impl Automaton {
         if next.len() > self.width {
             next = self.pruned(&next);
         }
-        let fits = next.len() <= MOST_ROWS * self.width;
+        let fits = next.len() <= (MOST_ROWS + self.len()) * self.width;
         fits.then_some(next).ok_or(TooAmbiguous)
     }
 

@@ -171,7 +171,8 @@ fn misfit(tag: &str, attribute: &str, value: &str) -> Option<&'static str> {
             (is_right, "##any, ##other or a list of namespaces")
         }
         ("targetNamespace" | "namespace", _) => (!value.is_empty(), "a namespace, or be left out"),
-        ("source" | "system", _) => (is_uri(value), "a URI"),
+        // Published schemas have free text in the `source` of documentation.
+        ("source", "appinfo") | ("system", _) => (is_uri(value), "a URI"),
         ("xml:lang", _) => (is_language(value), "a language code"),
         _ => return None,
     };

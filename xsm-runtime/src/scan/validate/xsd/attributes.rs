@@ -80,7 +80,8 @@ impl XsdChecker {
             .model
             .complex(kind)
             .map_or(&[][..], |it| &it.attributes);
-        let (mut required, mut ids, mut strays) = (0, 0, Vec::new());
+        let (mut required, mut wild_ids, mut strays) = (0, 0, Vec::new());
+        let is_id = |it: &Attribute| pass.model.simple(it.kind).form == Form::Id;
         for written in Written::all(pass.tape, at) {
             let (namespace, local) = (
                 pass.namespaces[written.span.binding as usize],
@@ -103,26 +104,28 @@ impl XsdChecker {
             };
             if let Some(attribute) = attribute {
                 required += usize::from(attribute.is_required);
-                ids += usize::from(pass.model.simple(attribute.kind).form == Form::Id);
+                wild_ids += usize::from(index.is_none() && is_id(attribute));
                 self.attribute(pass, written, attribute);
             } else if self.identities.has_targets() && namespace == XSI {
-                // Any other attribute with no declaration has no type, and so no value to compare.
                 let value = written.value();
                 _ = self
                     .judge
                     .check(pass.model, STRING, &value, &|_| None, true);
                 self.offer(pass, Some(written.name(pass)), Some(&value));
+            } else if self.identities.has_targets() {
+                // With no declaration it has no type, and so no value to compare.
+                self.offer(pass, Some(written.name(pass)), None);
             }
         }
         let plan = &pass.plans[kind];
         if !strays.is_empty() || required < plan.required {
             self.mismatched_attributes(pass, at, kind, &strays);
         }
-        if ids > 1 {
+        if wild_ids > 1 || wild_ids == 1 && declared.iter().any(is_id) {
             let element = pass.tape.qualified_name(at);
             self.fault(
                 "cvc-complex-type.5",
-                format!("<{element}> has two attributes of the type ID"),
+                format!("<{element}> may have only one attribute of the type ID, and none besides one that its type declares"),
             );
         }
         if plan.minds_absence || self.identities.has_targets() {
@@ -162,12 +165,14 @@ impl XsdChecker {
 
     /// An absent attribute with a default still counts as a reference, and as a field.
     fn supply_defaults(&mut self, pass: &Pass<'_>, at: usize, declared: &[Attribute]) {
+        let mut present = None;
         for attribute in declared {
-            let Some(preset) = attribute
-                .preset
-                .as_ref()
-                .filter(|_| is_absent(pass, at, attribute))
-            else {
+            let is_absent = |_: &_| {
+                !present
+                    .get_or_insert_with(|| names_at(pass, at))
+                    .contains(&attribute.name)
+            };
+            let Some(preset) = attribute.preset.as_ref().filter(is_absent) else {
                 continue;
             };
             _ = self
@@ -196,7 +201,7 @@ impl XsdChecker {
         let (model, element) = (pass.model, pass.tape.qualified_name(at));
         let complex = model.complex(kind);
         let declared = complex.into_iter().flat_map(|it| &it.attributes);
-        let present = HashSet::from_iter(Written::all(pass.tape, at).map(|it| it.name(pass)));
+        let present = names_at(pass, at);
         let mut absent = Vec::from_iter(declared.filter(|it| !present.contains(&it.name)));
         absent.sort_by_key(|it| !it.is_required);
         for stray in strays.iter().take(MOST_STRAYS) {
@@ -245,9 +250,10 @@ impl XsdChecker {
     }
 }
 
-fn is_absent(pass: &Pass<'_>, at: usize, attribute: &Attribute) -> bool {
-    let local = pass.model.local(attribute.name);
-    !Written::all(pass.tape, at).any(|it| it.local() == local && it.name(pass) == attribute.name)
+fn names_at(pass: &Pass<'_>, at: usize) -> HashSet<Name> {
+    Written::all(pass.tape, at)
+        .map(|it| it.name(pass))
+        .collect()
 }
 
 /// Whether an attribute that a type does not list may be there, and any declaration to check it by.

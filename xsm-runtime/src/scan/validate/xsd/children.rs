@@ -149,7 +149,9 @@ impl XsdChecker {
         rows: &[u64],
         leaves: &[Position],
     ) -> Vec<u64> {
-        content.automaton.advance(rows, leaves).unwrap_or_else(|_| {
+        let mut leaves = leaves.to_vec();
+        leaves.sort_unstable();
+        content.automaton.advance(rows, &leaves).unwrap_or_else(|_| {
             let message =
                 "the nested counts of a content model leave too many ways to read these children";
             self.faults.push(Error::new(ErrorKind::Limit, message));

@@ -12,10 +12,13 @@ use super::{Frame, Mode, Pass, XsdChecker, invalid};
 use crate::scan::token::Position;
 use crate::scan::xsd::simple::trimmed;
 use crate::scan::xsd::{Category, ConstraintId, Model, Name};
+use crate::{Error, ErrorKind};
 
 const RULE: &str = "cvc-identity-constraint";
 /// Ends the key of a field. No value's key has this byte.
 const END_OF_FIELD: u8 = 0xFA;
+/// Each element is tried against all open targets, and nested scopes have quadratically many.
+const MOST_TARGETS: usize = 20_000;
 
 struct Scope {
     constraint: ConstraintId,
@@ -30,6 +33,8 @@ struct Scope {
 struct Field {
     matches: usize,
     has_value: bool,
+    /// Whether it is an element that may be nil, which no key may have.
+    is_nillable: bool,
     key: Vec<u8>,
     text: String,
 }
@@ -188,6 +193,12 @@ impl XsdChecker {
                 });
             }
         }
+        if self.identities.targets.len() > MOST_TARGETS {
+            let message = format!(
+                "the open elements are under more than {MOST_TARGETS} identity constraints in all"
+            );
+            self.faults.push(Error::new(ErrorKind::Limit, message));
+        }
         let state = &self.identities;
         let is_field = state.targets.iter().any(|target| {
             let fields = &model.constraints[state.scopes[target.scope].constraint].fields;
@@ -205,6 +216,8 @@ impl XsdChecker {
     /// Gives the innermost element, or an attribute of it, to the fields that select it. The key of
     /// its text is with the judge.
     pub(super) fn offer(&mut self, pass: &Pass<'_>, attribute: Option<Name>, text: Option<&str>) {
+        let element = self.top().element.filter(|_| attribute.is_none());
+        let is_nillable = element.is_some_and(|it| pass.model.elements[it].is_nillable);
         let state = &mut self.identities;
         for target in &mut state.targets {
             let paths = &pass.model.constraints[state.scopes[target.scope].constraint].fields;
@@ -213,7 +226,7 @@ impl XsdChecker {
                 (target.fields.iter_mut().zip(paths)).filter(|it| it.1.selects(below, attribute))
             {
                 field.matches += 1;
-                field.has_value = text.is_some();
+                (field.has_value, field.is_nillable) = (text.is_some(), is_nillable);
                 field.key.clone_from(&self.judge.key);
                 text.unwrap_or_default().clone_into(&mut field.text);
             }
@@ -271,7 +284,7 @@ impl XsdChecker {
         let name = model.local(constraint.name);
         let fail = |checker: &mut Self, detail: String, value: Option<SmolStr>| {
             let error = invalid(RULE, format!("<{}> {detail}", checker.innermost_name(pass)));
-            let error = value.into_iter().fold(error, crate::Error::with_value);
+            let error = value.into_iter().fold(error, Error::with_value);
             checker.faults.push(error.in_input(target.start.into()));
         };
         let fields = || target.fields.iter().zip(&constraint.fields);
@@ -290,6 +303,14 @@ impl XsdChecker {
                 );
             }
             return;
+        } else if constraint.category == Category::Key
+            && let Some((_, path)) = fields().find(|it| it.0.is_nillable)
+        {
+            let detail = format!(
+                "has {} for the key `{name}`, so the schema may not make that nillable",
+                path.text
+            );
+            fail(self, detail, None);
         }
         let mut key = Vec::with_capacity(target.fields.iter().map(|it| it.key.len() + 1).sum());
         for field in &target.fields {

@@ -60,6 +60,10 @@ impl<'a> Reader<'a> {
             };
             for node in root.children().filter(|node| node.get("name").is_some()) {
                 let key = (space(node), self.declared_name(node, true));
+                // The schema for schemas spells out the built-in types, in ways that no other may.
+                if key.0 == "type" && self.model.global_types.contains_key(&key.1) {
+                    continue;
+                }
                 let first = *self.globals.entry(key).or_insert(node);
                 if first.id() == node.id() {
                     names.push(key);

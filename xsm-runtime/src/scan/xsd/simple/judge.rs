@@ -14,7 +14,7 @@ use super::misfit::{Flaw, Misfit};
 use super::{Form, Ordered, Primitive, Simple, Variety, WhiteSpace};
 use crate::scan::xsd::names::{is_ncname, split_qname};
 use crate::scan::xsd::pattern::Matchers;
-use crate::scan::xsd::{Model, TypeId};
+use crate::scan::xsd::{Model, TypeId, with_stack};
 use crate::scan::{leading_name, leading_token};
 
 const TYPED: u8 = 0xF8;
@@ -134,7 +134,7 @@ impl Judge {
     ) -> Result<TypeId, Flaw> {
         let (key, mentions) = (self.key.len(), self.mentions.len());
         for &member in members {
-            match self.value(case, member, text, needs_key) {
+            match with_stack(|| self.value(case, member, text, needs_key)) {
                 Ok(()) => return Ok(member),
                 Err(Misfit {
                     flaw: flaw @ Flaw::TooAmbiguous(_),

@@ -1,5 +1,7 @@
 //! Why a text is not a value of a type, in words.
 
+use std::fmt::{self, Display};
+
 use super::time::Parts;
 use super::{Form, Primitive, Simple, Variety};
 use crate::scan::xsd::{Model, TypeId};
@@ -96,9 +98,14 @@ impl Misfit {
 }
 
 /// Joins alternatives, and says how many of a long list it leaves out.
-pub(in crate::scan) fn listed(alternatives: impl Iterator<Item = String>) -> String {
+pub(in crate::scan) fn listed(alternatives: impl Iterator<Item: Display>) -> String {
     let mut alternatives = alternatives.fuse();
-    let mut shown = Vec::from_iter(alternatives.by_ref().take(MOST_LISTED));
+    let mut shown = Vec::from_iter(
+        alternatives
+            .by_ref()
+            .take(MOST_LISTED)
+            .map(|it| it.to_string()),
+    );
     match alternatives.count() {
         0 => {}
         more => shown.push(format!("{more} more")),
@@ -130,7 +137,7 @@ fn patterns(model: &Model, id: usize) -> String {
 
 fn choices(simple: &Simple) -> String {
     let texts = simple.enumeration.iter().flat_map(|it| &it.texts);
-    listed(texts.map(|text| format!("{text:?}")))
+    listed(texts.map(|text| fmt::from_fn(move |out| write!(out, "{text:?}"))))
 }
 
 fn length(simple: &Simple, found: u64) -> (&'static str, String) {
