@@ -92,7 +92,9 @@ def point(chance: random.Random) -> str:
 """
 
 
-def write(path: Path, head: str, record: Callable[[random.Random], str], tail: str, size: int) -> None:
+def write(
+    path: Path, head: str, record: Callable[[random.Random], str], tail: str, size: int
+) -> None:
     chance = random.Random(1)
     with path.open("w", encoding="utf-8") as file:
         written = file.write(head)

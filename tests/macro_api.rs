@@ -165,6 +165,27 @@ fn a_struct_validates_against_its_schema_run_after_run() {
     }
 }
 
+xsm! {
+    #[xsm(schema = "examples/orders.xsd")]
+    struct Cities = "/orders/order/city/string()";
+}
+
+#[test]
+fn a_struct_carries_its_xsd() {
+    let query = Cities::new().options(Options::new().validate(true));
+    let valid = include_str!("../examples/orders.xml");
+    assert_eq!(
+        query.transform(valid).unwrap(),
+        Cities::new().transform(valid).unwrap()
+    );
+    let error = query.transform("<orders><order/></orders>").unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Invalid);
+    assert!(
+        error.to_string().contains("lacks the attribute id"),
+        "{error}"
+    );
+}
+
 #[test]
 fn a_query_that_can_do_without_input_does() {
     xsm::xsm! {

@@ -50,7 +50,9 @@ def unpack(suite: Path, folder: Path) -> list[Case]:
 
 def fault(command: Run, case: Case) -> str | CrashError | None:
     try:
-        run = command(["run", "-e", "()", f"--schema={case.schema}", "--validate", f"{case.document}"])
+        run = command(
+            ["run", "-e", "()", f"--schema={case.schema}", "--validate", f"{case.document}"]
+        )
     except CrashError as crash:
         return crash
     if run.status in STATUSES[case.kind] and UNSUPPORTED not in run.errors:

@@ -28,6 +28,11 @@ def changed(value: str, chance: random.Random) -> str:
     return chance.choice([*VALUES, value[1:], value[:-1], value * 2, value.swapcase(), f"{value}0"])
 
 
+def repeat(element: Element, parent: Element, _: random.Random) -> None:
+    if copy := element.cloneNode(True):
+        parent.insertBefore(copy, element)
+
+
 def rename(element: Element, _: Element, __: random.Random) -> None:
     element.tagName += "x"
 
@@ -55,7 +60,7 @@ def change_attribute(element: Element, _: Element, chance: random.Random) -> Non
 
 DAMAGES: dict[str, Damage] = {
     "remove": lambda element, parent, _: parent.removeChild(element),
-    "repeat": lambda element, parent, _: parent.insertBefore(element.cloneNode(True), element),
+    "repeat": repeat,
     "rename": rename,
     "move": move,
     "text": change_text,

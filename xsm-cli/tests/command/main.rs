@@ -9,6 +9,7 @@ mod documents;
 mod examples;
 mod explain;
 mod exports;
+mod faults;
 mod folders;
 #[cfg(target_os = "linux")]
 mod greedy;

@@ -143,6 +143,7 @@ impl XsdChecker {
             self.judge
                 .check(pass.model, attribute.kind, &value, &prefixes, needs_key)
         {
+            self.pardon_values(&[&value]);
             return self
                 .faults
                 .push(bad_value(pass.model, &written.subject(), misfit, &value));

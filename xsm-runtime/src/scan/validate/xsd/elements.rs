@@ -1,12 +1,14 @@
 //! An element against its declaration and its type.
 
+use std::sync::Arc;
+
 use super::children::Child;
 use super::{Frame, Mode, Pass, XsdChecker, invalid};
 use crate::scan::token::flag;
 use crate::scan::xsd::automaton::START;
 use crate::scan::xsd::simple::{boolean, listed, trimmed};
 use crate::scan::xsd::{
-    ANY_TYPE, ElementId, Methods, Name, STRING, TypeId, XSI, shown_namespace, split_qname,
+    ANY_TYPE, ElementId, Methods, Name, Preset, STRING, TypeId, XSI, shown_namespace, split_qname,
 };
 use crate::scan::{Kind, Tape};
 use crate::xml::XSI_NAMESPACE;
@@ -145,9 +147,8 @@ impl XsdChecker {
             return self.skip(pass, at);
         }
         let mut mode = pass.plans[kind].mode;
-        let fixed = element
-            .and_then(|it| it.preset.as_ref())
-            .filter(|it| it.is_fixed);
+        let preset = element.and_then(|it| it.preset.as_ref());
+        let fixed = preset.filter(|it| it.is_fixed);
         if fixed.is_some() && pass.plans[kind].takes_text {
             mode = Mode::Value;
         }
@@ -176,6 +177,17 @@ impl XsdChecker {
                 (Some(true), Some(_)) => mode = Mode::Nil,
                 _ => {}
             }
+        }
+        let needs_text = match mode {
+            Mode::Empty => preset,
+            Mode::Position | Mode::Rows | Mode::All => fixed,
+            _ => None,
+        };
+        if let Some(Preset { text, .. }) = needs_text.map(Arc::as_ref) {
+            self.fault(
+                "cvc-elt.5.1.1",
+                format!("the xsi:type of <{name}> must allow the text {text:?}"),
+            );
         }
         self.enter(pass, at, id, kind, mode);
         self.top().takes_text |= mode == Mode::Skip;

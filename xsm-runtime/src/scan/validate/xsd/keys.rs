@@ -32,7 +32,7 @@ pub(super) struct Keys {
     /// The line of each.
     pub lines: HashMap<Box<[u8]>, u64>,
     pub awaited: Vec<Awaited>,
-    /// The values in elements that were passed over for a fault. Any may have been a key.
+    /// The values that had a fault, or were passed over for one. Any may have been a key.
     pub pardoned: HashSet<SmolStr>,
     pub held_bytes: usize,
 }
@@ -123,9 +123,19 @@ impl XsdChecker {
                 _ => {}
             }
         }
+        self.pardon_values(&values);
+    }
+
+    #[cold]
+    pub(super) fn pardon_values(&mut self, values: &[impl AsRef<str>]) {
         for keys in self.identities.tables().chain([&mut self.ids]) {
             let room = MOST_PARDONED.saturating_sub(keys.pardoned.len());
-            (keys.pardoned).extend(values.iter().take(room).map(|it| trimmed(it).into()));
+            (keys.pardoned).extend(
+                values
+                    .iter()
+                    .take(room)
+                    .map(|it| trimmed(it.as_ref()).into()),
+            );
         }
     }
 

@@ -92,6 +92,7 @@ impl XsdChecker {
             _ => None,
         };
         if let Some(error) = error {
+            self.pardon_values(&[&text]);
             let start = self.start(pass, depth);
             self.faults.push(error.in_input(start.into()));
         } else {

@@ -49,7 +49,12 @@ impl<'a> Reader<'a> {
         if members.iter().any(|&member| self.model.is_all(member)) {
             self.refuse(node, "an <all> must be the whole content of a type");
         }
-        Some(Term::Group(compositor, members))
+        // Other processors take a choice whose members may none of them occur to be empty, not impossible.
+        let is_emptied = members.is_empty() && node.children().next().is_some();
+        Some(match compositor {
+            Compositor::Choice if is_emptied => Term::Group(Compositor::Sequence, members),
+            _ => Term::Group(compositor, members),
+        })
     }
 
     /// The content of a named group.
