@@ -1,5 +1,5 @@
 declare default element namespace "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
-declare variable $strings := doc("workbook/sharedStrings.xml")/sst/si ! string-join(t | r/t);
+declare variable $strings := doc("strings.xml")/sst/si ! string-join(t | r/t);
 
 for $row in /worksheet/sheetData/row
 return array {

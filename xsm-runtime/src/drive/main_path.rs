@@ -4,6 +4,7 @@
 //! first whole match, which is usually in the first window.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crate::scan::{Kind, Tape};
 use crate::value::{NodeKind, NodeTest};
@@ -197,8 +198,9 @@ pub(super) struct DocumentMisses {
     has_matched: bool,
     first_warning: Option<String>,
     foreign: u64,
-    /// The number of the first document in another namespace, and its warning.
-    first_foreign: Option<(u64, String)>,
+    /// The number of the first document in another namespace, its input's name in a collection, and
+    /// its warning.
+    first_foreign: Option<(u64, Option<Arc<str>>, String)>,
 }
 
 impl DocumentMisses {
@@ -211,13 +213,13 @@ impl DocumentMisses {
             if end == tape.pause() {
                 return;
             }
-            self.count(watch);
+            self.count(watch, tape);
             watch.restart();
             start = end + 1;
         }
     }
 
-    fn count(&mut self, watch: &MainPathWatch) {
+    fn count(&mut self, watch: &MainPathWatch, tape: &Tape) {
         self.documents += 1;
         self.has_matched |= watch.has_matched();
         if self.documents == 1 {
@@ -226,7 +228,8 @@ impl DocumentMisses {
         if watch.other_namespace.is_some() {
             self.foreign += 1;
             if self.foreign == 1 {
-                self.first_foreign = watch.warning().map(|why| (self.documents, why));
+                let name = tape.input_name.clone();
+                self.first_foreign = watch.warning().map(|why| (self.documents, name, why));
             }
         }
     }
@@ -237,7 +240,7 @@ impl DocumentMisses {
             self.first_warning = later.first_warning;
         }
         if self.first_foreign.is_none() {
-            let renumber = |(number, why)| (self.documents + number, why);
+            let renumber = |(number, name, why)| (self.documents + number, name, why);
             self.first_foreign = later.first_foreign.map(renumber);
         }
         self.documents += later.documents;
@@ -249,11 +252,14 @@ impl DocumentMisses {
     pub(super) fn warning(self) -> Option<String> {
         let (foreign, documents) = (self.foreign, self.documents);
         match (self.has_matched, self.first_foreign) {
-            (true, Some((number, why))) => Some(format!(
-                "in {foreign} of {documents} documents, first in number {number}, {why}"
-            )),
+            (true, Some((number, name, why))) => {
+                let name = name.map(|name| format!(" ({name})")).unwrap_or_default();
+                Some(format!(
+                    "in {foreign} of {documents} documents, first in number {number}{name}, {why}"
+                ))
+            }
             (true, None) => None,
-            (false, Some((_, why))) => Some(why),
+            (false, Some((.., why))) => Some(why),
             (false, None) => self.first_warning,
         }
     }

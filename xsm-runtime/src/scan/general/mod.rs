@@ -109,6 +109,7 @@ impl General {
         let mut fork = Self::new(&self.rules.options, self.decoder.fork()?, Tape::default());
         fork.recorder.state = self.recorder.state.clone();
         (fork.recorder.tape.documents).extend(self.recorder.tape.documents.last());
+        (fork.recorder.tape.input_name).clone_from(&self.recorder.tape.input_name);
         fork.recorder.keeps_ancestors = self.recorder.keeps_ancestors;
         fork.rules.is_version_1_1 = self.rules.is_version_1_1;
         fork.ends_at_root = self.ends_at_root;

@@ -1,0 +1,3 @@
+<Invoice>
+  <ID>0042</ID>
+  <PayableAmount currencyID="EUR">999.00</PayableAmount>

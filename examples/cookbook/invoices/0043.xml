@@ -1,0 +1,4 @@
+<Invoice>
+  <ID>0043</ID>
+  <PayableAmount currencyID="EUR">79.25</PayableAmount>
+</Invoice>
