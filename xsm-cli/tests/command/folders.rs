@@ -40,7 +40,7 @@ fn a_folder_gives_its_documents_in_order_and_one_warning_for_the_rest() {
 #[test]
 fn globs_and_lists_choose_files() {
     let folder = published();
-    folder.write("list", "\u{FEFF}in/f.tar\r\n\r\nin/b.xml\r\n");
+    folder.write("list", "\u{FEFF}in/f.tar \r\n\rin/b.xml\r\n");
     for (arguments, expected) in [
         (&["in/*.xml"][..], "b\n"),
         (&["in/**/*.gz"], "c\n"),

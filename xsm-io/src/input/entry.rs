@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::Stored;
 use super::archive::Zipped;
@@ -21,7 +21,8 @@ pub struct Entry {
 }
 
 pub(super) enum Content {
-    File(Arc<Path>, u64, Progress),
+    /// Its length is found only when needed, since that takes a sixth as long as a small file does.
+    File(Arc<Path>, OnceLock<u64>, Progress),
     Stored(Stored),
     Zipped(Zipped),
 }
@@ -64,7 +65,9 @@ impl Entry {
     /// About how many bytes it has.
     pub(crate) fn length(&self) -> u64 {
         match &self.content {
-            Content::File(_, length, _) => *length,
+            Content::File(path, length, _) => {
+                *length.get_or_init(|| path.metadata().map_or(0, |it| it.len()))
+            }
             Content::Stored(stored) => stored.length(),
             Content::Zipped(member) => member.length,
         }

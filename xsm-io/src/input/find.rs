@@ -1,11 +1,12 @@
 //! Turns the paths that a user names into files: those of a folder, and those that a glob matches.
 
+use std::borrow::Cow;
 use std::ffi::OsStr;
-use std::fs::{self, File};
+use std::fs::{self, File, FileType};
 use std::io::{self, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use glob::Pattern;
 use indicatif::ProgressBar;
@@ -57,8 +58,7 @@ impl Finder<'_> {
                 } else {
                     self.uri_in_folder(path)
                 };
-                let content =
-                    Content::File(file, about.len(), Progress::new(self.bar, about.len()));
+                let content = self.content(file, &about);
                 (self.each)(Found::Entry(Entry { label, content }))
             }
             Ok(_) => (self.each)(Found::Stream(label)),
@@ -68,6 +68,11 @@ impl Finder<'_> {
             }
             Err(cause) => self.fail(label, cause),
         }
+    }
+
+    fn content(&self, path: Arc<Path>, about: &fs::Metadata) -> Content {
+        let progress = Progress::new(self.bar, about.len());
+        Content::File(path, about.len().into(), progress)
     }
 
     /// Standard input is often a file, which threads can then share.
@@ -126,8 +131,9 @@ impl Finder<'_> {
             Err(cause) => return self.fail(named(level.path), cause).map(|()| 1),
         };
         let mut count = 0;
-        for (name, is_folder) in listing.iter() {
-            let shown = name.to_string_lossy();
+        for (name, kind) in listing.iter() {
+            let is_folder = kind.is_dir();
+            let shown = text_of(name);
             let reached = glob.after(level.reached, &shown);
             if reached == 0 || !is_folder && !glob.is_matched(reached) {
                 continue;
@@ -147,23 +153,26 @@ impl Finder<'_> {
                 )?;
             } else {
                 count += 1;
-                self.file(path.into(), &inner, uri)?;
+                self.file(path.into(), kind, &inner, uri)?;
             }
         }
         Ok(count)
     }
 
-    fn file(&mut self, path: Arc<Path>, inner: &str, uri: String) -> Result<()> {
-        let name = path.to_string_lossy().into_owned();
+    fn file(&mut self, path: Arc<Path>, kind: FileType, inner: &str, uri: String) -> Result<()> {
+        let name = text_of(path.as_os_str()).into_owned();
         let Some(choice) = self.chooser.choose(&name, inner, Choice::Named) else {
             return Ok(());
         };
         let mut label = Label::new(name, Some(path.clone()), choice);
         label.uri = Some(uri);
+        if kind.is_file() && self.bar.is_hidden() {
+            let content = Content::File(path, OnceLock::new(), Progress::default());
+            return (self.each)(Found::Entry(Entry { label, content }));
+        }
         match path.metadata() {
             Ok(about) if about.is_file() => {
-                let content =
-                    Content::File(path, about.len(), Progress::new(self.bar, about.len()));
+                let content = self.content(path, &about);
                 (self.each)(Found::Entry(Entry { label, content }))
             }
             // A link to a folder could lead in a circle, or to files that are read anyway.
@@ -239,8 +248,8 @@ impl Glob {
 /// The sorted names in a folder, end to end, since there may be millions.
 struct Listing {
     names: Vec<u8>,
-    /// Where each name is, and whether it is a folder's.
-    entries: Vec<(Range<u32>, bool)>,
+    /// Where each name is, and what it names.
+    entries: Vec<(Range<u32>, FileType)>,
 }
 
 impl Listing {
@@ -252,18 +261,23 @@ impl Listing {
             if !name.as_encoded_bytes().starts_with(b".") {
                 names.extend_from_slice(name.as_encoded_bytes());
                 let end = u32::try_from(names.len()).map_err(io::Error::other)?;
-                entries.push((start..end, entry.file_type()?.is_dir()));
+                entries.push((start..end, entry.file_type()?));
             }
         }
         entries.sort_unstable_by_key(|it| &names[it.0.start as usize..it.0.end as usize]);
         Ok(Self { names, entries })
     }
 
-    fn iter(&self) -> impl Iterator<Item = (&OsStr, bool)> {
+    fn iter(&self) -> impl Iterator<Item = (&OsStr, FileType)> {
         let name =
             |range: &Range<u32>| os_text(&self.names[range.start as usize..range.end as usize]);
         self.entries.iter().map(move |it| (name(&it.0), it.1))
     }
+}
+
+/// Checking a name is several times as fast as mending it.
+fn text_of(name: &OsStr) -> Cow<'_, str> {
+    (name.to_str()).map_or_else(|| name.to_string_lossy(), Cow::Borrowed)
 }
 
 /// Outside Unix, a name that is not Unicode becomes one that cannot be opened.

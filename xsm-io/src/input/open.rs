@@ -138,7 +138,7 @@ impl Opener {
         let mut peel = |bytes: Bytes<'_>| self.peel(label, bytes, 0, turn, visitor);
         match &entry.content {
             Content::File(path, length, progress) => {
-                let stored = Stored::open(path, *length, progress);
+                let stored = Stored::open(path, length.get().copied(), progress);
                 peel(Bytes::Stored(
                     stored.map_err(|it| unreadable("open", &label.name, it))?,
                 ))

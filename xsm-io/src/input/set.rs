@@ -100,12 +100,8 @@ impl Inputs {
     }
 
     fn paths(&self) -> impl Iterator<Item = &Path> {
-        let lines = self
-            .list
-            .iter()
-            .flat_map(|it| it.split(|&byte| byte == b'\n'));
-        let listed = (lines.filter(|line| !line.trim_ascii().is_empty()))
-            .map(|line| Path::new(find::os_text(line.strip_suffix(b"\r").unwrap_or(line))));
+        let lines = (self.list.iter()).flat_map(|it| it.split(|byte| b"\r\n".contains(byte)));
+        let listed = (lines.filter(|line| !line.trim_ascii().is_empty())).map(listed_path);
         let default = (self.paths.is_empty() && self.list.is_none()).then_some(Path::new("-"));
         self.paths
             .iter()
@@ -203,6 +199,15 @@ impl Inputs {
             read,
         })
         .map(drop)
+    }
+}
+
+/// Blanks around a path count only if a file has them in its name.
+fn listed_path(line: &[u8]) -> &Path {
+    let [whole, trimmed] = [line, line.trim_ascii()].map(|it| Path::new(find::os_text(it)));
+    match line != line.trim_ascii() && whole.exists() {
+        true => whole,
+        false => trimmed,
     }
 }
 

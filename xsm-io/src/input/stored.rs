@@ -9,6 +9,8 @@ use crate::progress::Progress;
 
 /// A file or member up to this size is read whole.
 pub(super) const SMALL_BYTES: u64 = 256 << 10;
+/// The room that a file of unknown length gets at first.
+const GUESSED_BYTES: u64 = 8 << 10;
 /// The buffer starts small for the many short members of a zip, and doubles.
 const BUFFER_BYTES: (usize, usize) = (4 << 10, 128 << 10);
 
@@ -53,9 +55,9 @@ impl Stored {
         Self::at(Arc::new(Place::File(file, length, progress)))
     }
 
-    /// Opens a file that had this length a moment ago.
-    pub(super) fn open(path: &Path, length: u64, progress: &Progress) -> io::Result<Self> {
-        let file = File::open(path)?;
+    /// Opens a file, whose length a moment ago may be known.
+    pub(super) fn open(path: &Path, length: Option<u64>, progress: &Progress) -> io::Result<Self> {
+        let (file, length) = (File::open(path)?, length.unwrap_or(GUESSED_BYTES));
         if length <= SMALL_BYTES {
             let bytes = read_small(&mut &file, length)?;
             if bytes.len() as u64 <= SMALL_BYTES {
