@@ -8,6 +8,7 @@ mod parts;
 mod probe;
 mod records;
 
+use std::cell::OnceCell;
 use std::io::{self, Read};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
@@ -57,18 +58,21 @@ fn binding(text: &str) -> Result<(String, String), &'static str> {
 
 pub fn split(arguments: &Arguments) -> Result<()> {
     let options = arguments.input.options().threads(cores());
-    let mut splitter = Splitter {
+    let path = (arguments.record.as_deref()).map_or_else(OnceCell::new, OnceCell::from);
+    let [mut trial, mut splitter] = [true, false].map(|is_trial| Splitter {
         arguments,
         options: &options,
+        path: &path,
+        is_trial,
         run: None,
         warnings: Vec::new(),
-    };
-    if let Some(path) = &arguments.record {
-        splitter.run = Some(arguments.start(path, &options)?);
+    });
+    if let Some(path) = path.get() {
+        splitter.run = Some(splitter.start(path)?);
     }
     let inputs = arguments.input.inputs(&options)?;
     let mut teller = Teller::new(&inputs, arguments.input.quiet);
-    let try_out = &mut |input: Input<'_>| input.scan(&options);
+    let try_out = &mut |input: Input<'_>| trial.read(input);
     inputs.for_each(&mut teller, try_out, &mut |input| splitter.read(input))?;
     drop(teller);
     splitter.finish()
@@ -77,7 +81,11 @@ pub fn split(arguments: &Arguments) -> Result<()> {
 struct Splitter<'a> {
     arguments: &'a Arguments,
     options: &'a Options,
-    /// Without `--record`, it waits for the first input.
+    /// That of the records. Without `--record`, the first good input decides it.
+    path: &'a OnceCell<&'a str>,
+    /// Whether it writes nothing, and only shows which inputs fail.
+    is_trial: bool,
+    /// It is kept until an input fails.
     run: Option<Run>,
     warnings: Vec<String>,
 }
@@ -85,7 +93,6 @@ struct Splitter<'a> {
 struct Run {
     driver: Driver,
     machines: Abreast,
-    path: String,
 }
 
 impl Run {
@@ -96,13 +103,28 @@ impl Run {
 }
 
 impl Splitter<'_> {
+    fn start(&self, path: &str) -> Result<Run> {
+        let Arguments {
+            output, records, ..
+        } = self.arguments;
+        let parts = match self.is_trial {
+            true => Parts::for_trial(),
+            false => Parts::new(output, *records)?,
+        };
+        self.arguments.start(path, self.options, parts)
+    }
+
     fn read(&mut self, input: Input<'_>) -> Result<()> {
         let (options, name) = (input.options(self.options), input.name);
-        let (mut run, start) = match self.run.take() {
-            Some(run) => (run, None),
-            None => {
+        let (mut run, start) = match (self.run.take(), self.path.get()) {
+            (Some(run), _) => (run, None),
+            (None, Some(path)) => (self.start(path)?, None),
+            (None, None) => {
                 let (path, start) = probe::default_records(input.reader, &options)?;
-                (self.arguments.start(path, self.options)?, Some(start))
+                if !self.is_trial {
+                    self.path.get_or_init(|| path);
+                }
+                (self.start(path)?, Some(start))
             }
         };
         let Run {
@@ -116,7 +138,7 @@ impl Splitter<'_> {
             }
             None => input.read_into(driver, machines, &mut io::sink())?,
         }
-        let warnings = driver.take_warnings().into_iter();
+        let warnings = (driver.take_warnings().into_iter()).filter(|_| !self.is_trial);
         self.warnings
             .extend(warnings.map(|text| format!("warning: {name}: {text}")));
         self.run = Some(run);
@@ -130,8 +152,8 @@ impl Splitter<'_> {
         };
         let (records, files) = run.cutter().commit()?;
         if self.arguments.record.is_none() {
-            let which = match &*run.path {
-                probe::ROOT => "the root, since its children do not repeat",
+            let which = match self.path.get() {
+                Some(&probe::ROOT) => "the root, since its children do not repeat",
                 _ => "the children of the root",
             };
             self.warnings.push(format!(
@@ -149,7 +171,7 @@ impl Splitter<'_> {
 }
 
 impl Arguments {
-    fn start(&self, path: &str, options: &Options) -> Result<Run> {
+    fn start(&self, path: &str, options: &Options, parts: Parts) -> Result<Run> {
         let mut rules = Rules::default();
         (rules.any_namespace, rules.namespaces) = (true, self.namespaces.iter().cloned().collect());
         let route = rules.route_to(path).map_err(|fault| {
@@ -180,12 +202,10 @@ impl Arguments {
         machines.push(0, Box::new(paths.interpreter(context)));
         let gap = (route[0].0 == Axis::Descendant).then(NodeTest::default);
         let steps = Vec::from_iter(gap.into_iter().chain(route.into_iter().map(|step| step.1)));
-        let parts = Parts::new(&self.output, self.records)?;
         let cutter = Cutter::new(parts, self.by.is_some(), MainPathWatch::new(&steps));
         Ok(Run {
             driver: Driver::new(&machines, options, Ports::for_rows(cutter)),
             machines,
-            path: path.to_owned(),
         })
     }
 }

@@ -28,6 +28,7 @@ pub struct Around {
 }
 
 /// A file that can take more records.
+#[derive(Default)]
 struct Part {
     name: String,
     /// The elements that are open in it.
@@ -36,9 +37,10 @@ struct Part {
     waiting: Vec<u8>,
 }
 
+#[derive(Default)]
 pub struct Parts {
     folder: PathBuf,
-    /// A hidden folder inside that, which has the files until the commit.
+    /// A hidden folder inside that, which has the files until the commit. A trial has none.
     draft: Option<TempDir>,
     has_made_folder: bool,
     records_in_each: Option<NonZeroU64>,
@@ -60,19 +62,18 @@ impl Parts {
                 .prefix(".xsm-split-")
                 .tempdir_in(folder)
         });
-        Ok(Self {
-            folder: folder.to_owned(),
-            draft: Some(draft.map_err(|cause| unwritten(folder, &cause))?),
-            has_made_folder,
-            records_in_each,
-            parts: Vec::new(),
-            by_key: HashMap::new(),
-            namesakes: HashMap::new(),
-            current: 0,
-            files: 0,
-            waiting_bytes: 0,
-            held_bytes: 0,
-        })
+        let mut parts = Self::default();
+        parts.draft = Some(draft.map_err(|cause| unwritten(folder, &cause))?);
+        (parts.folder, parts.has_made_folder) = (folder.to_owned(), has_made_folder);
+        parts.records_in_each = records_in_each;
+        Ok(parts)
+    }
+
+    /// Takes records, and keeps nothing of them.
+    pub fn for_trial() -> Self {
+        let mut parts = Self::default();
+        parts.parts.push(Part::default());
+        parts
     }
 
     /// The memory that grows with the number of keys.
@@ -82,6 +83,9 @@ impl Parts {
 
     /// Chooses the file for a record, and opens its ancestors there.
     pub fn start_record(&mut self, key: Option<&str>, around: &Arc<[Around]>) -> Result<()> {
+        if self.draft.is_none() {
+            return Ok(());
+        }
         let known = self.by_key.get(key.unwrap_or_default()).copied();
         self.current = known.unwrap_or(self.parts.len());
         // A file has one root. Those of several documents are one if their tags are the same.
@@ -114,6 +118,10 @@ impl Parts {
 
     /// Hears that so many bytes have been put there.
     pub fn note_growth(&mut self, bytes: usize) -> Result<()> {
+        if self.draft.is_none() {
+            self.buffer().clear();
+            return Ok(());
+        }
         self.waiting_bytes += bytes;
         if self.waiting_bytes > MOST_WAITING.1 {
             return (0..self.parts.len()).try_for_each(|part| self.write(part));
@@ -154,9 +162,7 @@ impl Parts {
         }
         let part = Part {
             name,
-            open: Arc::default(),
-            records: 0,
-            waiting: Vec::new(),
+            ..Part::default()
         };
         if self.current < self.parts.len() {
             self.end(self.current)?;

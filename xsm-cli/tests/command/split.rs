@@ -86,6 +86,20 @@ fn a_record_may_span_windows_and_wait_for_a_later_key() {
 }
 
 #[test]
+fn a_file_that_fails_by_its_key_or_its_text_can_be_left_out() {
+    let folder = Folder::new();
+    folder.write("in/1.xml", "<r><a>1</a><a>many</a></r>");
+    folder.write("in/2.xml", "<r><a>1</a><a>01</a></r>");
+    folder.write("in/3.xml", "<?xml version='1.1'?><r><a b='&#1;'>1</a></r>");
+    folder.write("in/4.xml", "<r><a>+1</a></r>");
+    let mut split = folder.xsm(&["split", "in", "-o", "out", "--by", "xs:integer(.)"]);
+    let told = mentions(&["in/1.xml is left out", "in/3.xml is left out", "files: 1"]);
+    split.arg("--keep-going").assert().code(3).stderr(told);
+    let records = "<r>\n<a>1</a>\n<a>01</a>\n<a>+1</a>\n</r>\n";
+    assert!(folder.read("out/1.xml").ends_with(records));
+}
+
+#[test]
 fn a_key_is_only_a_name() {
     let folder = Folder::new();
     let keys = [
