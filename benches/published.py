@@ -17,7 +17,7 @@ from harness import Command, parser_for, peak_megabytes, scaled, seconds, xsm_co
 from made_up import NAMESPACES, SHAPES, Values, invoice, write
 
 ROUNDS = 3
-BZIP2_MEGABYTES = 100
+BZIP2_MEGABYTES = 50
 GZIP_FILES, GZIP_MEGABYTES = 12, 20
 SMALL_FILES = 100_000
 
