@@ -59,6 +59,60 @@ fn globs_and_lists_choose_files() {
     listed.write_stdin("in/b.xml\n").assert().stdout("b\n");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_step_of_a_glob_follows_a_link_to_a_folder() {
+    let folder = Folder::new();
+    folder.write("in/2024/a.xml", named("a"));
+    folder.write("elsewhere/b.xml", named("b"));
+    for (target, link) in [("../elsewhere", "in/2025"), (".", "elsewhere/circle")] {
+        std::os::unix::fs::symlink(target, folder.path(link)).unwrap();
+    }
+    for glob in ["in/*/*.xml", "in/20*", "in/*/**/*.xml"] {
+        folder.run(NAME, &[glob]).success().stdout("a\nb\n");
+    }
+    let whole = folder.run(NAME, &["in"]).success();
+    whole.stdout("a\n").stderr(contains("in/2025"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_result_that_is_redirected_into_the_folder_is_no_input() {
+    let folder = Folder::new();
+    folder.write("in/a.xml", "<a/>");
+    folder.write("in/z.xml", "<earlier/>\n");
+    let result = std::fs::File::options()
+        .append(true)
+        .open(folder.path("in/z.xml"));
+    let mut run = std::process::Command::new(crate::XSM);
+    run.args(["run", "-e", "/a", "--fragment"])
+        .arg(folder.path("in"));
+    let done = run.stdout(result.unwrap()).output().unwrap();
+    assert_eq!((done.status.code(), &*done.stderr), (Some(0), &b""[..]));
+    assert_eq!(folder.read("in/z.xml"), "<earlier/>\n<a/>\n");
+}
+
+#[test]
+fn a_cut_archive_fails_whatever_its_name_if_members_are_sought() {
+    let (folder, report) = (Folder::new(), zip(&[("text.xml", named("a").as_bytes())]));
+    folder.write("in/1.docx", &report);
+    folder.write("in/2.docx", &report[..report.len() - 9]);
+    let sought = ["in", "--include", "text.xml", "--keep-going"];
+    for (arguments, status) in [(&sought[..3], 1), (&sought[..], 3)] {
+        let run = folder.run(NAME, arguments).code(status);
+        run.stdout("a\n").stderr(contains("in/2.docx"));
+    }
+}
+
+#[test]
+fn a_fragment_may_start_with_text() {
+    let folder = Folder::new();
+    let members = [("a.xml", &b"text<a/><a/>"[..]), ("README", b"Use <a>")];
+    folder.write("in.zip", zip(&members));
+    let run = folder.run("count(/a)", &["in.zip", "--fragment"]);
+    run.success().stdout("2\n");
+}
+
 #[test]
 fn finding_nothing_is_an_error() {
     let folder = published();

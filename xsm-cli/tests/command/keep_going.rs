@@ -100,6 +100,8 @@ fn a_load_sets_a_whole_bad_file_aside() {
     assert!(mentions(&["in/1.xml,1,", "in/3.xml.gz"]).eval(&folder.read("out/rejects.csv")));
     shred(&["rules.toml", "in/1.xml", "--rejects"]).code(1);
     shred(&["rules.toml", "in/1.xml", "in/3.xml.gz", "--rejects"]).code(1);
+    let mistyped = shred(&["rules.toml", "in/2.xml", "absent.xml", "--rejects"]);
+    mistyped.code(1).stderr(contains("absent.xml"));
     shred(&["--auto", "in", "--rejects"]).success();
     assert_eq!(
         folder.read("out/r.csv"),

@@ -36,6 +36,8 @@ pub(super) struct Chooser {
     pub patterns: Vec<Pattern>,
     /// Whether inputs may be other text than XML, such as CSV.
     pub takes_text: bool,
+    /// Whether XML may start with text.
+    pub takes_fragments: bool,
 }
 
 impl Chooser {
@@ -74,8 +76,9 @@ impl Chooser {
             return false;
         }
         if !self.takes_text {
+            let is_fragment = self.takes_fragments && text == Text::Other && kind == "xml";
             // Markdown often starts with HTML.
-            return text == Text::Markup && kind != "md";
+            return text == Text::Markup && kind != "md" || is_fragment;
         }
         let stem = name.file_stem().unwrap_or_default();
         let is_note = NOTES.contains(&&*kind)

@@ -61,6 +61,14 @@ pub(super) fn unreadable(action: &str, name: &str, cause: io::Error) -> io::Erro
     io::Error::new(kind, Unreadable(failed(action, name, &cause).to_string()))
 }
 
+/// A copy of an error, for a reader that stays failed.
+pub(super) fn again(cause: &io::Error) -> io::Error {
+    match is_unreadable(cause) {
+        true => io::Error::new(cause.kind(), Unreadable(cause.to_string())),
+        false => io::Error::new(cause.kind(), cause.to_string()),
+    }
+}
+
 /// The refusal to unpack something, for a reason of our own.
 pub(super) fn refused(name: &str, reason: impl Into<String>) -> io::Error {
     let cause = io::Error::new(io::ErrorKind::InvalidData, reason.into());

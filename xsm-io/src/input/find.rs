@@ -132,9 +132,16 @@ impl Finder<'_> {
         };
         let mut count = 0;
         for (name, kind) in listing.iter() {
-            let is_folder = kind.is_dir();
             let shown = text_of(name);
-            let reached = glob.after(level.reached, &shown);
+            let mut reached = glob.after(level.reached, &shown);
+            let mut is_folder = kind.is_dir();
+            // As in a shell, a step with a name follows a link. Those are few, so no circle is endless.
+            if kind.is_symlink()
+                && let by_name @ 1.. = glob.after_name(level.reached, &shown)
+                && level.path.join(name).is_dir()
+            {
+                (reached, is_folder) = (by_name, true);
+            }
             if reached == 0 || !is_folder && !glob.is_matched(reached) {
                 continue;
             }
@@ -230,14 +237,18 @@ impl Glob {
     }
 
     fn after(&self, reached: Steps, name: &str) -> Steps {
-        let mut next = reached & 1 << self.0.len();
-        for (index, step) in (self.0.iter().enumerate()).filter(|it| reached & 1 << it.0 != 0) {
-            next |= step
-                .as_ref()
-                .map_or(1, |it| 2 * Steps::from(it.matches(name)))
-                << index;
-        }
-        self.closed(next)
+        let takes_any = |index: usize| self.0.get(index).is_none_or(Option::is_none);
+        let staying = (0..=self.0.len()).filter(|&index| takes_any(index));
+        let staying = staying.fold(0, |steps: Steps, index| steps | 1 << index);
+        self.closed(reached & staying) | self.after_name(reached, name)
+    }
+
+    /// The same, by the steps that are patterns alone.
+    fn after_name(&self, reached: Steps, name: &str) -> Steps {
+        let matching = (self.0.iter().enumerate()).filter(|(index, step)| {
+            reached & 1 << index != 0 && step.as_ref().is_some_and(|it| it.matches(name))
+        });
+        self.closed(matching.fold(0, |steps, (index, _)| steps | 2 << index))
     }
 
     fn is_matched(&self, reached: Steps) -> bool {
@@ -258,7 +269,7 @@ impl Listing {
         for entry in fs::read_dir(folder)? {
             let (entry, start) = (entry?, names.len() as u32);
             let name = entry.file_name();
-            if !name.as_encoded_bytes().starts_with(b".") {
+            if !name.as_encoded_bytes().starts_with(b".") && !is_standard_output(&entry) {
                 names.extend_from_slice(name.as_encoded_bytes());
                 let end = u32::try_from(names.len()).map_err(io::Error::other)?;
                 entries.push((start..end, entry.file_type()?));
@@ -273,6 +284,27 @@ impl Listing {
             |range: &Range<u32>| os_text(&self.names[range.start as usize..range.end as usize]);
         self.entries.iter().map(move |it| (name(&it.0), it.1))
     }
+}
+
+/// With `> FILE` in a folder that is read, a query would be fed its own result, perhaps for ever.
+#[cfg(unix)]
+fn is_standard_output(entry: &fs::DirEntry) -> bool {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::{DirEntryExt, MetadataExt};
+
+    static OUTPUT: OnceLock<Option<fs::Metadata>> = OnceLock::new();
+    let output = OUTPUT.get_or_init(|| {
+        let file = File::from(io::stdout().as_fd().try_clone_to_owned().ok()?);
+        file.metadata().ok()
+    });
+    output.as_ref().is_some_and(|output| {
+        entry.ino() == output.ino() && entry.metadata().is_ok_and(|it| it.dev() == output.dev())
+    })
+}
+
+#[cfg(not(unix))]
+fn is_standard_output(_entry: &fs::DirEntry) -> bool {
+    false
 }
 
 /// Checking a name is several times as fast as mending it.

@@ -101,7 +101,7 @@ pub enum OnFault {
     Undo,
     /// The visit goes on. The visitor tries each input out first, and cannot undo reading one.
     Try,
-    /// The same, unless the input is one file that is named alone.
+    /// The same, unless the input is one file that is named alone, or a path leads to no file.
     TryAmongSeveral,
 }
 

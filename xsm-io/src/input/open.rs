@@ -111,7 +111,10 @@ pub(crate) struct Opener {
 impl Opener {
     pub(super) fn new(options: &Options) -> Self {
         Self {
-            chooser: Arc::default(),
+            chooser: Arc::new(Chooser {
+                takes_fragments: options.is_fragment(),
+                ..Chooser::default()
+            }),
             threads: options.get_threads(),
             on_fault: OnFault::Stop,
             is_lenient: options.is_lenient(),

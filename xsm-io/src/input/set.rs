@@ -157,6 +157,9 @@ impl Inputs {
             }
             Found::Stream(label) => opener.open_stream(label, bar, visitor),
             Found::Other(name) => opener.tell(Notice::Skipped(name), visitor),
+            Found::Unreadable(_, cause) if opener.on_fault == OnFault::TryAmongSeveral => {
+                Err(cause.into())
+            }
             Found::Unreadable(label, cause) => opener.settle(&label, Err(cause.into()), visitor),
         });
         // What was put off comes first, and so does its error.

@@ -64,9 +64,13 @@ fn tar(members: &[(&str, &[u8])]) -> Vec<u8> {
 }
 
 fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
+    zip_by(zip::CompressionMethod::DEFLATE, members)
+}
+
+fn zip_by(method: zip::CompressionMethod, members: &[(&str, &[u8])]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
     for (name, bytes) in members {
-        let options = zip::write::SimpleFileOptions::default();
+        let options = zip::write::SimpleFileOptions::default().compression_method(method);
         archive.start_file(*name, options).unwrap();
         archive.write_all(bytes).unwrap();
     }
@@ -75,9 +79,14 @@ fn zip(members: &[(&str, &[u8])]) -> Vec<u8> {
 
 /// The documents in a folder with this one file, end to end.
 fn read(name: &str, bytes: &[u8], threads: usize) -> Result<Vec<u8>> {
+    read_matching(None, name, bytes, threads)
+}
+
+fn read_matching(glob: Option<&str>, name: &str, bytes: &[u8], threads: usize) -> Result<Vec<u8>> {
     let (folder, mut all) = (tempfile::tempdir()?, Vec::new());
     fs::write(folder.path().join(name), bytes)?;
     let inputs = Inputs::new(&[folder.path().into()], &Options::new().threads(threads));
+    let inputs = glob.into_iter().try_fold(inputs, Inputs::include)?;
     inputs.for_each(&mut Teller::keeping(), &mut |_| Ok(()), &mut |input| {
         Ok(input.reader.read_to_end(&mut all).map(drop)?)
     })?;
@@ -113,6 +122,11 @@ fn a_damaged_file_gives_an_error_or_the_right_bytes() {
         ("in.xml.xz", xz(&first), &first),
         ("in.xml.zst", zstd(&first), &first),
         ("in.zip", zip(&members), &both),
+        (
+            "bzip2.zip",
+            zip_by(zip::CompressionMethod::BZIP2, &members),
+            &both,
+        ),
         ("in.tgz", gzip(&tar(&members)), &both),
         (
             "in.7z",
@@ -149,6 +163,73 @@ fn a_tar_fails_wherever_it_is_cut_before_its_end_mark() {
     }
     let twice = read("in.tar", &archive.repeat(2), 1).unwrap();
     assert_eq!(twice.len(), 2 * 604);
+}
+
+#[test]
+fn a_damaged_name_hides_no_member_of_a_zip() {
+    let archive = zip(&[("a.xml", b"<a/>"), ("b.xml", b"<b/>")]);
+    let name = archive.windows(5).rposition(|it| it == b"b.xml").unwrap();
+    for bit in 0..5 * 8 {
+        let mut flipped = archive.clone();
+        flipped[name + bit / 8] ^= 1 << (bit % 8);
+        assert!(
+            read_matching(Some("*.xml"), "in.zip", &flipped, 1).is_err(),
+            "{bit}"
+        );
+    }
+}
+
+#[test]
+fn a_zip_may_count_other_bytes_before_its_first_member() {
+    let mut marked = Cursor::new(Vec::new());
+    marked.write_all(b"PK00").unwrap();
+    let mut archive = zip::ZipWriter::new(marked);
+    let options = zip::write::SimpleFileOptions::default();
+    archive.start_file("a.xml", options).unwrap();
+    archive.write_all(b"<a/>").unwrap();
+    let archive = archive.finish().unwrap().into_inner();
+    assert_eq!(read("in.zip", &archive, 1).unwrap(), b"<a/>");
+}
+
+#[test]
+fn a_bad_block_is_not_hidden_by_a_member_that_is_passed_over() {
+    let filler = [b'x'; 512];
+    let archive = tar(&[
+        ("a.xml", b"<a/>"),
+        ("first.txt", &filler),
+        ("b.xml", b"<b/>"),
+        ("second.txt", &filler),
+        ("c.xml", b"<c/>"),
+    ]);
+    // Without the middle stream, the second text would stand in for the first.
+    let mut streams = [0..1536, 1536..3584, 3584..archive.len()].map(|it| bzip2(&archive[it]));
+    let read = |streams: &[Vec<u8>]| read_matching(Some("*.xml"), "in.tbz", &streams.concat(), 1);
+    assert_eq!(read(&streams).unwrap(), b"<a/><b/><c/>");
+    let (block_checksum, end) = (10, streams[1].len());
+    streams[1][block_checksum] ^= 1;
+    // The stream's checksum must agree, wherever in its last bytes that lies.
+    for bit in 0..5 * 8 {
+        let mut streams = streams.clone();
+        streams[1][end - 1 - bit / 8] ^= 1 << (bit % 8);
+        assert!(read(&streams).is_err(), "{bit}");
+    }
+}
+
+#[test]
+fn the_holes_of_a_sparse_member_are_not_read() {
+    let mut header = tar::Header::new_gnu();
+    header.set_entry_type(tar::EntryType::GNUSparse);
+    header.set_size(512);
+    let gnu = header.as_gnu_mut().unwrap();
+    gnu.set_real_size((1 << 50) + 512);
+    gnu.sparse[0].set_offset(1 << 50);
+    gnu.sparse[0].set_length(512);
+    let mut archive = tar::Builder::new(Vec::new());
+    archive
+        .append_data(&mut header, "disk", &[1; 512][..])
+        .unwrap();
+    let archive = [archive.into_inner().unwrap(), tar(&[("a.xml", b"<a/>")])].concat();
+    assert_eq!(read("in.tar", &archive, 1).unwrap(), b"<a/>");
 }
 
 #[test]

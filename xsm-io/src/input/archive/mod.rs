@@ -15,7 +15,7 @@ use super::entry::{Content, Label};
 use super::fault::{Flow, Named, Stop, unreadable};
 use super::open::{Bytes, Turn};
 use super::stored::{SMALL_BYTES, read_small};
-use super::{Entry, Opener, Stored, Visitor};
+use super::{Entry, Opener, Stored, Visitor, extension};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Archive {
@@ -34,8 +34,11 @@ impl Archive {
             _ if tar_mark.starts_with(b"ustar\0") || tar_mark.starts_with(b"ustar  \0") => {
                 Some(Self::Tar)
             }
+            _ if choose::starts_as_xml(start) => None,
             // The oldest form has no mark.
-            _ if !choose::starts_as_xml(start) && choose::is_tar(name.as_ref()) => Some(Self::Tar),
+            _ if choose::is_tar(name.as_ref()) => Some(Self::Tar),
+            // A zip is read from its end, and may start with a program or the mark of a volume.
+            _ if extension(name) == "zip" => Some(Self::Zip),
             _ => None,
         }
     }
@@ -73,12 +76,12 @@ impl<'a> Members<'a> {
             Archive::Zip => self.read_zip(self.opener.stored(bytes)?),
             Archive::SevenZip => self.read_7z(self.opener.stored(bytes)?),
         };
+        let (opener, is_partial) = (self.opener, self.count > 0);
         match flow {
-            Err(Stop::Fault(error)) if self.count > 0 => {
-                (self
-                    .opener
-                    .leave_out(self.archive, error, true, self.visitor))
-                .map_err(Stop::Fatal)
+            // Whatever its name, an archive may have had members that `--include` asks for.
+            Err(Stop::Fault(error)) if is_partial || self.archive.choice == Choice::Excluded => {
+                let left_out = opener.leave_out(self.archive, error, is_partial, self.visitor);
+                left_out.map_err(Stop::Fatal)
             }
             Ok(()) if self.count == 0 && self.archive.choice == Choice::Named => {
                 let cause = io::Error::other("the archive holds no file");

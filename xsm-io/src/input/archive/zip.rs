@@ -15,16 +15,18 @@ use crate::input::{Entry, Stored};
 const MEMBER: &[u8] = b"PK\x03\x04";
 const ENTRY: &[u8] = b"PK\x01\x02";
 const END: &[u8] = b"PK\x05\x06";
-/// The lengths of a directory's entry and of its end, without their names and comments.
+/// The lengths of a member's header, a directory's entry and its end, without names and comments.
+const MEMBER_BYTES: usize = 30;
 const ENTRY_BYTES: usize = 46;
 const END_BYTES: usize = 22;
 /// More than the end of a directory takes, with the longest comment.
 const TAIL_BYTES: u64 = 128 << 10;
 
-const METHODS: [CompressionMethod; 3] = [
+const METHODS: [CompressionMethod; 4] = [
     CompressionMethod::STORE,
     CompressionMethod::DEFLATE,
     CompressionMethod::DEFLATE64,
+    CompressionMethod::BZIP2,
 ];
 
 /// A member of a zip.
@@ -44,7 +46,7 @@ impl Zipped {
             .map_err(unopened)?
             .compression();
         if !METHODS.contains(&method) {
-            let reason = "its method of compression is not Deflate; extract it first";
+            let reason = "its method of compression is not Deflate or bzip2; extract it first";
             return Err(refused(name, reason).into());
         }
         let mut archive = self.archive.clone();
@@ -59,11 +61,15 @@ impl Zipped {
 impl Members<'_> {
     pub(super) fn read_zip(&mut self, stored: Stored) -> Flow {
         let name = &self.archive.name;
-        let archive = open(stored).map_err(|cause| unreadable("unpack", name, cause))?;
+        let archive = open(stored.clone()).map_err(|cause| unreadable("unpack", name, cause))?;
         for index in 0..archive.len() {
             let about = archive
                 .by_index_data(index)
                 .map_err(|it| refused(name, it.to_string()))?;
+            if is_renamed(&stored, about.header_start(), about.name_raw()) {
+                let reason = "a member has two different names: it is damaged";
+                return Err(refused(name, reason).into());
+            }
             if about.is_dir() && about.size() == 0 {
                 continue;
             }
@@ -84,6 +90,18 @@ impl Members<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the header of the member at `start` contradicts the name in the directory. No checksum
+/// covers that name, and it decides whether the member is read.
+fn is_renamed(file: &Stored, start: u64, name: &[u8]) -> bool {
+    let mut header = vec![0; MEMBER_BYTES + name.len()];
+    let is_whole = (file.read_at(&mut header, start)).is_ok_and(|read| read == header.len());
+    let (length, own) = ([header[26], header[27]], &header[MEMBER_BYTES..]);
+    // Programs differ in how they write other characters, and the marks between folders.
+    let is_comparable = usize::from(u16::from_le_bytes(length)) == name.len() && own.is_ascii();
+    let differs = |(a, b): (&u8, &u8)| a != b && !(b"/\\".contains(a) && b"/\\".contains(b));
+    is_whole && is_comparable && header.starts_with(MEMBER) && own.iter().zip(name).any(differs)
 }
 
 /// Opens an archive, unless some of its members would be passed over.

@@ -10,7 +10,7 @@ use std::thread;
 use xsm_runtime::scan::WINDOW;
 
 use super::Take;
-use crate::input::fault::Flow;
+use crate::input::fault::{Flow, again};
 use crate::input::open::{Bytes, Left};
 
 /// How many windows may pile up for each thread, and in all.
@@ -81,11 +81,8 @@ impl Read for Ahead {
                 }
             }
         }
-        match &mut self.failure {
-            Some(failure) if length == 0 => {
-                let again = io::Error::new(failure.kind(), failure.to_string());
-                Err(std::mem::replace(failure, again))
-            }
+        match &self.failure {
+            Some(failure) if length == 0 => Err(again(failure)),
             _ => Ok(length),
         }
     }

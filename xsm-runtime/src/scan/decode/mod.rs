@@ -311,7 +311,7 @@ impl Decoder {
             | [0x28, 0xB5, 0x2F, 0xFD, ..]
             | [0xFD, b'7', b'z', b'X', ..] => {
                 return Err(malformed(
-                    "the input is compressed (gzip, zip, zstd or xz); unpack it, or give the file its usual extension",
+                    "the input is compressed (gzip, zip, zstd or xz); unpack it first",
                 ));
             }
             [0xFF, 0xFE, 0, 0, ..]
