@@ -124,7 +124,7 @@ impl Write for OutputFile {
 }
 
 /// Standard output without the line buffering of `Stdout`, which would split every write.
-fn standard_output() -> io::Result<File> {
+pub(crate) fn standard_output() -> io::Result<File> {
     #[cfg(unix)]
     let handle = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
     #[cfg(windows)]

@@ -289,14 +289,10 @@ impl Listing {
 /// With `> FILE` in a folder that is read, a query would be fed its own result, perhaps for ever.
 #[cfg(unix)]
 fn is_standard_output(entry: &fs::DirEntry) -> bool {
-    use std::os::fd::AsFd;
     use std::os::unix::fs::{DirEntryExt, MetadataExt};
 
     static OUTPUT: OnceLock<Option<fs::Metadata>> = OnceLock::new();
-    let output = OUTPUT.get_or_init(|| {
-        let file = File::from(io::stdout().as_fd().try_clone_to_owned().ok()?);
-        file.metadata().ok()
-    });
+    let output = OUTPUT.get_or_init(|| crate::output::standard_output().ok()?.metadata().ok());
     output.as_ref().is_some_and(|output| {
         entry.ino() == output.ino() && entry.metadata().is_ok_and(|it| it.dev() == output.dev())
     })
