@@ -139,3 +139,19 @@ fn files_may_import_each_other() {
         ],
     );
 }
+
+#[test]
+fn long_names_may_differ_only_in_the_middle() {
+    for half in ["a".repeat(9), "a".repeat(200)] {
+        let [known, other] = ["1", "2"].map(|middle| format!("{half}{middle}{half}"));
+        let any =
+            root("<x:sequence><x:any processContents='lax' maxOccurs='unbounded'/></x:sequence>");
+        let grammar = schema(&format!("{any}<x:element name='{known}' type='x:int'/>"));
+        let children = format!("<{other}>x</{other}><{known}>1</{known}>").repeat(2);
+        let wrong = format!("<r>{children}<{other}><{known}>x</{known}></{other}></r>");
+        check(
+            &grammar,
+            &[(&format!("<r>{children}</r>"), ""), (&wrong, "xs:int")],
+        );
+    }
+}

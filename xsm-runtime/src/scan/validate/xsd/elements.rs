@@ -32,11 +32,12 @@ impl XsdChecker {
     #[inline(always)]
     pub(super) fn open(&mut self, pass: &Pass<'_>, at: usize) -> usize {
         let child = self.step(pass, at);
-        let Child::Usual(id, kind) = child else {
-            return self.general_open(pass, at, child);
+        let (id, kind) = match child {
+            Child::Usual(id, kind) => (Some(id as ElementId), kind as TypeId),
+            Child::Lax => (None, ANY_TYPE),
+            _ => return self.general_open(pass, at, child),
         };
-        let (tape, id, kind) = (pass.tape, id as ElementId, kind as TypeId);
-        let plan = &pass.plans[kind];
+        let (tape, plan) = (pass.tape, &pass.plans[kind]);
         let attributes =
             tape.tokens[at].attributes as usize..tape.tokens[at + 1].attributes as usize;
         let is_special =
@@ -47,13 +48,14 @@ impl XsdChecker {
         if !attributes.is_empty() || plan.required > 0 || plan.minds_absence {
             self.attributes(pass, at, kind);
         }
-        if matches!(plan.mode, Mode::Text | Mode::Value)
+        let is_free = plan.mode == Mode::Text || kind == ANY_TYPE;
+        if (is_free || plan.mode == Mode::Value)
             && let Some(text) = only_text(tape, at)
-            && (plan.mode == Mode::Text || self.is_plainly_valid(pass, at, plan.value, text))
+            && (is_free || self.is_plainly_valid(pass, at, plan.value, text))
         {
             return at + 3;
         }
-        self.enter(pass, at, Some(id), kind, plan.mode);
+        self.enter(pass, at, id, kind, plan.mode);
         at + 1
     }
 

@@ -45,22 +45,25 @@ impl Key {
         }
     }
 
+    /// Its place among the recent answers.
     #[inline(always)]
-    fn hash(&self, name: &[u8]) -> u64 {
-        let mut ends = self.ends[0] ^ self.ends[1].rotate_left(29);
-        if name.len() > SHORT {
-            ends ^= FixedState::default().hash_one(name);
-        }
+    fn slot(&self) -> usize {
+        let ends = self.ends[0] ^ self.ends[1].rotate_left(29);
         let mixed = ends.wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        (mixed ^ mixed >> 32 ^ self.context)
-            .wrapping_mul(0xD6E8_FEB8_6659_FD93)
-            .rotate_left(RECENT_BITS)
+        let hash = (mixed ^ mixed >> 32 ^ self.context).wrapping_mul(0xD6E8_FEB8_6659_FD93);
+        (hash >> (u64::BITS - RECENT_BITS)) as usize
+    }
+
+    fn hash(&self, name: &[u8]) -> u64 {
+        FixedState::default().hash_one((self.context, name))
     }
 }
 
 pub(super) struct Memo<T> {
-    /// The last answer for each few bits of a hash, if its name is short. Reading it takes one load.
+    /// The last answer for each few bits of a hash. Reading it takes one load.
     recent: Box<[(Key, T)]>,
+    /// The name of each of those that is not all in its key.
+    long_names: Box<[Vec<u8>]>,
     all: HashTable<(Key, T, Box<[u8]>)>,
 }
 
@@ -70,25 +73,33 @@ impl<T: Copy + Default> Memo<T> {
         let unused = (Key::new(0, 0, &[]), T::default());
         Self {
             recent: vec![unused; 1 << RECENT_BITS].into(),
+            long_names: vec![Vec::new(); 1 << RECENT_BITS].into(),
             all: HashTable::new(),
         }
     }
 
     #[inline(always)]
     pub fn get(&mut self, key: Key, name: &[u8], find: impl FnOnce() -> T) -> &T {
-        let hash = key.hash(name);
-        let slot = hash as usize % (1 << RECENT_BITS);
-        if self.recent[slot].0 != key || name.len() > SHORT {
-            self.recent[slot] = (key, self.recall(key, hash, name, find));
+        let slot = key.slot();
+        if self.recent[slot].0 != key || name.len() > SHORT && self.long_names[slot] != name {
+            self.recall(key, name, find);
         }
         &self.recent[slot].1
     }
 
+    /// Makes an answer a recent one.
     #[inline(never)]
-    fn recall(&mut self, key: Key, hash: u64, name: &[u8], find: impl FnOnce() -> T) -> T {
-        match self.all.find(hash, |it| it.0 == key && *it.2 == *name) {
+    fn recall(&mut self, key: Key, name: &[u8], find: impl FnOnce() -> T) {
+        let known = self
+            .all
+            .find(key.hash(name), |it| it.0 == key && *it.2 == *name);
+        let answer = match known {
             Some(entry) => entry.1,
             None => self.learn(key, name, find()),
+        };
+        self.recent[key.slot()] = (key, answer);
+        if (SHORT + 1..=LONGEST_NAME).contains(&name.len()) {
+            name.clone_into(&mut self.long_names[key.slot()]);
         }
     }
 
