@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
-use xsm_io::{failed, usage_error};
+use xsm_io::{failed, say, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::scan::validate::Catalog;
 use xsm_runtime::{Error, ErrorKind, Result};
@@ -204,6 +204,21 @@ pub fn load_schema(file: Option<&Path>, catalog: &Arc<Catalog>) -> Result<Option
     schema
         .transpose()
         .map_err(|error| usage_error(error.to_string()))
+}
+
+/// A wildcard may let elements of a missing namespace pass unchecked, so the user must hear of it.
+pub fn warnings_of(schema: &Schema) -> impl Iterator<Item = String> {
+    (schema.unmet_imports().iter()).map(|it| format!("an unused import is left out: {it}"))
+}
+
+pub fn warn_of(schema: Option<&Schema>, is_quiet: bool) {
+    for warning in schema
+        .filter(|_| !is_quiet)
+        .into_iter()
+        .flat_map(warnings_of)
+    {
+        say(format_args!("warning: {warning}"));
+    }
 }
 
 pub fn read_catalog(files: &[PathBuf]) -> Result<Arc<Catalog>> {

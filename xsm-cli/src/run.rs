@@ -4,7 +4,7 @@ use xsm_compiler::CompileOptions;
 use xsm_io::command::{self, Program, RunArguments};
 use xsm_runtime::Result;
 
-use crate::query::QueryArguments;
+use crate::query::{QueryArguments, warn_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,6 +26,7 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         nesting: arguments.run.input.nesting_limit(),
         ..CompileOptions::default()
     })?;
+    warn_of(query.schema.as_deref(), arguments.run.input.quiet);
     let program = Program {
         name: &query.name,
         variables: &query.variables(),

@@ -8,7 +8,7 @@ use xsm_runtime::Result;
 use xsm_shred::LoadArguments;
 use xsm_tables::{Loader, Paths};
 
-use crate::query::{load_schema, read_catalog};
+use crate::query::{load_schema, read_catalog, warn_of};
 use crate::source::{holds_rules, read_rules};
 
 #[derive(clap::Args)]
@@ -53,6 +53,7 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
         arguments.schema.as_deref(),
         &read_catalog(&arguments.catalog)?,
     )?;
+    warn_of(schema.as_ref(), arguments.load.input.quiet);
     let grammar = schema.as_ref().map(Schema::grammar).cloned();
     if let (Some(file), false) = (&arguments.rules, arguments.auto || arguments.by_paths) {
         let rules = read_rules(file, arguments.any_namespace)?;

@@ -15,7 +15,7 @@ use xsm_runtime::Result;
 
 use self::cache::Cache;
 use self::project::Project;
-use crate::query::{CompileArguments, Query};
+use crate::query::{CompileArguments, Query, warn_of};
 
 #[derive(clap::Args)]
 #[command(mut_arg("file", |file| {
@@ -45,8 +45,15 @@ pub struct Arguments {
 
 pub fn build(arguments: &Arguments) -> Result<()> {
     let project = match (arguments.query.rules()?, arguments.outputs.as_deref()) {
-        (Some((rules, schema)), outputs) => loader::project(&rules, schema.as_ref(), outputs)?,
-        (None, None) => query_project(&arguments.query.compile()?)?,
+        (Some((rules, schema)), outputs) => {
+            warn_of(schema.as_ref(), arguments.quiet);
+            loader::project(&rules, schema.as_ref(), outputs)?
+        }
+        (None, None) => {
+            let query = arguments.query.compile()?;
+            warn_of(query.schema.as_deref(), arguments.quiet);
+            query_project(&query)?
+        }
         (None, Some(_)) => return Err(usage_error("--outputs is for RULES.toml, not for a query")),
     };
     if let Some(folder) = &arguments.emit_project {

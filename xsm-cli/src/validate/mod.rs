@@ -5,10 +5,10 @@ mod hints;
 
 use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use xsm_io::command::{InputArguments, cores, size};
-use xsm_io::{Input, Notice, OnFault, OutputFile, Teller, Visitor};
+use xsm_io::{Input, Notice, OnFault, OutputFile, Teller, Visitor, extension, is_packed};
 use xsm_runtime::drive::Driver;
 use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::Options;
@@ -17,7 +17,7 @@ use xsm_runtime::{Error, ErrorKind, Result};
 
 use self::faults::{Faults, Format, Idle};
 use self::hints::Hints;
-use crate::query::{load_schema, read_catalog};
+use crate::query::{load_schema, read_catalog, warn_of};
 
 #[derive(clap::Args)]
 #[command(mut_arg("validate", |it| it.hide(true)), mut_arg("keep_going", |it| it.hide(true)))]
@@ -47,6 +47,7 @@ pub struct Arguments {
 pub fn validate(arguments: &Arguments) -> Result<()> {
     let catalog = read_catalog(&arguments.catalog)?;
     let schema = load_schema(arguments.schema.as_deref(), &catalog)?;
+    warn_of(schema.as_ref(), arguments.input.quiet);
     let grammar = schema.map(|schema| schema.grammar().clone());
     grammar.iter().try_for_each(Grammar::prepare)?;
     let threads = arguments.threads.map_or_else(cores, NonZeroUsize::get);
@@ -124,7 +125,7 @@ impl Run<'_> {
             true => input.read_into(&mut driver, machine, out),
             false => driver.read(machine, &mut head.chain(input.reader), out),
         };
-        for warning in driver.take_warnings() {
+        for warning in self.hints.warnings.drain(..).chain(driver.take_warnings()) {
             self.teller
                 .tell(Notice::Warning(format!("{name}: {warning}")));
         }
@@ -172,10 +173,22 @@ impl Visitor for Run<'_> {
     }
 
     fn hear(&mut self, notice: Notice) -> Result<()> {
-        if let Notice::Fault { name, error, .. } = notice {
-            return self.list(&name, vec![error]);
+        match notice {
+            Notice::Fault { name, error, .. } => self.list(&name, vec![error]),
+            // An export that failed must not pass with the rest of its folder.
+            Notice::Skipped(name) if is_called_xml(name.as_ref()) => {
+                let message = "the file is empty, or is not an XML document";
+                self.list(&name, vec![Error::new(ErrorKind::Input, message)])
+            }
+            other => {
+                self.teller.tell(other);
+                Ok(())
+            }
         }
-        self.teller.tell(notice);
-        Ok(())
     }
+}
+
+fn is_called_xml(name: &Path) -> bool {
+    let unpacked = name.file_stem().filter(|_| is_packed(name));
+    extension(unpacked.map_or(name, Path::new)) == "xml"
 }

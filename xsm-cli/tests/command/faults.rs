@@ -143,6 +143,116 @@ fn a_remote_import_is_found_among_local_files() {
     }
 }
 
+/// A schema for a namespace.
+fn schema(namespace: &str, content: &str) -> String {
+    format!(
+        "<schema xmlns='http://www.w3.org/2001/XMLSchema' xmlns:u='urn:u' targetNamespace='{namespace}'>{content}</schema>"
+    )
+}
+
+const NUMBER: &str = "<element name='r' type='int'/>";
+
+#[test]
+fn a_missing_import_that_nothing_uses_is_a_warning() {
+    let folder = Folder::new();
+    folder.write("a.xml", "<r xmlns='urn:m'>1</r>");
+    for address in ["http://example.invalid/u.xsd", "lib/u.xsd"] {
+        let import = format!("<import namespace='urn:u' schemaLocation='{address}'/>");
+        folder.write("m.xsd", schema("urn:m", &(import + NUMBER)));
+        let warning = || mentions(&["warning: an unused import", "u.xsd"]);
+        validate(&folder, &["--schema=m.xsd", "a.xml"])
+            .success()
+            .stderr(warning());
+        validate(&folder, &["--schema=m.xsd", "a.xml", "-q"])
+            .success()
+            .stderr("");
+        let run = folder.run("1", &["a.xml", "--schema=m.xsd", "--validate"]);
+        run.success().stderr(warning());
+    }
+}
+
+#[test]
+fn a_file_of_the_same_name_is_only_a_guess() {
+    let folder = Folder::new();
+    folder.write("a.xml", "<r xmlns='urn:u'>x</r>");
+    let run = || validate(&folder, &["--schema=s/m.xsd", "a.xml"]);
+    let include = "<include schemaLocation='http://example.invalid/m.xsd'/>";
+    folder.write("s/m.xsd", schema("urn:u", include));
+    run().code(2).stderr(contains("m.xsd is another schema"));
+    folder.write("example.invalid/m.xsd", schema("urn:u", NUMBER));
+    run().code(1).stdout(contains("xs:int"));
+
+    let import = "<import namespace='urn:u' schemaLocation='http://example.invalid/v2/o.xsd'/>";
+    folder.write("s/m.xsd", schema("urn:m", import));
+    folder.write("s/o.xsd", schema("urn:other", ""));
+    folder.write("s/renamed.xsd", schema("urn:u", NUMBER));
+    run().code(1).stdout(contains("xs:int"));
+}
+
+#[test]
+fn the_hints_that_are_local_count() {
+    let folder = Folder::new();
+    folder.write("u.xsd", schema("urn:u", NUMBER));
+    folder.write(
+        "m.xsd",
+        schema(
+            "urn:m",
+            "<import namespace='urn:u' schemaLocation='u.xsd'/>",
+        ),
+    );
+    folder.write("z.xsd", schema("urn:z", ""));
+    let run = |hints: &str| {
+        folder.write(
+            "a.xml",
+            format!("<r xmlns='urn:u' {XSI} xsi:schemaLocation='{hints}'>1</r>"),
+        );
+        validate(&folder, &["a.xml"])
+    };
+    for hints in [
+        "urn:u http://example.invalid/far.xsd urn:m m.xsd",
+        r"urn:u C:\Users\someone\u.xsd",
+        "urn:u file:///C:/someone/u.xsd",
+    ] {
+        run(hints).success().stderr("");
+    }
+    run("urn:z http://example.invalid/far.xsd urn:m m.xsd")
+        .success()
+        .stderr(contains("far.xsd is left out"));
+    run("urn:u http://example.invalid/far.xsd urn:z z.xsd")
+        .code(2)
+        .stdout(contains("far.xsd"));
+}
+
+#[test]
+fn a_dtd_that_cannot_be_used_gives_no_verdict() {
+    let folder = Folder::new();
+    folder.write("broken.dtd", "<!ELEMENT r (");
+    for (document, status) in [
+        ("<!DOCTYPE r SYSTEM 'absent.dtd'><r/>", 2),
+        ("<!DOCTYPE r SYSTEM 'broken.dtd'><r/>", 2),
+        ("<!DOCTYPE r [<!ELEMENT r (]><r/>", 1),
+        ("<!DOCTYPE r [<!ELEMENT r ANY><!ELEMENT r ANY>]><r/>", 1),
+        ("<!DOCTYPE r [<!ELEMENT r ANY>]>", 1),
+        ("", 1),
+    ] {
+        folder.write("a.xml", document);
+        validate(&folder, &["a.xml"]).code(status);
+    }
+}
+
+#[test]
+fn an_empty_file_in_a_folder_is_a_fault() {
+    let folder = with_orders();
+    folder.write("in/a.xml", orders([1]));
+    folder.write("in/notes.txt", "to do");
+    validate(&folder, &["--schema=o.xsd", "in"]).success();
+    folder.write("in/b.xml", "");
+    folder.write("in/c.XML", "Access denied");
+    validate(&folder, &["--schema=o.xsd", "in"])
+        .code(1)
+        .stdout(mentions(&["b.xml:1:1: ", "c.XML:1:1: "]));
+}
+
 #[test]
 fn threads_share_the_keys() {
     const COUNT: usize = 20_000;

@@ -23,6 +23,8 @@ pub(super) fn load(path: &Path, options: &Options) -> Result<Schema, QueryError>
     Ok(Schema {
         model: Builder::model(&dtd),
         documents: Vec::new(),
+        namespaces: Vec::new(),
+        unmet_imports: Vec::new(),
         grammar: Grammar::dtd(&flatten(&dtd)),
         files: [path]
             .into_iter()

@@ -36,6 +36,8 @@ pub struct Schema {
     /// What generated code carries of an XSD.
     documents: Vec<XsdFile>,
     grammar: Grammar,
+    namespaces: Vec<String>,
+    unmet_imports: Vec<String>,
 }
 
 impl Schema {
@@ -44,10 +46,17 @@ impl Schema {
     /// An error has no place in the query. Its message names the file and the line.
     pub fn load(path: &Path) -> Result<Self, QueryError> {
         // Vector code is slow in an unoptimized macro.
-        Self::read(&[path.to_owned()], &Arc::default(), Tier::GENERAL)
+        let schema = Self::read(&[path.to_owned()], &Arc::default(), Tier::GENERAL)?;
+        // A macro has no way to warn.
+        match schema.unmet_imports.first() {
+            Some(message) => Err(bad_schema(message)),
+            None => Ok(schema),
+        }
     }
 
     /// The same with a catalog, for a DTD or for an XSD that may have several main files.
+    ///
+    /// It does without [imports that are missing and unused](Self::unmet_imports).
     pub fn load_all(paths: &[PathBuf], catalog: &Arc<Catalog>) -> Result<Self, QueryError> {
         Self::read(paths, catalog, Tier::fastest())
     }
@@ -72,6 +81,16 @@ impl Schema {
     /// Every file that was read, the main one first.
     pub fn files(&self) -> &[PathBuf] {
         &self.files
+    }
+
+    /// Whether one of its files is for this namespace.
+    pub fn has_namespace(&self, namespace: &str) -> bool {
+        self.namespaces.iter().any(|it| it == namespace)
+    }
+
+    /// What is wrong with each import that leads to no file, though nothing refers to what it has.
+    pub fn unmet_imports(&self) -> &[String] {
+        &self.unmet_imports
     }
 }
 

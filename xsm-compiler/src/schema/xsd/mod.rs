@@ -2,6 +2,7 @@
 
 mod files;
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -20,9 +21,20 @@ pub(super) fn load(mains: &[PathBuf], catalog: &Catalog, tier: Tier) -> Result<S
         files,
         paths,
         mains,
+        unmet,
         ..
     } = Files::read(mains, catalog, tier)?;
     let source = xsd::Model::read(&files, mains).map_err(bad_schema)?;
+    // The standard lets an import fail, and published schemas have some that nothing uses.
+    let lacking: HashSet<_> = source
+        .lacking
+        .iter()
+        .map(|&it| source.symbols.text(it))
+        .collect();
+    if let Some(needed) = unmet.iter().find(|it| lacking.contains(&*it.namespace)) {
+        return Err(needed.error.clone());
+    }
+    let namespaces = files.iter().map(|it| it.namespace().to_owned()).collect();
     let documents = files.into_iter().zip(&paths).map(|(file, path)| XsdFile {
         name: path.file_name().unwrap_or_default().display().to_string(),
         text: file.markup,
@@ -35,6 +47,8 @@ pub(super) fn load(mains: &[PathBuf], catalog: &Catalog, tier: Tier) -> Result<S
         },
         documents: documents.collect(),
         files: paths,
+        namespaces,
+        unmet_imports: unmet.into_iter().map(|it| it.error.message).collect(),
         grammar: Grammar::of_model(Arc::new(source)),
     })
 }

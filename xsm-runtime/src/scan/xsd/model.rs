@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::automaton::Occurs;
-use super::names::{Name, Symbols};
+use super::names::{Name, Symbol, Symbols};
 use super::path::Path;
 use super::pattern::Pattern;
 use super::simple::{Simple, Variety};
@@ -218,6 +218,8 @@ pub struct Model {
     pub particles: Vec<Particle>,
     /// Whether a construct of XSD 1.1 changes its types in ways that the model does not show.
     pub is_opaque: bool,
+    /// The namespace of each reference to one that is imported with no file.
+    pub lacking: Vec<Symbol>,
     pub(in crate::scan) constraints: Vec<Constraint>,
     pub(in crate::scan) global_elements: HashMap<Name, ElementId>,
     pub(in crate::scan) global_attributes: HashMap<Name, Attribute>,

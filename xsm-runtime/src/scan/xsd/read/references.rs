@@ -68,6 +68,7 @@ impl<'a> Reader<'a> {
                 &format!("`{local}` is in {place}, which this file does not import"),
             );
         } else if self.is_unread(name.namespace) {
+            self.model.lacking.push(name.namespace);
             let advice = "which is imported with no file; add a `schemaLocation`, or use --catalog";
             self.refuse(user, &format!("{missing}, {advice}"));
         } else if [XML, XSD].contains(&name.namespace) || !shapes_elements(user, space) {
