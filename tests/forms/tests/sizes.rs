@@ -172,6 +172,45 @@ fn nested_loops() {
 }
 
 #[test]
+fn past_the_budget_a_query_gives_what_its_network_does() {
+    let mut seed = 1_u64;
+    let mut below = |bound: u64| {
+        seed = seed.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        (seed >> 33) % bound
+    };
+    let (mut xml, mut open) = (String::from("<r>"), Vec::new());
+    for _ in 0..600 {
+        let name = ["b".to_owned(), format!("c{}", below(12))][below(3).min(1) as usize].clone();
+        xml += &format!("<{name}>{}", below(2));
+        open.push(name);
+        while below(2) == 0
+            && let Some(name) = open.pop()
+        {
+            xml += &format!("</{name}>");
+        }
+    }
+    xml.extend(open.iter().rev().map(|name| format!("</{name}>")));
+    xml += "</r>";
+    for path in [
+        "count(//cN[b = '1'])",
+        "//cN/b/string()",
+        "(//cN[b])[2]/b/text()",
+    ] {
+        let query =
+            joined(12, |n| path.replace('N', &n.to_string())) + ", //b[c0], //c1[b], //c2[b]";
+        let [smart, none] = [Compose::Smart, Compose::None].map(|how| compile(&query, how));
+        for chunk in [7, xml.len()] {
+            let input = Input { xml: &xml, chunk };
+            assert_eq!(
+                input.interpret(&smart).unwrap(),
+                input.interpret(&none).unwrap(),
+                "{path}"
+            );
+        }
+    }
+}
+
+#[test]
 fn past_the_budget_a_query_still_streams() {
     let paths = joined(12, |n| format!("count(//c{n}[b = '1'])"));
     let compiled = compile(&paths, Compose::Smart);

@@ -3,9 +3,10 @@
 //! A network spends most of its time passing tokens between machines. `smart` does that once, at
 //! build time, and `naive` is the plain product that it is measured against. A product can have
 //! exponentially many states, so each has a budget. Past it, the scopes that fit are composed alone
-//! and stay joined by their buffers: a large query runs more slowly, but still compiles and
-//! streams.
+//! and stay joined by their buffers, as do the paths that lead to them. `gates` then keeps a token
+//! from those that wait, so a large query still compiles and streams, and not much more slowly.
 
+mod gates;
 mod naive;
 mod smart;
 mod symbolic;
@@ -16,7 +17,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use crate::core::with_stack;
-use crate::machine::{Data, Machine, Program};
+use crate::machine::{Action, Condition, Data, Machine, Program, Source, visit};
 use crate::network::Network;
 
 /// How the machines of a network are joined.
@@ -48,11 +49,14 @@ impl FromStr for Compose {
 pub fn compose(network: &Network, how: Compose) -> Program {
     let program = &network.program;
     let mut data = program.data.clone();
-    let machines = match how {
+    let mut machines = match how {
         Compose::Smart => within_budget(network, 0..program.machines.len(), &mut data),
         Compose::Naive => naive::compose(&program.machines),
         Compose::None => program.machines.clone(),
     };
+    if how == Compose::Smart && machines.len() > 1 {
+        gates::add_gates(&mut machines, Arc::make_mut(&mut data));
+    }
     Program::new(machines, program.inboxes, data)
 }
 
@@ -62,12 +66,27 @@ fn within_budget(network: &Network, range: Range<usize>, data: &mut Arc<Data>) -
         return vec![machine];
     }
     let mut machines = Vec::new();
-    let mut next = range.start;
+    // The document's own scope is all but the first machine, and would fail again.
+    let part_at = |start: usize| {
+        let is_inner = |part: &&Range<usize>| part.start == start && part.end < range.end;
+        network.parts.iter().find(is_inner)
+    };
+    let is_path =
+        |&at: &usize| part_at(at).is_none() && only_passes_on(&network.program.machines[at]);
+    let paths = range.start..range.start + range.clone().take_while(is_path).count();
+    let is_worth_it = paths.len() > 1 && paths != range;
+    machines.extend(
+        is_worth_it
+            .then(|| smart::compose(network, paths.clone(), data))
+            .flatten(),
+    );
+    let mut next = if machines.is_empty() {
+        range.start
+    } else {
+        paths.end
+    };
     while next < range.end {
-        // The document's own scope is all but the first machine, and would fail again.
-        let is_inner =
-            |part: &&Range<usize>| part.start == next && **part != range && part.end < range.end;
-        match network.parts.iter().find(is_inner) {
+        match part_at(next) {
             Some(part) => {
                 machines.extend(with_stack(|| within_budget(network, part.clone(), data)));
                 next = part.end;
@@ -79,4 +98,22 @@ fn within_budget(network: &Network, range: Range<usize>, data: &mut Arc<Data>) -
         }
     }
     machines
+}
+
+/// Whether a machine only follows the input, and tells others of it.
+fn only_passes_on(machine: &Machine) -> bool {
+    let mut passes = true;
+    for transition in machine.states.iter().flat_map(|state| &state.transitions) {
+        passes &= !matches!(transition.source, Source::Store(_));
+        visit(&transition.actions, &mut |action| {
+            passes &= match action {
+                Action::If { condition, .. } => !matches!(condition, Condition::Holds(..)),
+                _ => matches!(
+                    action,
+                    Action::Goto(_) | Action::Send { .. } | Action::Update(..)
+                ),
+            };
+        });
+    }
+    passes
 }

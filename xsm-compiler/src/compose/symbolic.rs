@@ -243,6 +243,9 @@ impl<'a> Execution<'a> {
         let mut running = vec![false; self.range.len()];
         for producer in self.range.clone().rev() {
             let needs = |consumer: &MachineId| {
+                if !self.range.contains(&consumer.0) {
+                    return true;
+                }
                 let index = consumer.0 - self.range.start;
                 let needs = self.network.links[consumer.0].needs.as_ref();
                 let is_needed = |needs: &Vec<Vec<MachineId>>| {

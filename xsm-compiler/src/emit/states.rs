@@ -129,7 +129,7 @@ impl Emitter<'_> {
 
     /// Writes the methods that read inboxes and stores, and gives the call that runs them all.
     fn buffer_readers(&mut self) -> TokenStream {
-        let mut names = Vec::new();
+        let mut calls = Vec::new();
         for (index, machine) in self.program.machines.iter().enumerate() {
             let arms =
                 machine
@@ -153,10 +153,12 @@ impl Emitter<'_> {
                 }
             };
             self.methods.push(step_method(&name, &body));
-            names.push(name);
+            let inbox = machine.only_inbox().map(|inbox| number(inbox.0));
+            let unless_empty = inbox.map(|inbox| quote!(if self.inboxes[#inbox] != 0));
+            calls.push(quote!(#unless_empty { self.#name(tape, at, ports)?; }));
         }
         let body = quote! {
-            #(self.#names(tape, at, ports)?;)*
+            #(#calls)*
             self.inboxes.fill(0);
         };
         self.methods

@@ -25,6 +25,8 @@ pub struct Code {
     pub instructions: Vec<Instruction>,
     /// The states of each machine.
     pub machines: Vec<Vec<Choices>>,
+    /// For each machine, the inbox without which it has nothing to do.
+    pub inboxes: Vec<Option<MachineId>>,
     pub queues: BTreeSet<RegisterId>,
     pub variables: usize,
 }
@@ -110,6 +112,7 @@ impl Code {
             }
         }
         Self {
+            inboxes: program.machines.iter().map(|it| it.only_inbox()).collect(),
             program,
             prolog,
             instructions,

@@ -204,7 +204,10 @@ impl<'a> Run<'a> {
 
     #[inline(never)]
     fn read_buffers(&mut self) -> Result<()> {
-        for machine in 0..self.code.machines.len() {
+        for (machine, inbox) in self.code.inboxes.iter().enumerate() {
+            if inbox.is_some_and(|it| self.memory.inboxes[it.0] == 0) {
+                continue;
+            }
             while let Some((source, choice)) = self.enabled(machine) {
                 if let Source::Inbox(inbox, token) = source {
                     self.memory.inboxes[inbox.0] &= !token.bit();

@@ -13,6 +13,7 @@
 mod action;
 mod class;
 mod features;
+mod inbox;
 mod print;
 mod register;
 mod seams;
