@@ -223,6 +223,19 @@ class EveryOutput(Case):
 
 
 class Pyarrow(Case):
+    def test_convert_and_a_query_give_nested_columns(self) -> None:
+        source = self.file("in.xml", "<r><a n='1.5'><b>2020-02-29</b><b>0001-01-01</b></a><a/></r>")
+        query = "/r/a ! map { '@n': xs:decimal(@n), 'b': array { b ! xs:date(.) } }"
+        first = {"@n": Decimal("1.5"), "b": [datetime.date(2020, 2, 29), datetime.date.min]}
+        commands: list[tuple[list[str], list[str] | None]]
+        commands = [(["convert"], None), (["run", "-e", query], [])]
+        for kind in ["parquet", "arrow"]:
+            for command, absent in commands:
+                out = self.folder / f"t.{kind}"
+                subprocess.run([str(self.xsm), *command, source, "-q", "-o", out], check=True)
+                rows = Folder(self.folder, kind).arrow("t").to_pylist()
+                self.assertEqual(rows, [first, {"@n": None, "b": absent}])
+
     def test_values_and_types(self) -> None:
         moment = datetime.datetime
         expected = {

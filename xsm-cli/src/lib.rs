@@ -3,11 +3,14 @@
 //! It is internal, and may change in any release.
 
 mod build;
+mod convert;
 mod explain;
 mod infer;
 mod outline;
 mod query;
+mod records;
 mod run;
+mod shape;
 mod shred;
 mod source;
 mod split;
@@ -37,6 +40,8 @@ pub enum Command {
     Outline(InputArguments),
     /// List every fault of every input against a DTD or an XSD
     Validate(validate::Arguments),
+    /// Turn XML into JSON, CSV, Parquet or Arrow, with a row for each record
+    Convert(convert::Arguments),
     /// Print rules for tables, inferred from samples, a DTD or an XSD
     Infer(infer::Arguments),
     /// Load XML into related tables
@@ -67,7 +72,8 @@ pub fn carry_out(command: Command) -> ExitCode {
         Command::Outline(arguments) => outline::outline(&arguments),
         Command::Validate(arguments) => validate::validate(&arguments),
         Command::Unify(arguments) => unify::unify(&arguments),
-        Command::Infer(arguments) => infer::infer(&arguments),
+        Command::Infer(arguments) => infer::infer(arguments),
+        Command::Convert(arguments) => convert::convert(&arguments),
         Command::Shred(arguments) => shred::shred(arguments),
         Command::Split(arguments) => split::split(&arguments),
         Command::Completions { shell } => {

@@ -8,6 +8,7 @@ use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
 use xsm_io::{failed, say, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
+use xsm_runtime::ports::typed::Declared;
 use xsm_runtime::scan::validate::Catalog;
 use xsm_runtime::{Error, ErrorKind, Result};
 use xsm_tables::rules::Rules;
@@ -107,6 +108,7 @@ pub struct Query {
     pub name: String,
     pub compiled: Compiled,
     pub schema: Option<Arc<Schema>>,
+    source: (String, CompileOptions),
 }
 
 impl QueryArguments {
@@ -149,7 +151,8 @@ impl QueryArguments {
             Ok(compiled) => Ok(Query {
                 name,
                 compiled,
-                schema: options.schema,
+                schema: options.schema.clone(),
+                source: (text, options),
             }),
             Err(error) => Err(usage_error(error.render(&text, &name))),
         }
@@ -169,6 +172,11 @@ impl Query {
         options
             .map(|(name, value)| (name.as_str(), value.as_str()))
             .collect()
+    }
+
+    /// What its types say of the maps that it returns.
+    pub fn declared_rows(&self) -> Declared {
+        xsm_compiler::declared_rows(&self.source.0, &self.source.1).unwrap_or_default()
     }
 
     /// The machine as formatted Rust, followed by the items in `rest`.

@@ -1,8 +1,9 @@
 //! `xsm run`: a query in the interpreter.
 
 use xsm_compiler::CompileOptions;
-use xsm_io::command::{self, Program, RunArguments};
+use xsm_io::command::{self, Columns, Program, RunArguments};
 use xsm_runtime::Result;
+use xsm_tables::nested::{Columnar, of_query, write_file};
 
 use crate::query::{QueryArguments, warn_of};
 
@@ -34,5 +35,15 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         grammar: query.schema.as_ref().map(|schema| schema.grammar().clone()),
         start: &|context| Box::new(query.compiled.interpreter(context)),
     };
-    command::run(&program, &arguments.run)
+    let write_columns = |columns: Columns<'_>| {
+        let format = match columns.is_parquet {
+            true => Columnar::Parquet,
+            false => Columnar::Arrow,
+        };
+        let (declared, rows) = (query.declared_rows(), columns.rows.into_reader()?);
+        write_file(format, columns.output, columns.threads, |each| {
+            of_query(&declared, rows, each)
+        })
+    };
+    command::run_with(&program, &arguments.run, Some(&write_columns))
 }

@@ -9,9 +9,11 @@ use xsm_shred::LoadArguments;
 use xsm_tables::{Loader, Paths};
 
 use crate::query::{load_schema, read_catalog, warn_of};
+use crate::shape::ShapeArguments;
 use crate::source::{holds_rules, read_rules};
 
 #[derive(clap::Args)]
+#[command(mut_arg("root", |it| it.requires("auto").conflicts_with("by_paths")), mut_arg("types", |it| it.requires("auto").conflicts_with("by_paths")))]
 pub struct Arguments {
     /// The file that says which elements go into which tables; none with --auto or --paths
     #[arg(value_name = "RULES.toml", required_unless_present_any = ["auto", "by_paths"])]
@@ -32,7 +34,9 @@ pub struct Arguments {
     exclude: Vec<String>,
     #[command(flatten)]
     load: LoadArguments,
-    /// A DTD or XSD for --validate
+    #[command(flatten)]
+    shape: ShapeArguments,
+    /// A DTD or XSD for --validate; with --auto and --root, it gives the types and repeats too
     #[arg(long, value_name = "FILE", help_heading = "Compiling")]
     schema: Option<PathBuf>,
     /// An OASIS XML catalog that maps the schema's remote addresses to local files
@@ -66,7 +70,10 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
         arguments.load.input.paths.insert(0, first);
     }
     if arguments.auto {
-        return xsm_shred::auto(&arguments.load, grammar);
+        // Alone, a schema has only ever been for validation, and appends must keep their columns.
+        let schema = schema.filter(|_| arguments.shape.root.is_some());
+        let inference = arguments.shape.inference(schema, arguments.any_namespace);
+        return xsm_shred::auto(&arguments.load, grammar, &inference);
     }
     let paths = (arguments.exclude.iter()).fold(Paths::new(), Paths::exclude);
     xsm_shred::load(&arguments.load, grammar, |output, settings| {

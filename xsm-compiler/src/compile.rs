@@ -6,9 +6,9 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
-use xsm_runtime::value::{Axis, NodeTest};
+use xsm_runtime::ports::typed::Declared;
 
-use crate::core::{self, Expr, External, LowerOptions, Query, RustFunction};
+use crate::core::{self, External, LowerOptions, Query, RustFunction};
 use crate::interpret::Interpreter;
 use crate::machine::Program;
 use crate::schema::Schema;
@@ -122,27 +122,19 @@ fn lowered(module: &Module, options: &CompileOptions) -> Result<Query, QueryErro
     Ok(query)
 }
 
-/// Compiles paths of child and descendant steps from the document into one machine, which tells
-/// its ports where each matches. The paths are numbered from 0.
-pub fn compile_paths(paths: &[Vec<(Axis, NodeTest)>]) -> Result<Compiled, QueryError> {
-    let mut query = core::lower(&syntax::parse("()")?, &LowerOptions::default())?;
-    let span = query.body.span;
-    let paths = paths.iter().map(|steps| {
-        let step =
-            |from: Expr, (axis, test): &(Axis, NodeTest)| from.step(*axis, test.clone(), span);
-        steps.iter().fold(Expr::var(query.document, span), step)
-    });
-    query.body = Expr::tuple(Vec::from_iter(paths), span);
-    query.reports_matches = true;
-    to_machine(query, "()", &CompileOptions::default())
-}
-
 /// Compiles a query whose results go to a row port as they are, whatever their keys.
 pub fn compile_items(text: &str) -> Result<Compiled, QueryError> {
     let options = CompileOptions::default();
     let mut query = to_core(text, &options)?;
     query.row_fields = Some(Vec::new());
     to_machine(query, text, &options)
+}
+
+/// What the types of a query say of the maps that it returns.
+pub fn declared_rows(text: &str, options: &CompileOptions) -> Result<Declared, QueryError> {
+    let mut options = options.clone();
+    options.skips_simplify = true;
+    Ok(core::declared(&to_core(text, &options)?))
 }
 
 /// Compiles a query that has no one text.

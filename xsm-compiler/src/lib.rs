@@ -19,7 +19,7 @@ pub mod syntax;
 mod typed;
 
 pub use columns::{ComputedColumn, Records};
-pub use compile::{CompileOptions, Compiled, compile, compile_items, compile_paths};
+pub use compile::{CompileOptions, Compiled, compile, compile_items, declared_rows};
 pub use compose::Compose;
 pub use diagnostic::{LineIndex, QueryError, Span};
 pub use explain::{MemoryClass, MemoryReport};

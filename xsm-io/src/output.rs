@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use tempfile::NamedTempFile;
 
 use crate::packing::{Packer, Packing};
-use crate::{extension, failed};
+use crate::{Teller, extension, failed};
 
 /// Symbolic links followed, as Linux does. A loop is reported by the system before this count.
 const MOST_LINKS: usize = 40;
@@ -55,10 +55,9 @@ impl OutputFile {
         })
     }
 
-    /// Arranges for a result on the terminal to clear `bar`, and for the process to end as soon as
-    /// a pipe loses its reader, even if it has nothing to write just then.
-    #[cfg_attr(not(feature = "command"), expect(dead_code))]
-    pub(super) fn watch(&mut self, bar: &ProgressBar) {
+    /// Arranges for a result on the terminal to clear the teller's bar, and for the process to end
+    /// as soon as a pipe loses its reader, even if it has nothing to write just then.
+    pub fn watch(&mut self, Teller { bar, .. }: &Teller) {
         self.rival_bar = self.file.is_terminal().then(|| bar.clone());
         #[cfg(unix)]
         exit_when_unread(&self.file, bar.clone());

@@ -45,7 +45,7 @@ impl Spool {
     }
 
     /// Reads all that was written.
-    pub fn into_reader(self) -> io::Result<impl Read> {
+    pub fn into_reader(self) -> io::Result<impl Read + Clone> {
         self.take()
     }
 

@@ -53,6 +53,13 @@ impl Teller {
         teller
     }
 
+    /// One that only shows progress, for a pass whose notices a later one gives again.
+    #[must_use]
+    pub fn muted(mut self) -> Self {
+        (self.is_quiet, self.kept) = (true, Some(Vec::new()));
+        self
+    }
+
     pub(crate) fn without_progress(is_quiet: bool) -> Self {
         Self {
             bar: ProgressBar::hidden(),

@@ -23,10 +23,18 @@ pub mod native {
     pub use crate::shred::{Emitted, emit};
     pub use crate::shred::{Expressions, Machines};
 }
+#[cfg(all(feature = "arrow", feature = "compile"))]
+#[doc(hidden)]
+pub mod convert;
 #[doc(hidden)]
 pub mod decode;
 #[doc(hidden)]
 pub mod delimited;
+#[doc(hidden)]
+pub mod matcher;
+#[cfg(feature = "arrow")]
+#[doc(hidden)]
+pub mod nested;
 #[cfg(feature = "arrow")]
 #[doc(hidden)]
 pub mod part;

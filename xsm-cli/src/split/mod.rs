@@ -14,18 +14,19 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use xsm_compiler::{QueryError, Records};
-use xsm_io::command::{InputArguments, cores, variable};
+use xsm_io::command::{InputArguments, cores};
 use xsm_io::{Input, Teller, say, usage_error};
+use xsm_runtime::Result;
 use xsm_runtime::drive::{Abreast, Driver, MainPathWatch};
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::Options;
 use xsm_runtime::value::{Axis, NodeTest};
-use xsm_runtime::{Error, ErrorKind, Result};
-use xsm_tables::rules::Rules;
+use xsm_tables::matcher::{Matcher, Routes};
 
 use self::parts::Parts;
 use self::records::Cutter;
+use crate::records::{binding, route_to, which_records};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("how").required(true).args(["records", "by"]))]
@@ -50,10 +51,6 @@ pub struct Arguments {
     /// As other commands have it. Here it is always so
     #[arg(long, hide = true)]
     any_namespace: bool,
-}
-
-fn binding(text: &str) -> Result<(String, String), &'static str> {
-    variable(text).map_err(|_| "expected PREFIX=URI")
 }
 
 pub fn split(arguments: &Arguments) -> Result<()> {
@@ -152,13 +149,8 @@ impl Splitter<'_> {
         };
         let (records, files) = run.cutter().commit()?;
         if self.arguments.record.is_none() {
-            let which = match self.path.get() {
-                Some(&probe::ROOT) => "the root, since its children do not repeat",
-                _ => "the children of the root",
-            };
-            self.warnings.push(format!(
-                "the records are {which}; --record PATH chooses others"
-            ));
+            self.warnings
+                .push(which_records(self.path.get() == Some(&probe::ROOT)));
         }
         let folder = self.arguments.output.display();
         self.warnings
@@ -172,15 +164,7 @@ impl Splitter<'_> {
 
 impl Arguments {
     fn start(&self, path: &str, options: &Options, parts: Parts) -> Result<Run> {
-        let mut rules = Rules::default();
-        (rules.any_namespace, rules.namespaces) = (true, self.namespaces.iter().cloned().collect());
-        let route = rules.route_to(path).map_err(|fault| {
-            let fault = fault.replace("under [namespaces]", "bound; use -N PREFIX=URI");
-            usage_error(format!(
-                "--record: {}",
-                fault.split("; for anything").next().unwrap_or(&fault)
-            ))
-        })?;
+        let route = route_to(path, &self.namespaces)?;
         let (mut machines, mut context) = (Abreast::default(), Context::new());
         context.set_options(options.clone());
         if let Some(key) = &self.by {
@@ -192,14 +176,9 @@ impl Arguments {
                 any_namespace: true,
             };
             let keys = records.compile(&[records.column(key, false).map_err(fault)?]);
-            machines.push(
-                0,
-                Box::new(keys.map_err(fault)?.interpreter(context.clone())),
-            );
+            machines.push(0, Box::new(keys.map_err(fault)?.interpreter(context)));
         }
-        let paths = xsm_compiler::compile_paths(std::slice::from_ref(&route));
-        let paths = paths.map_err(|it| Error::new(ErrorKind::Query, it.to_string()))?;
-        machines.push(0, Box::new(paths.interpreter(context)));
+        machines.push(0, Box::new(Matcher::new(Routes::of(&route).into())));
         let gap = (route[0].0 == Axis::Descendant).then(NodeTest::default);
         let steps = Vec::from_iter(gap.into_iter().chain(route.into_iter().map(|step| step.1)));
         let cutter = Cutter::new(parts, self.by.is_some(), MainPathWatch::new(&steps));

@@ -5,6 +5,7 @@ mod build;
 mod cache;
 mod cases;
 mod collection;
+mod convert;
 mod documents;
 mod examples;
 mod explain;

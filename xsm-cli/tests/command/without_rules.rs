@@ -35,7 +35,7 @@ fn a_schema_is_told_by_its_name() {
     folder.write("r.DTD", "<!ELEMENT r (a*)><!ELEMENT a (#PCDATA)>");
     let infer = |arguments: &[&str]| folder.xsm(&["infer"]).args(arguments).assert();
     infer(&["r.DTD"]).stdout(contains("\"/r/a\""));
-    infer(&["r.DTD", "letters.xml"]).code(2);
+    infer(&["r.DTD", "other.xsd"]).code(2);
     infer(&["none.xsd"]).code(1).stderr(contains("none.xsd"));
 }
 
@@ -116,4 +116,89 @@ fn a_dictionary_of_paths_of_version_1_goes_on() {
         FROM shredded JOIN elements USING (element_id) WHERE document_id = 2";
     let added: String = database.query_row(added, (), |row| row.get(0)).unwrap();
     assert_eq!(added, "3 2 b|2 2 c");
+}
+
+const LIBRARY: &str = "<schema xmlns='http://www.w3.org/2001/XMLSchema'>
+  <element name='bill'><complexType><sequence>
+    <element name='day' type='date'/><element name='at' type='dateTime'/><element name='no' type='integer'/>
+    <element name='unused' type='int' minOccurs='0'/><element name='line' type='int' maxOccurs='9'/>
+  </sequence></complexType></element>
+  <element name='memo' type='string'/></schema>";
+
+#[test]
+fn a_schema_gives_a_chosen_root_and_with_samples_only_what_they_use() {
+    let folder = Folder::new();
+    folder.write("all.xsd", LIBRARY);
+    let values = [
+        "2024-05-01+02:00",
+        "2024-05-01T10:00:00.1234567Z",
+        &"9".repeat(40),
+    ];
+    let [day, at, no] = values;
+    folder.write(
+        "bill.xml",
+        format!("<bill><day>{day}</day><at>{at}</at><no>{no}</no><line>07</line></bill>"),
+    );
+    let infer = |arguments: &[&str]| folder.xsm(&["infer", "all.xsd"]).args(arguments).assert();
+    infer(&[]).stdout(mentions(&["/bill", "/memo"]));
+    infer(&["--root", "bill"]).stdout(contains("unused").and(contains("memo").not()));
+    infer(&["--root", "bill", "--types", "loose"]).stdout(mentions(&["\"date\"", "\"timestamp\""]));
+    infer(&["--root", "none"])
+        .code(2)
+        .stderr(contains("try bill, memo"));
+    let rules = infer(&["bill.xml"]).stdout(contains("unused").or(contains("memo")).not());
+    folder.write("rules.toml", &rules.get_output().stdout);
+    for how in [
+        &["rules.toml"][..],
+        &["--auto", "--schema", "all.xsd", "--root", "bill"],
+    ] {
+        shred(
+            &folder,
+            &[how, &["bill.xml", "--strict", "--replace"]].concat(),
+            "",
+        )
+        .success();
+        assert_eq!(
+            folder.read("out/bill.csv"),
+            format!("il_id,day,at,no\n1,{}\n", values.join(","))
+        );
+        assert_eq!(
+            folder.read("out/line.csv"),
+            "il_id,il_parent_id,line\n1,1,7\n"
+        );
+    }
+}
+
+#[test]
+fn auto_puts_two_versions_of_a_format_into_one_table_if_told() {
+    let folder = Folder::new();
+    let version =
+        |number| format!("<d xmlns='v{number}'><e><n>0{number}</n></e><e><n>1</n></e></d>");
+    shred(
+        &folder,
+        &["--auto", "--any-namespace", "--types", "loose"],
+        &version(2),
+    )
+    .success();
+    shred(
+        &folder,
+        &["--auto", "--append", "--types", "loose"],
+        &version(8),
+    )
+    .success()
+    .stderr("");
+    assert_eq!(folder.read("out/e.csv"), "il_id,n\n1,2\n2,1\n3,8\n4,1\n");
+    shred(&folder, &["--paths", "--types", "text"], "").code(2);
+}
+
+#[test]
+fn a_fallback_is_announced_and_warnings_are_summed() {
+    let folder = Folder::new();
+    let wide = String::from_iter((0..1_100).map(|it| format!("<n{it}/>")));
+    shred(&folder, &["--auto"], &format!("<r>{wide}</r>"))
+        .stderr(contains("too varied").and(contains("r_element")));
+    let table = |it| format!("[[table]]\nname = 't{it}'\npath = '/t{it}'\n");
+    folder.write("rules.toml", String::from_iter((0..40).map(table)));
+    shred(&folder, &["rules.toml"], "<t0/>")
+        .stderr(contains("warning").count(4).and(contains("and 26 more")));
 }

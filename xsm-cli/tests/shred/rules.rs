@@ -354,3 +354,49 @@ fn a_url_given_as_the_rules_is_not_repeated() {
         "{said}"
     );
 }
+
+#[test]
+fn a_table_on_several_paths_tells_each_row_s_holder_path_and_place() {
+    let rules = "[[table]]\nname = 'top'\npath = '/r/top'\ncolumns = []
+        [[table]]\nname = 'or'\nparent = 't'\npath = './or'\ncolumns = []
+        [[table]]\nname = 't'\nparent = 'top'\npath = './a'
+        also = [{ parent = 'or', path = './a' }, { parent = 't', path = './then/b' }]
+        columns = [
+          { path = 'path()' }, { path = 'depth()' }, { path = 'position()' }, { path = 'offset()' },
+          { path = 'local-name()' }, { name = 'n', expr = 'count(*)' },
+        ]";
+    let input = "<r><a/><top><b/>é<a><or><a/></or><then><a/><b/></then></a></top></r>";
+    let rows = "il_id,il_parent_id,il_or_id,il_t_id,path,depth,position,offset,name,n\n\
+                1,1,,,a,0,2,1,a,2\n2,1,1,,a,1,1,0,a,0\n3,1,,1,then/b,1,2,0,b,0\n";
+    assert_eq!(csv(rules, input, &[]).0, rows);
+    for (wrong, words) in [
+        (
+            "also = [{ parent = 'none', path = './a' }]",
+            "no table is named",
+        ),
+        ("also = [{ path = './a' }]", "needs a `parent`"),
+        ("columns = [{ path = './b/depth()' }]", "only the record"),
+        (
+            "columns = [{ path = 'position()', type = 'date' }]",
+            "has the type integer",
+        ),
+    ] {
+        fails(&table_of(wrong), input, &[], 2, &[words]);
+    }
+}
+
+#[test]
+fn many_paths_of_any_depth_and_many_names_stay_quick() {
+    let columns = String::from_iter((0..300).map(|it| format!("{{ path = 'c{it}/v' }},")));
+    let others = String::from_iter((0..2_000).map(|it| format!("<n{it}/>")));
+    let input = format!("<r><a>{others}<c7><c299><v>x</v></c299></c7></a></r>");
+    let (table, _) = csv(
+        &table_of(&format!("columns = [{columns}]")),
+        &input,
+        &["-q"],
+    );
+    assert!(
+        table.ends_with(&format!("\n1{}x\n", ",".repeat(300))),
+        "{table}"
+    );
+}

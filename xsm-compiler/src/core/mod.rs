@@ -11,6 +11,7 @@
 mod build;
 mod builder;
 mod clause;
+mod declared;
 mod display;
 mod input;
 mod ir;
@@ -24,6 +25,7 @@ pub mod types;
 mod walk;
 
 pub use build::stays_within;
+pub use declared::declared;
 pub(crate) use display::fold_kind;
 pub use input::always_misses_input;
 pub use ir::*;

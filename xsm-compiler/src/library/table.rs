@@ -458,6 +458,10 @@ builtins! {
         ArrayFlatten "array:flatten(item()*) as item()*" => flatten(Seq) -> Seq;
     }
 
+    to_map {
+        ToMap "xsm:to-map(node()?) as item()?" [of_context_item, climbs(Above::Tags)] => to_map(Seq) -> Seq;
+    }
+
     json {
         ParseJson1 "fn:parse-json(xs:string?) as item()?" => parse_json(Seq) -> Seq;
         ParseJson2 "fn:parse-json(xs:string?, map(*)) as item()?" => parse_json_with(Seq, Seq) -> Seq;

@@ -54,6 +54,8 @@ pub(super) struct Element {
     pub kind: TypeId,
     /// What its text stands for, unless it has a type that tells of its content.
     pub values: Option<Values>,
+    /// Whether only others may stand in its place.
+    pub is_abstract: bool,
 }
 
 #[derive(Debug, Default)]
@@ -130,6 +132,7 @@ impl Model {
             name,
             kind: ANY_TYPE,
             values: Some(Values::Text),
+            is_abstract: false,
         });
         self.elements.len() - 1
     }

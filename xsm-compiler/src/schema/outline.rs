@@ -3,15 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Schema;
-use super::model::{ElementId, Model, Name, Particle, ParticleId, Type, TypeId};
+use super::model::{ANY_TYPE, ElementId, Model, Name, Particle, ParticleId, Type, TypeId};
 
 /// What a text or an attribute stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Values {
     /// Any text, or a value whose spelling matters.
     Text,
-    /// `xs:integer`, or a type made from it.
+    /// A whole number that fits 64 bits.
     Integer,
+    /// A whole number of any length.
+    LongInteger,
     /// `xs:decimal`
     Decimal,
     /// A number that has at most so many digits before the point and after it.
@@ -38,6 +40,7 @@ impl Values {
             (_, Some(total)) if total > INTEGER_DIGITS && local.ends_with("nteger") => {
                 Self::Digits(total, 0)
             }
+            (_, None) if local.ends_with("nteger") => Self::LongInteger,
             _ => Self::of_unrestricted(local),
         }
     }
@@ -70,6 +73,8 @@ pub struct Contents<'a> {
     pub children: Vec<Child<'a>>,
     /// Whether they may have other children too.
     pub is_open: bool,
+    /// Whether they may have other attributes, or have no type and so may have anything.
+    pub has_other_members: bool,
 }
 
 /// An element, as its parent's type declares it.
@@ -81,19 +86,26 @@ pub struct Child<'a> {
     pub contents: usize,
     /// Whether one parent may have several of this name.
     pub repeats: bool,
+    /// Whether it is in a group that repeats, with elements of other names.
+    pub mingles: bool,
 }
 
 impl Schema {
-    /// The contents of the document, and then of each type that it can reach. A root is an element
-    /// that no other holds, or failing that the first. `None` if the schema tells of no element.
-    pub fn outline(&self) -> Option<Vec<Contents<'_>>> {
+    /// The contents of the document, and then of each type that it can reach. The roots are those
+    /// of these local names, or with none the likely ones. `None` if the schema tells of no element.
+    pub fn outline(&self, names: &[&str]) -> Option<Vec<Contents<'_>>> {
         let model = &self.model;
         let mut outliner = Outliner {
             model,
             places: HashMap::new(),
             types: Vec::new(),
         };
-        let roots = likely_roots(model)?.into_iter();
+        let mut roots = match names {
+            [] => likely_roots(model)?,
+            _ => model.roots.clone()?,
+        };
+        roots.retain(|&id| names.is_empty() || names.contains(&&*model.elements[id].name.local));
+        let roots = roots.into_iter();
         let mut outline = vec![Contents {
             children: roots.map(|root| outliner.child(root, false)).collect(),
             ..Contents::default()
@@ -105,7 +117,10 @@ impl Schema {
     }
 }
 
+/// The elements that no other holds, or failing that the first.
 fn likely_roots(model: &Model) -> Option<Vec<ElementId>> {
+    /// More are a library of parts, which the schema has imported.
+    const FEW: usize = 8;
     let candidates = model.roots.as_ref()?;
     let mut held = HashSet::new();
     for &holder in candidates {
@@ -123,8 +138,14 @@ fn likely_roots(model: &Model) -> Option<Vec<ElementId>> {
         }
     }
     let mut roots = Vec::from_iter(candidates.iter().copied().filter(|id| !held.contains(id)));
+    roots.retain(|&id| !model.elements[id].is_abstract);
+    let first = *candidates.first()?;
+    if roots.len() > FEW {
+        let own = &model.elements[first].name.namespace;
+        roots.retain(|&id| model.elements[id].name.namespace == *own);
+    }
     if roots.is_empty() {
-        roots.push(*candidates.first()?);
+        roots.push(first);
     }
     Some(roots)
 }
@@ -159,6 +180,7 @@ impl<'a> Outliner<'a> {
             name: self.named(&element.name),
             contents,
             repeats,
+            mingles: false,
         }
     }
 
@@ -167,7 +189,9 @@ impl<'a> Outliner<'a> {
         let types = types_of(model, element);
         let mut contents = Contents::default();
         contents.text.extend(model.elements[element].values);
+        contents.has_other_members = model.elements[element].kind == ANY_TYPE;
         for kind in types {
+            contents.has_other_members |= kind.has_any_attribute;
             contents.text.extend(kind.text);
             for name in &kind.attributes {
                 let values = kind.attribute_values.get(name).unwrap_or(&Values::Text);
@@ -176,13 +200,20 @@ impl<'a> Outliner<'a> {
             let Some(content) = kind.content else {
                 continue;
             };
-            let counts = most_of_each_name(model, kind).remove(&content);
+            let all = most_of_each_name(model, kind);
+            let groups = all.iter().filter(|(id, names)| {
+                names.len() > 1 && matches!(model.particles[**id], Particle::Repeat(_))
+            });
+            let mingling = HashSet::<&&Name>::from_iter(groups.flat_map(|it| it.1.keys()));
             for particle in in_order(model, content) {
                 match model.particles[particle] {
-                    Particle::Element(id) => {
+                    Particle::Element(id) if !model.elements[id].is_abstract => {
                         let name = &model.elements[id].name;
-                        let repeats = counts.as_ref().is_some_and(|counts| counts[name] > 1);
-                        contents.children.push(self.child(id, repeats));
+                        let repeats = all.get(&content).is_some_and(|counts| counts[name] > 1);
+                        contents.children.push(Child {
+                            mingles: mingling.contains(&name),
+                            ..self.child(id, repeats)
+                        });
                     }
                     Particle::Wildcard => contents.is_open = true,
                     _ => {}

@@ -8,7 +8,7 @@ use xsm_runtime::ports::Method;
 use xsm_runtime::scan::{Limit, Options, is_encoding};
 use xsm_runtime::xml::is_xml_character;
 
-use crate::{Inputs, OnFault, Teller, Visit};
+use crate::{Inputs, OnFault, Teller, Visit, extension, is_packed};
 
 /// What `--limit` bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,6 +25,14 @@ enum Repair {
     HtmlEntities,
     /// Read a byte that is no character as U+FFFD
     Bytes,
+}
+
+/// What `--method` names.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Chosen {
+    Text(Method),
+    Arrow,
+    Parquet,
 }
 
 /// Which files to read.
@@ -124,9 +132,12 @@ pub struct RunArguments {
     /// Write to FILE, whole or not at all
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub(super) output: Option<PathBuf>,
-    /// lines, csv, xml, xhtml, html, text, json or adaptive [default: the query's, else lines]
+    /// lines or jsonl, csv, xml, xhtml, html, text, json, adaptive, parquet or arrow [default: the query's, else lines]
     #[arg(long, value_parser = method, help_heading = "Output")]
-    pub(super) method: Option<Method>,
+    pub(super) method: Option<Chosen>,
+    /// What stands between the cells of CSV, such as ';' or tab
+    #[arg(long, value_name = "C", value_parser = separator, help_heading = "Output")]
+    pub(super) separator: Option<u8>,
     /// Indent XML, HTML and JSON
     #[arg(long, help_heading = "Output")]
     pub(super) indent: bool,
@@ -196,6 +207,18 @@ impl InputArguments {
 }
 
 impl RunArguments {
+    /// That of `--method`, or else one that the name of the output implies.
+    pub(super) fn method(&self) -> Option<Chosen> {
+        let implied = self
+            .output
+            .as_deref()
+            .and_then(|name| match is_packed(name) {
+                true => method(&extension(name.with_extension(""))).ok(),
+                false => method(&extension(name)).ok(),
+            });
+        (self.method).or(implied.filter(|it| !matches!(it, Chosen::Text(_))))
+    }
+
     pub(super) fn options(&self) -> Options {
         let mut options = self.input.options().no_input(self.no_input);
         if let Some(bytes) = self.max_memory {
@@ -252,7 +275,20 @@ pub fn variable(text: &str) -> Result<(String, String), String> {
     }
 }
 
-fn method(name: &str) -> Result<Method, String> {
-    name.parse()
-        .map_err(|error: xsm_runtime::Error| error.message().to_owned())
+fn method(name: &str) -> Result<Chosen, String> {
+    match name {
+        "arrow" => Ok(Chosen::Arrow),
+        "parquet" => Ok(Chosen::Parquet),
+        _ => (name.parse().map(Chosen::Text))
+            .map_err(|error: xsm_runtime::Error| format!("{}, parquet, arrow", error.message())),
+    }
+}
+
+/// Reads what stands between the cells of CSV.
+pub fn separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("expected tab, or one ASCII character that is no quote and no line end"),
+    }
 }

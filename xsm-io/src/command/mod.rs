@@ -9,8 +9,10 @@ use std::process::ExitCode;
 use clap::Parser;
 use xsm_runtime::{ErrorKind, Result};
 
-pub use self::arguments::{InputArguments, RunArguments, SourceArguments, cores, size, variable};
-pub use self::run::{Program, read_inputs, run};
+pub use self::arguments::{
+    InputArguments, RunArguments, SourceArguments, cores, separator, size, variable,
+};
+pub use self::run::{Columns, Program, read_inputs, report, run, run_with};
 use crate::say;
 use crate::teller::HAS_LEFT_OUT;
 

@@ -1,18 +1,20 @@
 //! Carries out a command line: runs a machine on each input, with progress and warnings.
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 use indicatif::HumanBytes;
 use xsm_runtime::Result;
 use xsm_runtime::drive::{Driver, Machine, Stats};
 use xsm_runtime::functions::Context;
-use xsm_runtime::ports::{Ports, Serialization};
+use xsm_runtime::ports::{Method, Ports, Serialization};
 use xsm_runtime::scan::Options;
 use xsm_runtime::scan::validate::Grammar;
 use xsm_runtime::value::Atomic;
 
+use super::arguments::Chosen;
 use super::{InputArguments, RunArguments};
-use crate::{Notice, OutputFile, Recovery, Teller, run_inputs, say, usage_error};
+use crate::{Notice, OutputFile, Recovery, Spool, Teller, run_inputs, say, usage_error};
 
 /// A compiled query, as a command line sees it.
 pub struct Program<'a> {
@@ -28,8 +30,32 @@ pub struct Program<'a> {
     pub start: &'a dyn Fn(Context) -> Box<dyn Machine>,
 }
 
+/// The rows of a query, which are to become a file of columns.
+pub struct Columns<'a> {
+    /// Whether that is Parquet, and not Arrow.
+    pub is_parquet: bool,
+    /// As [`Method::Typed`] writes them.
+    pub rows: Spool,
+    /// Where the file goes.
+    pub output: &'a mut OutputFile,
+    /// The most threads to use.
+    pub threads: usize,
+}
+
+/// Writes that file, and gives any warnings.
+type WriteColumns<'a> = dyn Fn(Columns<'_>) -> Result<Vec<String>> + 'a;
+
 /// Runs a query as the arguments say.
 pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
+    run_with(program, arguments, None)
+}
+
+/// The same for a program that may have Parquet and Arrow.
+pub fn run_with(
+    program: &Program<'_>,
+    arguments: &RunArguments,
+    write_columns: Option<&WriteColumns<'_>>,
+) -> Result<()> {
     let started = Instant::now();
     let input = &arguments.input;
     if arguments.no_input && (!input.paths.is_empty() || input.sources.files_from.is_some()) {
@@ -39,28 +65,52 @@ pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
     let context = context(program, arguments, &options)?;
     let start = &|| (program.start)(context.clone());
     let (mut machine, serialization) = (start(), &serialization(program, arguments)?);
+    let columns = match (serialization.method, write_columns) {
+        (Method::Typed, Some(write)) => Some((write, Spool::new(options.get_spill()))),
+        (Method::Typed, None) => {
+            return Err(usage_error(
+                "a built query cannot write Parquet or Arrow; use xsm run",
+            ));
+        }
+        _ => None,
+    };
     let mut driver = Driver::new(&*machine, &options, Ports::for_markup(serialization));
     let mut output = OutputFile::open(arguments.output.as_deref())?;
-    let ran = if arguments.no_input {
-        run_without_input(&mut driver, &mut machine, input.quiet, &mut output)
-    } else {
-        let inputs = input.inputs(&options)?;
-        let teller = &mut Teller::new(&inputs, input.quiet);
-        output.watch(&teller.bar);
-        driver.ports.markup.deliver_to(Box::new(output.share()?));
-        let recovery = (input.sources.keep_going).then_some(Recovery {
-            start,
-            serialization,
-        });
-        run_inputs(
-            inputs,
-            (&mut driver, &mut machine),
-            recovery,
-            teller,
-            &mut output,
-        )
+    let inputs = (!arguments.no_input)
+        .then(|| input.inputs(&options))
+        .transpose()?;
+    let mut teller = match &inputs {
+        Some(inputs) => Teller::new(inputs, input.quiet),
+        None => Teller::without_progress(input.quiet),
+    };
+    output.watch(&teller);
+    let share = || -> Result<Box<dyn Write + Send>> {
+        Ok(match &columns {
+            Some((_, rows)) => Box::new(rows.clone()),
+            None => Box::new(output.share()?),
+        })
+    };
+    driver.ports.markup.deliver_to(share()?);
+    let recovery = (input.sources.keep_going).then_some(Recovery {
+        start,
+        serialization,
+    });
+    let (run, out) = ((&mut driver, &mut machine), &mut *share()?);
+    let ran = match inputs {
+        Some(inputs) => run_inputs(inputs, run, recovery, &mut teller, out),
+        None => run_without_input(run, &mut teller, out),
     };
     ran.map_err(|error| error.with_query_name(program.name))?;
+    if let Some((write, rows)) = columns {
+        let warnings = write(Columns {
+            is_parquet: arguments.method() == Some(Chosen::Parquet),
+            rows,
+            output: &mut output,
+            threads: options.get_threads(),
+        })?;
+        (warnings.into_iter()).for_each(|text| teller.tell(Notice::Warning(text)));
+    }
+    drop(teller);
     output.commit()?;
     if arguments.stats {
         report(driver.stats(), started.elapsed());
@@ -69,14 +119,10 @@ pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
 }
 
 fn run_without_input(
-    driver: &mut Driver,
-    machine: &mut dyn Machine,
-    is_quiet: bool,
-    output: &mut OutputFile,
+    (driver, machine): (&mut Driver, &mut Box<dyn Machine>),
+    teller: &mut Teller,
+    output: &mut dyn Write,
 ) -> Result<()> {
-    let mut teller = Teller::without_progress(is_quiet);
-    output.watch(&teller.bar);
-    driver.ports.markup.deliver_to(Box::new(output.share()?));
     driver.read_bytes(machine, &[], output)?;
     driver.finish(machine, output)?;
     for warning in driver.take_warnings() {
@@ -136,13 +182,22 @@ fn serialization(program: &Program<'_>, arguments: &RunArguments) -> Result<Seri
     for (name, value) in program.serialization {
         serialization.set(name, value)?;
     }
-    serialization.method = arguments.method.unwrap_or(serialization.method);
+    match arguments.method() {
+        Some(Chosen::Text(method)) => serialization.method = method,
+        Some(Chosen::Arrow | Chosen::Parquet) => serialization = Serialization::new(Method::Typed),
+        None => {}
+    }
+    if arguments.separator.is_some() && serialization.method != Method::Csv {
+        return Err(usage_error("--separator is for --method csv"));
+    }
+    serialization.separator = arguments.separator;
     serialization.indent |= arguments.indent;
     serialization.spreadsheet = arguments.spreadsheet;
     Ok(serialization)
 }
 
-fn report(stats: Stats, elapsed: Duration) {
+/// Prints what `--stats` asks for.
+pub fn report(stats: Stats, elapsed: Duration) {
     let seconds = elapsed.as_secs_f64();
     let speed = stats.bytes_read as f64 / 1e6 / seconds;
     say(format_args!("read:      {} bytes", stats.bytes_read));

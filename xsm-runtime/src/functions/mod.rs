@@ -35,6 +35,7 @@ pub mod selection;
 pub mod sequences;
 pub mod sort;
 pub mod strings;
+pub mod to_map;
 pub mod uris;
 pub mod windows;
 

@@ -21,6 +21,7 @@ enum Row {
 pub(super) struct Csv {
     row: Row,
     guards_formulas: bool,
+    separator: u8,
     /// The keys of the first map.
     columns: Option<Vec<Atomic>>,
     has_warned: bool,
@@ -28,10 +29,11 @@ pub(super) struct Csv {
 }
 
 impl Csv {
-    pub fn new(guards_formulas: bool) -> Self {
+    pub fn new(guards_formulas: bool, separator: u8) -> Self {
         Self {
             row: Row::New,
             guards_formulas,
+            separator,
             columns: None,
             has_warned: false,
             warning: None,
@@ -80,7 +82,7 @@ impl Csv {
     pub fn fields(&mut self, fields: &[Field<'_>], out: &mut Vec<u8>) -> Result<()> {
         for (index, &field) in fields.iter().enumerate() {
             if index > 0 {
-                out.push(b',');
+                out.push(self.separator);
             }
             match field {
                 Field::Text(text) | Field::Untyped(text) => self.cell(text.as_bytes(), out),
@@ -133,7 +135,7 @@ impl Csv {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         for (index, value) in values.enumerate() {
-            out.extend((index > 0).then_some(b','));
+            out.extend((index > 0).then_some(self.separator));
             self.value(value, out)?;
         }
         Ok(())
@@ -185,7 +187,8 @@ impl Csv {
             ));
         }
         let is_guarded = is_formula && self.guards_formulas;
-        if !is_guarded && escape::Specials::of(*b",\"\n\r").find(text).is_none() {
+        let specials = escape::Specials::of([self.separator, b'"', b'\n', b'\r']);
+        if !is_guarded && specials.find(text).is_none() {
             return out.extend_from_slice(text);
         }
         out.push(b'"');

@@ -10,7 +10,7 @@ use super::csv::Csv;
 use super::json::Json;
 use super::layout::Layout;
 use super::writer::Piece;
-use super::{Method, Serialization, adaptive, escape, serialize};
+use super::{Method, Serialization, adaptive, escape, serialize, typed};
 use crate::ports::Field;
 use crate::value::{Item, NodeKind, with_stack};
 use crate::{Error, Result, xml};
@@ -62,7 +62,7 @@ impl Serializer {
             options: options.clone(),
             layout: Layout::new(&node_options),
             node_options,
-            csv: Csv::new(options.spreadsheet),
+            csv: Csv::new(options.spreadsheet, options.separator.unwrap_or(b',')),
             conversion: Conversion::default(),
             is_xml: false,
             settled: 0,
@@ -113,7 +113,7 @@ impl Serializer {
 
     /// Whether the next item is written alike whatever has come before it.
     pub fn has_independent_items(&self) -> bool {
-        self.options.method == Method::Lines
+        matches!(self.options.method, Method::Lines | Method::Typed)
             && !self.options.has_byte_order_mark
             && self.open_arrays == 0
     }
@@ -153,7 +153,7 @@ impl Serializer {
             if self.options.has_byte_order_mark && self.options.encoding.is_none() {
                 out.extend_from_slice("\u{FEFF}".as_bytes());
             }
-        } else if !matches!(method, Method::Lines | Method::Csv) {
+        } else if !matches!(method, Method::Lines | Method::Csv | Method::Typed) {
             out.push(b'\n');
         }
         if self.options.has_declaration && matches!(method, Method::Xml | Method::Xhtml) {
@@ -206,7 +206,7 @@ impl Serializer {
         let follows_atomic = mem::replace(&mut self.follows_atomic, is_atomic);
         if self.open_arrays > 0 {
             if has_item {
-                out.push(b',');
+                out.push(self.options.separator.unwrap_or(b','));
             }
             if matches!(self.options.method, Method::Json | Method::Lines) {
                 self.json().new_line(self.open_arrays, out);
@@ -216,7 +216,7 @@ impl Serializer {
         self.items += 1;
         let separator = self.options.item_separator.as_deref();
         match self.options.method {
-            Method::Lines | Method::Csv => {}
+            Method::Lines | Method::Csv | Method::Typed => {}
             _ if !has_item => {}
             Method::Json => {
                 let message =
@@ -271,6 +271,9 @@ impl Serializer {
     /// Starts an item whose bytes the writer appends.
     #[inline]
     pub fn begin(&mut self, piece: Piece, out: &mut Vec<u8>) -> Result<()> {
+        if self.options.method == Method::Typed {
+            return Err(typed::not_a_row());
+        }
         self.separate(piece == Piece::String, out)?;
         self.conversion = self.conversion_of(piece);
         self.is_xml =
@@ -381,6 +384,7 @@ impl Serializer {
         match self.options.method {
             method if method.makes_document() => return Ok(()),
             Method::Csv if self.open_arrays > 0 => return Err(Csv::not_a_cell()),
+            Method::Typed => return Err(typed::not_a_row()),
             method => {
                 self.separate(false, out)?;
                 out.extend((method != Method::Csv).then_some(b'['));
@@ -415,6 +419,7 @@ impl Serializer {
         self.separate(false, out)?;
         let start = out.len();
         let written = match (method, item) {
+            (Method::Typed, _) => typed::row(item, out),
             (Method::Adaptive, _) => adaptive::write(item, &self.node_options, out),
             (Method::Csv, _) if self.open_arrays > 0 => self.csv.value(&item.clone().into(), out),
             (Method::Csv, _) => self.csv.row(item, out),
@@ -433,7 +438,7 @@ impl Serializer {
     pub fn takes_record(&self, keys: &[&str]) -> bool {
         match self.options.method {
             Method::Csv => self.open_arrays == 0 && self.csv.has_columns(keys),
-            method => matches!(method, Method::Json | Method::Lines),
+            method => matches!(method, Method::Json | Method::Lines | Method::Typed),
         }
     }
 
@@ -443,9 +448,24 @@ impl Serializer {
         let start = out.len();
         let written = match self.options.method {
             Method::Csv => self.csv.fields(values, out),
+            Method::Typed => typed::record(keys, values, out),
             _ => self.json().record(keys, values, self.open_arrays, out),
         };
         written.inspect_err(|_| out.truncate(start))?;
+        self.terminate(out);
+        Ok(())
+    }
+
+    /// Writes an item whose bytes are final as `write` gives them.
+    #[inline]
+    pub fn encoded(
+        &mut self,
+        out: &mut Vec<u8>,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        self.separate(false, out)?;
+        let start = out.len();
+        write(out).inspect_err(|_| out.truncate(start))?;
         self.terminate(out);
         Ok(())
     }

@@ -27,6 +27,9 @@ pub enum Method {
     Adaptive,
     /// A row for each map or array.
     Csv,
+    /// A row for each map, in the format of [`typed`](super::typed).
+    #[doc(hidden)]
+    Typed,
 }
 
 const METHODS: [(&str, Method); 8] = [
@@ -52,6 +55,7 @@ impl FromStr for Method {
 
     fn from_str(name: &str) -> Result<Self> {
         let local = name.strip_prefix("Q{}").unwrap_or(name);
+        let local = if local == "jsonl" { "lines" } else { local };
         let found = METHODS.iter().find(|(known, _)| *known == local);
         let names = || METHODS.map(|(name, _)| name).join(", ");
         found
@@ -80,6 +84,9 @@ pub struct Serialization {
     pub indent: bool,
     /// Whether a CSV cell that a spreadsheet would run as a formula is kept text.
     pub spreadsheet: bool,
+    /// What stands between CSV cells, if not a comma.
+    #[doc(hidden)]
+    pub separator: Option<u8>,
     pub(super) item_separator: Option<String>,
     pub(super) has_declaration: bool,
     pub(super) has_byte_order_mark: bool,
@@ -229,7 +236,7 @@ impl Serialization {
     pub(super) fn for_nodes(&self) -> Self {
         match self.method {
             Method::Json => Self::new(self.json_node_method.unwrap_or(Method::Xml)),
-            Method::Csv => Self::new(Method::Text),
+            Method::Csv | Method::Typed => Self::new(Method::Text),
             Method::Lines | Method::Adaptive => Self {
                 method: Method::Xml,
                 has_declaration: false,

@@ -1,9 +1,11 @@
-//! The type that a column's values allow: one from which each can be spelled again as it was.
+//! The type that a column's values allow.
 
 use serde::{Deserialize, Serialize};
 use xsm_compiler::schema::Values;
 
-use crate::model::{Digits, Type};
+use super::Types;
+use crate::model::{Digits, Type, Value};
+use crate::shred::convert::convert;
 
 /// No longer text has a type.
 pub const LONGEST_TYPED: usize = 48;
@@ -11,6 +13,9 @@ pub const LONGEST_TYPED: usize = 48;
 const MOST_DIGITS: u8 = 38;
 /// Room for the fractions of later input, and before the point for any number of 64 bits.
 const GENEROUS_SCALE: u8 = 18;
+
+/// The digits that any double keeps, and those that it takes to spell one.
+const DOUBLE_DIGITS: (usize, usize) = (15, 17);
 
 /// What all the values so far have in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,10 +29,12 @@ pub enum Evidence {
     Timestamps {
         are_utc: bool,
     },
-    /// A schema says so.
+    /// A schema says so, or all are `true` or `false`.
     Declared(Type),
     /// A schema says that it is a decimal, with at most so many digits before the point and after it.
     Bounded(u32, u32),
+    /// A schema says that it is a whole number, of any length.
+    Wholes,
     Text,
 }
 
@@ -40,19 +47,46 @@ pub struct Numbers {
     most_scale: u8,
     /// Whether a fraction ends in 0. Among other scales, `1.10` would become the same as `1.1`.
     is_padded: bool,
+    #[serde(default)]
+    has_exponent: bool,
+    /// Whether one has more digits than a double keeps.
+    #[serde(default)]
+    is_long: bool,
 }
 
 impl Evidence {
     #[inline]
-    pub fn add(&mut self, value: &str) {
+    pub fn add(&mut self, value: &str, types: Types) {
         if *self != Self::Text {
-            *self = self.and(Self::of(value));
+            *self = self.and(Self::of(value, types));
         }
     }
 
-    fn of(value: &str) -> Self {
-        let typed = (value.len() <= LONGEST_TYPED).then(|| number(value).or_else(|| moment(value)));
-        typed.flatten().unwrap_or(Self::Text)
+    fn of(value: &str, types: Types) -> Self {
+        let typed = match types {
+            _ if value.len() > LONGEST_TYPED => None,
+            Types::Exact => number(value).or_else(|| moment(value)),
+            Types::Loose => in_any_spelling(value.trim_ascii()),
+            Types::Text => None,
+        };
+        typed.unwrap_or(Self::Text)
+    }
+
+    /// With exact types, one that takes every value that the schema allows.
+    pub fn declared(values: Values, types: Types) -> Self {
+        Self::Declared(match (values, types) {
+            (Values::Text, _) | (_, Types::Text) => return Self::Text,
+            // A date may have a zone, a second any fraction, and a year any number of digits.
+            (Values::Date | Values::DateTime, Types::Exact) => return Self::Text,
+            (Values::Digits(whole, scale), _) => return Self::Bounded(whole, scale),
+            (Values::LongInteger, Types::Exact) => return Self::Wholes,
+            (Values::Decimal, _) => Type::Decimal,
+            (Values::Integer | Values::LongInteger, _) => Type::Integer,
+            (Values::Double, _) => Type::Double,
+            (Values::Boolean, _) => Type::Boolean,
+            (Values::Date, _) => Type::Date,
+            (Values::DateTime, _) => Type::Timestamp,
+        })
     }
 
     pub fn and(self, other: Self) -> Self {
@@ -64,12 +98,14 @@ impl Evidence {
                 least_scale: one.least_scale.min(other.least_scale),
                 most_scale: one.most_scale.max(other.most_scale),
                 is_padded: one.is_padded || other.is_padded,
+                has_exponent: one.has_exponent || other.has_exponent,
+                is_long: one.is_long || other.is_long,
             }),
             (Self::Bounded(whole, scale), Self::Bounded(other_whole, other_scale)) => {
                 Self::Bounded(whole.max(other_whole), scale.max(other_scale))
             }
-            (Self::Bounded(..), plain @ Self::Declared(Type::Decimal))
-            | (plain @ Self::Declared(Type::Decimal), Self::Bounded(..)) => plain,
+            (Self::Bounded(..) | Self::Wholes, plain @ Self::Declared(Type::Decimal))
+            | (plain @ Self::Declared(Type::Decimal), Self::Bounded(..) | Self::Wholes) => plain,
             _ if self == other => self,
             _ => Self::Text,
         }
@@ -78,6 +114,8 @@ impl Evidence {
     pub fn kind(self) -> Type {
         match self {
             Self::Numbers(numbers) if numbers.are_integers => Type::Integer,
+            Self::Numbers(it) if it.has_exponent && it.is_long => Type::Text,
+            Self::Numbers(it) if it.has_exponent => Type::Double,
             Self::Numbers(it)
                 if it.whole.saturating_add(it.most_scale) <= MOST_DIGITS
                     && (it.least_scale == it.most_scale || !it.is_padded) =>
@@ -87,7 +125,7 @@ impl Evidence {
             Self::Dates => Type::Date,
             Self::Timestamps { .. } => Type::Timestamp,
             Self::Declared(kind) => kind,
-            Self::Bounded(..) => Type::Decimal,
+            Self::Bounded(..) | Self::Wholes => Type::Decimal,
             Self::None | Self::Numbers(_) | Self::Text => Type::Text,
         }
     }
@@ -106,21 +144,6 @@ impl Evidence {
             _ => return None,
         };
         Digits::try_from((MOST_DIGITS, scale)).ok()
-    }
-}
-
-impl From<Values> for Evidence {
-    fn from(values: Values) -> Self {
-        Self::Declared(match values {
-            Values::Text => Type::Text,
-            Values::Integer => Type::Integer,
-            Values::Decimal => Type::Decimal,
-            Values::Digits(whole, scale) => return Self::Bounded(whole, scale),
-            Values::Double => Type::Double,
-            Values::Boolean => Type::Boolean,
-            Values::Date => Type::Date,
-            Values::DateTime => Type::Timestamp,
-        })
     }
 }
 
@@ -144,8 +167,54 @@ fn number(text: &str) -> Option<Evidence> {
             least_scale: scale,
             most_scale: scale,
             is_padded: fraction.is_some_and(|digits| digits.ends_with('0')),
+            has_exponent: false,
+            is_long: unsigned.len() > DOUBLE_DIGITS.0,
         })
     })
+}
+
+/// A value that a column keeps, though not its spelling. No text at all is NULL.
+fn in_any_spelling(text: &str) -> Option<Evidence> {
+    let is = |kind| convert(kind, text, &mut String::new()).is_ok();
+    match text.as_bytes() {
+        [] => Some(Evidence::None),
+        [b't' | b'T' | b'f' | b'F', ..] => {
+            is(Type::Boolean).then_some(Evidence::Declared(Type::Boolean))
+        }
+        [_, _, _, b'0'..=b'9', b'-', ..] if is(Type::Date) => Some(Evidence::Dates),
+        [_, _, _, b'0'..=b'9', b'-', ..] => {
+            match convert(Type::Timestamp, text, &mut String::new()) {
+                Ok(Value::Timestamp(it)) => Some(Evidence::Timestamps {
+                    are_utc: it.offset.is_some(),
+                }),
+                _ => None,
+            }
+        }
+        _ => any_number(text),
+    }
+}
+
+fn any_number(text: &str) -> Option<Evidence> {
+    let mantissa = text.split(['e', 'E']).next()?;
+    let unsigned = mantissa.strip_prefix(['+', '-']).unwrap_or(mantissa);
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let digits = || whole.bytes().chain(fraction.bytes());
+    (digits().next().is_some() && digits().all(|it| it.is_ascii_digit())).then_some(())?;
+    let significant = digits().skip_while(|&it| it == b'0').count();
+    let has_exponent = mantissa.len() < text.len();
+    if has_exponent {
+        (text.parse::<f64>().ok()?.is_normal() || significant == 0).then_some(())?;
+    }
+    let whole = whole.trim_start_matches('0').len().max(1);
+    Some(Evidence::Numbers(Numbers {
+        are_integers: text.parse::<i64>().is_ok(),
+        whole: whole as u8,
+        least_scale: fraction.len() as u8,
+        most_scale: fraction.len() as u8,
+        is_padded: false,
+        has_exponent,
+        is_long: whole > DOUBLE_DIGITS.0 || significant > DOUBLE_DIGITS.1,
+    }))
 }
 
 /// A day, or a whole second with no zone or with `Z`.
@@ -172,6 +241,34 @@ fn moment(text: &str) -> Option<Evidence> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_loose_type_changes_only_the_spelling() {
+        for (kind, column) in [
+            (Type::Integer, "007|+1| 2 ||-0"),
+            (Type::Decimal, "1.1|1.10|.5|3."),
+            (Type::Double, "1e3|2.5|7|-1.25E-7"),
+            (Type::Boolean, "true|False|"),
+            (Type::Date, " 2020-02-29\n|"),
+            (
+                Type::Timestamp,
+                "2020-01-01T00:00:00.50+01:00|2020-01-01 10:00:00Z",
+            ),
+            (Type::Text, "1e3|12345678901234567"),
+            (Type::Text, "1e999"),
+            (Type::Text, "1e-999"),
+            (Type::Text, "e5"),
+            (Type::Text, "true|1"),
+            (Type::Text, "2020-01-01Z"),
+            (Type::Text, "2020-01-01T00:00:00.1234567"),
+            (Type::Text, "2020-01-01T00:00:00Z|2020-01-01T00:00:00"),
+            (Type::Text, "|"),
+        ] {
+            let mut evidence = Evidence::None;
+            (column.split('|')).for_each(|value| evidence.add(value, Types::Loose));
+            assert_eq!(evidence.kind(), kind, "{column}");
+        }
+    }
 
     #[test]
     fn a_type_changes_no_value() {
@@ -218,7 +315,9 @@ mod tests {
         for (kind, columns) in cases {
             for column in columns {
                 let mut evidence = Evidence::None;
-                column.split('|').for_each(|value| evidence.add(value));
+                column
+                    .split('|')
+                    .for_each(|value| evidence.add(value, Types::Exact));
                 assert_eq!(evidence.kind(), kind, "{column}");
             }
         }

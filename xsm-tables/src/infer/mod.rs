@@ -1,35 +1,103 @@
 //! Infers rules from sample documents, a DTD or an XSD.
 
+pub(crate) mod declared;
 mod design;
-mod evidence;
+pub(crate) mod evidence;
+pub(crate) mod fold;
 mod names;
-mod shape;
-mod survey;
+pub(crate) mod shape;
+pub(crate) mod survey;
+mod surveyor;
 mod write;
 
 use std::fmt;
 use std::io::Read;
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use xsm_compiler::schema::Schema;
 use xsm_io::usage_error;
-use xsm_runtime::ports::Match;
-use xsm_runtime::scan::{Scanner, Tape};
 
 use self::design::Roots;
+use self::fold::Likeness;
 use self::shape::{DOCUMENT, Shape};
-use self::survey::Survey;
+use self::survey::Manner;
+use self::surveyor::Shared;
 use self::write::Choices;
-use crate::load::{Outlet, Shredder};
+use crate::load::listed;
 use crate::model::{Output, Table};
 use crate::output::Nowhere;
 use crate::rules::Rules;
 use crate::{Error, ErrorKind, Load, Loader, Result, Settings};
 
-/// The format of [`Memory`].
-const VERSION: u64 = 1;
+/// The format of [`Memory`]. Tables that an earlier version began keep that version and its design.
+const VERSION: u64 = 2;
+
+/// Which values get a type.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Types {
+    /// Only if each can be spelled again as it was
+    #[default]
+    Exact,
+    /// If each keeps its value, though not its spelling: 007 is 7
+    Loose,
+    /// None: all is text
+    Text,
+}
+
+/// What a user may say about the shape that is inferred.
+#[doc(hidden)]
+#[derive(Clone, Default)]
+#[non_exhaustive]
+pub struct Inference {
+    /// Gives the types and the repeats. With documents too, only what they use counts.
+    pub schema: Option<Arc<Schema>>,
+    /// The name of the root. Other roots do not count.
+    pub root: Option<String>,
+    /// Whether elements of one local name are the same in every namespace.
+    pub any_namespace: bool,
+    pub types: Types,
+}
+
+impl Inference {
+    /// The rules for all that the schema allows, and what the user should know of them.
+    pub fn rules_of(&self, schema: &Schema) -> Result<(Rules, Vec<String>)> {
+        let mut shape = declared::shape(schema, self.root().as_slice(), self)?;
+        shape.cut_circles();
+        let (rules, fallbacks) = write::rules(&shape, &mut Choices::default(), &[], VERSION);
+        let advice = "; give samples too, so that only what they use gets tables";
+        let warning = fallback_warning(&fallbacks).map(|it| it + advice);
+        Ok((rules, Vec::from_iter(warning)))
+    }
+
+    /// The local name of the root.
+    pub(crate) fn root(&self) -> Option<&str> {
+        self.root.as_deref()?.rsplit([':', '}']).next()
+    }
+
+    /// Drops the other roots of a survey, and gives a warning if there are any.
+    pub(crate) fn keep_root(&self, seen: &mut Shape) -> Result<Option<String>> {
+        let (Some(root), roots) = (self.root(), &mut seen.nodes[DOCUMENT].children) else {
+            return Ok(None);
+        };
+        let others = roots.extract_if(.., |edge| edge.name.without_prefix() != root);
+        let others = Vec::from_iter(others.map(|edge| edge.name.local));
+        roots.iter_mut().for_each(|edge| edge.after.clear());
+        match (&others[..], &roots[..]) {
+            ([], _) => Ok(None),
+            (_, []) => Err(usage_error(format!(
+                "no document has the root {root:?}; the input has {}",
+                listed(&others)
+            ))),
+            _ => Ok(Some(format!(
+                "documents with another root than {root} are left out: {}",
+                listed(&others)
+            ))),
+        }
+    }
+}
 
 /// Rules for the documents that a DTD or an XSD allows.
 ///
@@ -45,28 +113,18 @@ const VERSION: u64 = 1;
 /// # Errors
 /// If the schema cannot be read, or tells of no element.
 pub fn from_schema(path: &Path) -> Result<Rules> {
-    let fault = |message| Error::new(ErrorKind::Input, message);
-    let schema = Schema::load(path).map_err(|error| fault(error.message))?;
-    let outline = schema.outline().ok_or_else(|| {
-        fault(format!(
-            "{} declares no element, or changes its types in a way that needs XSD 1.1; \
-             infer the rules from a sample",
-            path.display()
-        ))
-    })?;
-    Ok(write::rules(
-        &Shape::of_schema(&outline),
-        &mut Choices::default(),
-        &[],
-    ))
+    let schema = Schema::load(path).map_err(|error| Error::new(ErrorKind::Input, error.message))?;
+    Ok(Inference::default().rules_of(&schema)?.0)
 }
 
 /// What a load with inferred rules keeps beside its tables.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Memory {
     version: u64,
     shape: Shape,
     choices: Choices,
+    #[serde(default)]
+    any_namespace: bool,
 }
 
 /// Documents from which rules are inferred. Those rules lose no value of these documents.
@@ -97,15 +155,17 @@ pub struct Sample {
     #[doc(hidden)]
     pub load: Load,
     survey: Shared,
-    choices: Choices,
+    memory: Memory,
+    inference: Inference,
     /// The tables whose names, and those of their columns, stand for something already.
     taken: Vec<Table>,
+    warnings: Vec<String>,
 }
 
 impl Sample {
     /// No documents yet. With rejects in `settings`, bad messages are passed over.
     pub fn new(settings: &Settings) -> Result<Self> {
-        Self::after(Memory::default(), Vec::new(), settings)
+        Self::with(None, settings, &Inference::default())
     }
 
     /// Stands for the documents that earlier loads with inferred rules put into an output, if this
@@ -114,26 +174,56 @@ impl Sample {
     /// # Errors
     /// If what they kept is damaged, or of a later version.
     pub fn continuing(output: &mut dyn Output, settings: &Settings) -> Result<Self> {
-        let Some(note) = output.note()? else {
-            return Self::new(settings);
-        };
-        let memory = serde_json::from_str::<Memory>(&note).ok();
-        let memory = memory.filter(|it| it.version == VERSION && it.shape.is_whole());
-        let memory = memory.ok_or_else(|| {
-            let message = "what earlier loads inferred is damaged, or in a later format; \
-                           use a newer xsm, or --replace";
-            Error::new(ErrorKind::Io, message)
-        })?;
-        Self::after(memory, output.stored().to_vec(), settings)
+        Self::with(Some(output), settings, &Inference::default())
     }
 
-    fn after(memory: Memory, taken: Vec<Table>, settings: &Settings) -> Result<Self> {
-        let survey = Shared(Arc::new(Mutex::new(Survey::new(memory.shape))));
+    /// Either of those, as the user says.
+    #[doc(hidden)]
+    pub fn with(
+        output: Option<&mut dyn Output>,
+        settings: &Settings,
+        inference: &Inference,
+    ) -> Result<Self> {
+        let mut memory = Memory {
+            version: VERSION,
+            shape: Shape::default(),
+            choices: Choices::default(),
+            any_namespace: inference.any_namespace,
+        };
+        let (mut taken, mut warnings) = (Vec::new(), Vec::new());
+        if let Some(output) = output
+            && let Some(note) = output.note()?
+        {
+            let stored = serde_json::from_str::<Memory>(&note).ok();
+            let is_known = |it: &Memory| (1..=VERSION).contains(&it.version) && it.shape.is_whole();
+            memory = stored.filter(is_known).ok_or_else(|| {
+                let message = "what earlier loads inferred is damaged, or in a later format; \
+                               use a newer xsm, or --replace";
+                Error::new(ErrorKind::Io, message)
+            })?;
+            taken = output.stored().to_vec();
+        }
+        if inference.any_namespace && !memory.any_namespace {
+            let warning = "the first load into these tables told namespaces apart, so this one \
+                           does too; --any-namespace needs new tables, or --replace";
+            warnings.push(warning.to_owned());
+        }
+        let inference = Inference {
+            any_namespace: memory.any_namespace,
+            ..inference.clone()
+        };
+        let survey = Shared::new(Manner {
+            any_namespace: inference.any_namespace,
+            is_as_written: false,
+            types: inference.types,
+        });
         Ok(Self {
             load: survey.load(Box::new(Nowhere), settings)?,
             survey,
-            choices: memory.choices,
+            memory,
+            inference,
             taken,
+            warnings,
         })
     }
 
@@ -152,22 +242,28 @@ impl Sample {
     /// # Errors
     /// If a read has failed, there was no element, or a fragment has text outside its elements.
     pub fn rules(self) -> Result<Rules> {
-        match self.conclude()?.0 {
-            rules if rules.tables.is_empty() => Err(Error::new(
+        Ok(self.rules_and_warnings()?.0)
+    }
+
+    /// The same, and what the user should know of them.
+    #[doc(hidden)]
+    pub fn rules_and_warnings(self) -> Result<(Rules, Vec<String>)> {
+        match self.conclude()? {
+            (rules, ..) if rules.tables.is_empty() => Err(Error::new(
                 ErrorKind::Input,
                 "there is no element to infer rules from",
             )),
-            rules => Ok(rules),
+            (rules, _, warnings) => Ok((rules, warnings)),
         }
     }
 
     /// Begins a load by those rules, and keeps in the output what [`Self::continuing`] needs.
     pub fn start(self, mut output: Box<dyn Output>, settings: &Settings) -> Result<Load> {
         let earlier = self.taken.clone();
-        let (mut rules, memory) = self.conclude()?;
+        let (mut rules, memory, mut warnings) = self.conclude()?;
         if rules.tables.is_empty() {
             // An empty queue is no error, and its bad messages are still set aside.
-            return Shared::default().load(output, settings);
+            return Shared::new(Manner::default()).load(output, settings);
         }
         // Elsewhere a plain decimal keeps each value as it is spelled.
         if !output.scales_decimals() {
@@ -176,33 +272,61 @@ impl Sample {
         }
         output.keep_note(serde_json::to_string(&memory).map_err(std::io::Error::from)?)?;
         let mut load = Loader::compile(&rules)?.start(output, settings)?;
-        load.tables()
-            .outlet
-            .warnings
-            .extend(additions(&rules, &earlier));
+        warnings.extend(additions(&rules, &earlier));
+        load.tables().outlet.warnings.extend(warnings);
         Ok(load)
     }
 
-    fn conclude(mut self) -> Result<(Rules, Memory)> {
+    fn conclude(mut self) -> Result<(Rules, Memory, Vec<String>)> {
         self.load.commit()?;
-        let Survey {
-            mut shape, roots, ..
-        } = std::mem::take(&mut *self.survey.lock());
-        if shape.nodes[DOCUMENT].has_text {
+        let (mut seen, roots) = self.survey.take();
+        if seen.nodes[DOCUMENT].has_text {
             return Err(usage_error(
                 "the input has text outside its elements, which no table can take; use --paths",
             ));
         }
-        shape.assume_records();
-        self.choices.roots = self.choices.roots.or((roots > 1).then_some(Roots::Many));
-        let rules = write::rules(&shape, &mut self.choices, &self.taken);
-        let memory = Memory {
-            version: VERSION,
+        self.warnings.extend(self.inference.keep_root(&mut seen)?);
+        if let Some(schema) = &self.inference.schema {
+            let roots = seen.nodes[DOCUMENT].children.iter();
+            let roots = Vec::from_iter(roots.map(|edge| &*edge.name.local));
+            let declared = declared::shape(schema, &roots, &self.inference)?;
+            let undeclared = declared::apply(&declared, &mut seen);
+            self.warnings.extend((!undeclared.is_empty()).then(|| {
+                format!(
+                    "the schema does not declare these, so their shape is that of the samples: {}",
+                    listed(&undeclared)
+                )
+            }));
+        }
+        let Memory {
+            version,
             shape,
-            choices: self.choices,
+            choices,
+            ..
+        } = &mut self.memory;
+        let likeness = match version {
+            1 => Likeness::Name,
+            _ => Likeness::Structure,
         };
-        Ok((rules, memory))
+        fold::absorb(shape, &seen, &[(DOCUMENT, DOCUMENT)], likeness);
+        shape.assume_records();
+        shape.cut_circles();
+        choices.roots = choices.roots.or((roots > 1).then_some(Roots::Many));
+        let (rules, mut fallbacks) = write::rules(shape, choices, &self.taken, *version);
+        fallbacks.retain(|name| self.taken.iter().all(|table| table.name != *name));
+        self.warnings.extend(fallback_warning(&fallbacks));
+        Ok((rules, self.memory, self.warnings))
     }
+}
+
+fn fallback_warning(tables: &[String]) -> Option<String> {
+    (!tables.is_empty()).then(|| {
+        format!(
+            "some content is too varied for columns, so these tables have a row for each of its \
+             elements: {}",
+            listed(tables)
+        )
+    })
 }
 
 impl fmt::Debug for Sample {
@@ -213,7 +337,6 @@ impl fmt::Debug for Sample {
 
 /// Says what a load adds to the tables of earlier ones, since values may now be in another place.
 fn additions(rules: &Rules, earlier: &[Table]) -> Option<String> {
-    const MOST_NAMES: usize = 10;
     let mut added = Vec::new();
     for rule in rules.tables.iter().filter(|_| !earlier.is_empty()) {
         let Some(table) = earlier.iter().find(|table| table.name == rule.name) else {
@@ -228,70 +351,8 @@ fn additions(rules: &Rules, earlier: &[Table]) -> Option<String> {
         let new = names.filter(|&name| table.columns.iter().all(|it| it.name != *name));
         added.extend(new.map(|name| format!("the column {name:?} of {:?}", rule.name)));
     }
-    let more = if added.len() > MOST_NAMES {
-        ", and more"
-    } else {
-        ""
-    };
-    added.truncate(MOST_NAMES);
-    let names = added.join(", ");
     (!added.is_empty()).then(|| {
-        format!("the input differs from that of earlier loads, so values go to {names}{more}")
+        let names = listed(&added);
+        format!("the input differs from that of earlier loads, so values go to {names}")
     })
-}
-
-/// A survey that a load fills, and that is wanted back after it.
-#[derive(Clone, Default)]
-struct Shared(Arc<Mutex<Survey>>);
-
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, Survey> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn load(&self, output: Box<dyn Output>, settings: &Settings) -> Result<Load> {
-        let surveyor = Surveyor {
-            survey: self.clone(),
-            message: Vec::new(),
-        };
-        Load::new(Box::new(surveyor), output, settings)
-    }
-}
-
-struct Surveyor {
-    survey: Shared,
-    /// A message counts only once it is known to be good.
-    message: Vec<Tape>,
-}
-
-impl Shredder for Surveyor {
-    fn begin(&mut self) {}
-
-    fn read(
-        &mut self,
-        scanner: &Scanner,
-        _matches: &mut [Match],
-        outlet: &mut Outlet,
-    ) -> Result<()> {
-        if outlet.source.line.is_some() && outlet.rejects.is_some() {
-            self.message.push(scanner.tape().clone());
-        } else {
-            self.survey.lock().read(scanner.tape());
-        }
-        Ok(())
-    }
-
-    fn end(&mut self, _sink: &mut Outlet) -> Result<()> {
-        let mut survey = self.survey.lock();
-        self.message.drain(..).for_each(|tape| survey.read(&tape));
-        Ok(())
-    }
-
-    fn abandon(&mut self) {
-        self.message.clear();
-    }
-
-    fn finish(&mut self, _sink: &mut Outlet) -> Result<Vec<(String, u64)>> {
-        Ok(Vec::new())
-    }
 }

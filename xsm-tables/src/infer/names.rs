@@ -53,6 +53,14 @@ impl<'a> Register<'a> {
         Self { given, taken }
     }
 
+    /// The same for what is known by either of two keys, and from now on by both.
+    pub fn name_by_either(&mut self, [first, second]: [String; 2], suggestion: &str) -> String {
+        let known = self.given.get(&first).cloned();
+        let name = known.unwrap_or_else(|| self.name(second, suggestion));
+        self.given.insert(first, name.clone());
+        name
+    }
+
     /// `key` is all that a later load must agree on to get the same name.
     pub fn name(&mut self, key: String, suggestion: &str) -> String {
         let name = self.given.entry(key);

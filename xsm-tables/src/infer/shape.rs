@@ -1,7 +1,7 @@
 //! What is known of the documents to be loaded: a graph of kinds of element.
 
 use serde::{Deserialize, Serialize};
-use xsm_compiler::schema::{Contents, Named};
+use xsm_compiler::schema::Named;
 
 use super::evidence::Evidence;
 
@@ -9,11 +9,14 @@ use super::evidence::Evidence;
 pub type NodeId = usize;
 
 pub const DOCUMENT: NodeId = 0;
+/// Past so many namespaces, a new one gets a prefix that is made up.
+const MOST_PREFIXES: usize = 1_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Name {
     /// Empty for none, and `None` for any.
     pub namespace: Option<String>,
+    /// With its prefix, if names are taken as they are written.
     pub local: String,
 }
 
@@ -26,6 +29,16 @@ impl From<Named<'_>> for Name {
     }
 }
 
+impl Name {
+    pub fn without_prefix(&self) -> &str {
+        (self.local.split_once(':')).map_or(&self.local, |(_, local)| local)
+    }
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
 /// The children of one name.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edge {
@@ -33,6 +46,31 @@ pub struct Edge {
     pub node: NodeId,
     /// Whether one parent may have several.
     pub repeats: bool,
+    /// The other edges whose children have come just before one of these.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub after: Vec<usize>,
+    /// Whether a schema lets them mingle with children of other names.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub mingles: bool,
+}
+
+impl Edge {
+    pub fn new(name: Name, node: NodeId) -> Self {
+        Self {
+            name,
+            node,
+            repeats: false,
+            after: Vec::new(),
+            mingles: false,
+        }
+    }
+
+    #[inline]
+    pub fn follows(&mut self, earlier: usize) {
+        if !self.after.contains(&earlier) {
+            self.after.push(earlier);
+        }
+    }
 }
 
 /// A kind of element.
@@ -49,10 +87,64 @@ pub struct Node {
     pub children: Vec<Edge>,
     /// Whether it has children or attributes that are not listed.
     pub is_open: bool,
+    /// Whether one has had no attribute, child or text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_empty: bool,
+    /// Whether it stands for all the elements of its name that hold their like, or are so held.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_shared: bool,
+    /// Whether it is one table for all depths. Every circle has such a node.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_recursive: bool,
+    /// Whether a schema has told the order of its children.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_declared: bool,
+    /// Whether a schema leaves room for extensions beside what it declares.
+    #[serde(skip)]
+    pub has_wildcard: bool,
+}
+
+impl Node {
+    /// Takes what another knows of the element itself, but not of its attributes and children.
+    pub fn learn_from(&mut self, other: &Self) {
+        self.has_text |= other.has_text;
+        self.is_mixed |= other.is_mixed;
+        self.is_large |= other.is_large;
+        self.is_open |= other.is_open;
+        self.was_empty |= other.was_empty;
+        self.is_declared |= other.is_declared;
+        self.has_wildcard |= other.has_wildcard;
+        self.text = self.text.and(other.text);
+    }
+
+    /// For each edge, whether its name fails to tell where a child stands among the others.
+    ///
+    /// Names that only ever come first or last are taken off, until circles are all that is left.
+    pub fn unordered(&self) -> Vec<bool> {
+        let edges = &self.children;
+        let mut later = vec![Vec::new(); edges.len()];
+        for (at, edge) in edges.iter().enumerate() {
+            edge.after.iter().for_each(|&it| later[it].push(at));
+        }
+        let mut counts = Vec::from_iter(
+            (edges.iter().zip(&later)).map(|(edge, later)| [edge.after.len(), later.len()]),
+        );
+        let (mut is_left, mut pending) = (vec![true; edges.len()], Vec::from_iter(0..edges.len()));
+        while let Some(at) = pending.pop() {
+            if counts[at].contains(&0) && std::mem::take(&mut is_left[at]) {
+                for (side, neighbours) in [&later[at], &edges[at].after].into_iter().enumerate() {
+                    neighbours.iter().for_each(|&it| counts[it][side] -= 1);
+                    pending.extend(neighbours);
+                }
+            }
+        }
+        Vec::from_iter((edges.iter().zip(is_left)).map(|(edge, is_left)| is_left || edge.mingles))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shape {
+    /// Each comes after the node that first led to it.
     pub nodes: Vec<Node>,
     /// Each namespace, and the prefix that it first had, which may be empty.
     pub prefixes: Vec<(String, String)>,
@@ -68,30 +160,33 @@ impl Default for Shape {
 }
 
 impl Shape {
-    pub fn of_schema(outline: &[Contents<'_>]) -> Self {
-        let mut shape = Self {
-            nodes: outline.iter().map(declared).collect(),
-            prefixes: Vec::new(),
-        };
-        for contents in outline {
-            let children = contents.children.iter().map(|child| child.name);
-            for (namespace, _) in children.chain(contents.attributes.iter().map(|it| it.0)) {
-                shape.note_prefix(namespace.unwrap_or_default(), "");
-            }
-        }
-        shape
-    }
-
     pub fn note_prefix(&mut self, namespace: &str, prefix: &str) {
-        if !namespace.is_empty() && self.prefixes.iter().all(|(known, _)| known != namespace) {
+        if !namespace.is_empty()
+            && self.prefixes.len() < MOST_PREFIXES
+            && self.prefixes.iter().all(|(known, _)| known != namespace)
+        {
             (self.prefixes).push((namespace.to_owned(), prefix.to_owned()));
         }
+    }
+
+    /// For each node, the node and the edge that first led to it.
+    pub fn origins(&self) -> Vec<Option<(NodeId, usize)>> {
+        let mut origins = vec![None; self.nodes.len()];
+        for (parent, node) in self.nodes.iter().enumerate() {
+            for (at, edge) in node.children.iter().enumerate() {
+                if edge.node > parent {
+                    origins[edge.node].get_or_insert((parent, at));
+                }
+            }
+        }
+        origins
     }
 
     /// Takes the only kind of child of a root for a record, though a sample may have just one.
     pub fn assume_records(&mut self) {
         for root in Vec::from_iter(self.nodes[DOCUMENT].children.iter().map(|edge| edge.node)) {
-            if let [only] = &self.nodes[root].children[..] {
+            if let ([only], false) = (&self.nodes[root].children[..], self.nodes[root].is_declared)
+            {
                 let child = &self.nodes[only.node];
                 let has_parts = !child.children.is_empty() || !child.attributes.is_empty();
                 self.nodes[root].children[0].repeats |= has_parts;
@@ -99,30 +194,41 @@ impl Shape {
         }
     }
 
-    /// Whether every edge leads to a node, as in a stored shape it may not.
-    pub fn is_whole(&self) -> bool {
-        let mut edges = self.nodes.iter().flat_map(|node| &node.children);
-        !self.nodes.is_empty() && edges.all(|edge| edge.node < self.nodes.len())
+    /// Marks as recursive the first node of each circle that has no such node yet.
+    pub fn cut_circles(&mut self) {
+        let (mut is_seen, mut is_above) =
+            (vec![false; self.nodes.len()], vec![false; self.nodes.len()]);
+        for start in 0..self.nodes.len() {
+            if std::mem::replace(&mut is_seen[start], true) {
+                continue;
+            }
+            is_above[start] = true;
+            let mut path = vec![(start, 0)];
+            while let Some((node, next)) = path.last_mut() {
+                let Some(child) = self.nodes[*node].children.get(*next).map(|it| it.node) else {
+                    is_above[*node] = false;
+                    path.pop();
+                    continue;
+                };
+                *next += 1;
+                self.nodes[child].is_recursive |= is_above[child];
+                if !self.nodes[child].is_recursive && !std::mem::replace(&mut is_seen[child], true)
+                {
+                    is_above[child] = true;
+                    path.push((child, 0));
+                }
+            }
+        }
     }
-}
 
-fn declared(contents: &Contents<'_>) -> Node {
-    let edges = contents.children.iter().map(|child| Edge {
-        name: child.name.into(),
-        node: child.contents,
-        repeats: child.repeats,
-    });
-    let has_text = !contents.text.is_empty();
-    Node {
-        has_text,
-        is_mixed: has_text && !contents.children.is_empty(),
-        is_large: false,
-        text: (contents.text.iter()).fold(Evidence::None, |all, &it| all.and(it.into())),
-        attributes: (contents.attributes.iter())
-            .map(|&(name, values)| (name.into(), values.into()))
-            .collect(),
-        children: edges.collect(),
-        // Beside declared children a wildcard is only room for extensions.
-        is_open: contents.is_open && contents.children.is_empty(),
+    /// Whether every number in it stands for something, as in a stored shape it may not.
+    pub fn is_whole(&self) -> bool {
+        let is_whole = |node: &Node| {
+            node.children.iter().all(|edge| {
+                edge.node < self.nodes.len()
+                    && edge.after.iter().all(|&it| it < node.children.len())
+            })
+        };
+        !self.nodes.is_empty() && self.nodes.iter().all(is_whole)
     }
 }

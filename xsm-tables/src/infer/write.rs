@@ -5,11 +5,12 @@ use xsm_runtime::xml::XML_NAMESPACE;
 
 use serde::{Deserialize, Serialize};
 
-use super::design::{self, Column, Reach, Roots, Take};
+use super::design::{self, Column, Entry, Reach, Roots, Take};
 use super::names::{Register, Wanted, suggestions};
 use super::shape::{Name, Shape};
 use crate::model::{Table, Type};
-use crate::rules::{ColumnRule, Rules, TableRule};
+use crate::rules::plan::holder_key;
+use crate::rules::{ColumnRule, Keys, OtherPath, Rules, TableRule};
 
 const KEYS: [&str; 2] = ["il_id", "il_parent_id"];
 /// Bytes in a suggested name, which a number may follow.
@@ -24,10 +25,15 @@ pub struct Choices {
     columns: BTreeMap<String, BTreeMap<String, String>>,
 }
 
-/// Gives new things no name that is in `taken`.
-pub fn rules(shape: &Shape, choices: &mut Choices, taken: &[Table]) -> Rules {
-    let tables;
-    (tables, choices.roots) = design::design(shape, choices.roots);
+/// Gives new things no name that is in `taken`. With the rules come the names of the tables that
+/// take what was too varied for columns.
+pub fn rules(
+    shape: &Shape,
+    choices: &mut Choices,
+    taken: &[Table],
+    version: u64,
+) -> (Rules, Vec<String>) {
+    let tables = design::design(shape, &mut choices.roots, version);
     let mut reserved = vec!["rejects"];
     reserved.extend(taken.iter().map(|table| table.name.as_str()));
     let names = table_names(&tables, Register::new(&mut choices.tables, &reserved));
@@ -38,14 +44,28 @@ pub fn rules(shape: &Shape, choices: &mut Choices, taken: &[Table]) -> Rules {
             .iter()
             .filter(|it| it.name == *name)
             .flat_map(|it| &it.columns);
-        let reserved = Vec::from_iter(earlier.map(|it| it.name.as_str()).chain(KEYS));
+        let holders = table.entries.iter().filter_map(|entry| entry.from);
+        let holders = Vec::from_iter(holders.map(|it| holder_key(Keys::Il, &names[it])));
+        let reserved = earlier.map(|it| &it.name).chain(&holders);
+        let reserved = Vec::from_iter(reserved.map(String::as_str).chain(KEYS));
         let register = Register::new(choices.columns.entry(name.clone()).or_default(), &reserved);
         let mut rule = speller.table(table, name, register);
-        let is_own_parent = matches!(table.reach, Reach::Nested(_) | Reach::Everything);
+        let is_own_parent =
+            matches!(table.reach, Reach::Nested(_) | Reach::Everything) || table.entries.len() > 1;
         let parent = table.parent.map(|parent| &names[parent]);
         rule.parent = parent.or(is_own_parent.then_some(name)).cloned();
+        if let [first, others @ ..] = &table.entries[..] {
+            rule.path = speller.entry(first);
+            rule.also = Vec::from_iter(others.iter().map(|entry| OtherPath {
+                parent: entry.from.map(|it| names[it].clone()),
+                path: speller.entry(entry),
+            }));
+        }
         rules.push(Some(rule));
     }
+    let falls_back = |it: &design::Table<'_>| it.reach == Reach::Everything && !it.is_markup;
+    let fallbacks = tables.iter().zip(names).filter(|it| falls_back(it.0));
+    let fallbacks = fallbacks.map(|it| it.1).collect();
     let tables = &tables;
     let children = |parent| {
         (0..tables.len())
@@ -57,7 +77,7 @@ pub fn rules(shape: &Shape, choices: &mut Choices, taken: &[Table]) -> Rules {
         speller.rules.tables.extend(rules[next].take());
         pending.extend(children(Some(next)));
     }
-    speller.rules
+    (speller.rules, fallbacks)
 }
 
 fn key(parts: impl Serialize) -> String {
@@ -75,7 +95,14 @@ fn table_names(tables: &[design::Table<'_>], mut register: Register<'_>) -> Vec<
         match &table.reach {
             Reach::Steps(steps) => words.extend(steps.iter().map(|step| step.local.as_str())),
             Reach::Nested(name) | Reach::Markup(name) => words.push(&name.local),
+            Reach::Everything if table.is_markup => words.push("markup"),
             Reach::Everything => words.push("element"),
+        }
+        // A type that has many names most likely has its own as the shortest.
+        let names = table.entries.iter().filter_map(|entry| entry.steps.last());
+        let shortest = names.min_by_key(|name| name.local.len());
+        if let Some((last, name)) = words.last_mut().zip(table.kind.and(shortest)) {
+            *last = &name.local;
         }
         let least = 1 + usize::from(table.reach == Reach::Everything);
         wanted.push(Wanted { words, least });
@@ -86,8 +113,16 @@ fn table_names(tables: &[design::Table<'_>], mut register: Register<'_>) -> Vec<
         if folded.starts_with("sqlite_") || folded.starts_with("_xsm_") {
             suggestion.insert_str(0, "t_");
         }
-        let key = key((table.parent.map(|parent| &names[parent]), &table.reach));
-        names.push(register.name(key, short(&suggestion)));
+        let parent = table.parent.map(|parent| &names[parent]);
+        let (by_reach, suggestion) = (key((parent, &table.reach)), short(&suggestion));
+        names.push(match (table.kind, &table.reach) {
+            // A later load may find another way to its records first.
+            (Some(node), Reach::Steps(steps)) => {
+                let root = steps.first().filter(|_| parent.is_none());
+                register.name_by_either([key((parent, root, node)), by_reach], suggestion)
+            }
+            _ => register.name(by_reach, suggestion),
+        });
     }
     names
 }
@@ -144,11 +179,14 @@ impl<'a> Speller<'a> {
             rule.kind = kind;
             columns.push(rule);
         };
-        if table.reach == Reach::Everything {
+        let is_version_1 = table.entries.is_empty();
+        if table.reach == Reach::Everything && is_version_1 {
             computed("name", "local-name()".to_owned(), Type::Text);
         }
         // With keys in document order, the depth tells which row holds which.
-        if let (Reach::Nested(_) | Reach::Everything, Some(_)) = (&table.reach, table.parent) {
+        if let (Reach::Nested(_) | Reach::Everything, Some(_)) = (&table.reach, table.parent)
+            && is_version_1
+        {
             computed("depth", format!("count(ancestor::{path})"), Type::Integer);
         }
         if let Reach::Markup(_) | Reach::Everything = table.reach {
@@ -167,7 +205,13 @@ impl<'a> Speller<'a> {
             Take::Content => path,
             Take::OwnText => format!("{path}/text()"),
             Take::Attribute(name) => format!("{path}/@{}", self.name(name, false)),
+            Take::Fact(fact) => format!("{path}/{}", fact.step()),
         }
+    }
+
+    fn entry(&mut self, entry: &Entry<'_>) -> String {
+        let path = self.path(entry.from.map_or("", |_| "."), &entry.steps);
+        path + if entry.takes_children { "/*" } else { "" }
     }
 
     fn path(&mut self, start: &str, steps: &[&Name]) -> String {
@@ -211,6 +255,10 @@ fn wanted<'a>(column: &Column<'a>, own: &'a str) -> Wanted<'a> {
     match column.take {
         Take::Attribute(name) => {
             words.push(&name.local);
+            least = words.len().min(2);
+        }
+        Take::Fact(fact) => {
+            words.push(fact.name());
             least = words.len().min(2);
         }
         _ if words.is_empty() => words.push(own),

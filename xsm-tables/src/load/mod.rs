@@ -34,6 +34,18 @@ const NO_SCHEMA: &str = "there is nothing to validate against";
 /// The column that says which file a row is from.
 const SOURCE: &str = "source";
 
+/// How many of a kind the warnings name.
+const MOST_LISTED: usize = 10;
+
+/// The first few, and how many more there are.
+pub fn listed(names: &[String]) -> String {
+    let (first, more) = names.split_at(names.len().min(MOST_LISTED));
+    match more.len() {
+        0 => first.join(", "),
+        more => format!("{}, and {more} more", first.join(", ")),
+    }
+}
+
 /// How a load reads its input.
 ///
 /// ```
@@ -102,6 +114,8 @@ pub struct Load {
     options: Options,
     /// Whether each top table has the column [`SOURCE`].
     records_sources: bool,
+    /// How many files have had warnings of their own.
+    repaired: usize,
     /// What every further call gives, since a part of some input has been loaded.
     failure: Option<Error>,
 }
@@ -130,6 +144,7 @@ impl Load {
             machines,
             options,
             records_sources: false,
+            repaired: 0,
             failure: None,
         }
     }
@@ -226,8 +241,12 @@ impl Load {
         let name = self.tables().outlet.source.name.clone();
         read(&mut self.driver, &mut self.machines)
             .map_err(|error| advise_messages(self.reworded(error), &name))?;
-        let repairs = self.repairs().map(|it| format!("{name}: {it}"));
-        self.tables().outlet.warnings.extend(repairs);
+        if let Some(repairs) = self.repairs() {
+            self.repaired += 1;
+            if self.repaired <= MOST_LISTED {
+                (self.tables().outlet.warnings).push(format!("{name}: {repairs}"));
+            }
+        }
         self.end()
     }
 
@@ -315,18 +334,9 @@ impl Load {
         Some(self.driver.take_warnings().join("\n")).filter(|warnings| !warnings.is_empty())
     }
 
-    /// The runtime's words for the memory limit are those for a query.
     pub(crate) fn reworded(&self, error: Error) -> Error {
-        let limit = self.options.get_max_memory();
-        if error.message() != Error::memory_limit(limit, false).message() {
-            return error;
-        }
-        let message = format!(
-            "the load holds more than the memory limit of {limit} bytes; \
-             raise it with --max-memory SIZE"
-        );
-        let reworded = Error::new(ErrorKind::Limit, message);
-        (error.input_place().cloned().into_iter()).fold(reworded, Error::in_input)
+        let advice = "raise it with --max-memory SIZE";
+        past_memory(error, &self.options, "the load", advice)
     }
 
     /// Makes all that was read part of the target, at once.
@@ -336,6 +346,10 @@ impl Load {
     pub fn commit(mut self) -> Result<Summary> {
         self.failure.take().map_or(Ok(()), Err)?;
         let stats = self.driver.stats();
+        if let more @ 1.. = self.repaired.saturating_sub(MOST_LISTED) {
+            let warning = format!("more files with repairs or assumptions like those: {more}");
+            self.tables().outlet.warnings.push(warning);
+        }
         let Tables { shredder, outlet } = self.tables();
         let summary = Summary {
             tables: shredder.finish(outlet)?,
@@ -354,6 +368,17 @@ impl fmt::Debug for Load {
         let bytes_read = self.driver.stats().bytes_read;
         (f.debug_struct("Load").field("bytes_read", &bytes_read)).finish_non_exhaustive()
     }
+}
+
+/// Rewords the error of the memory limit, since the runtime's words are those for a query.
+pub fn past_memory(error: Error, options: &Options, holder: &str, advice: &str) -> Error {
+    let limit = options.get_max_memory();
+    if error.message() != Error::memory_limit(limit, false).message() {
+        return error;
+    }
+    let message = format!("{holder} holds more than the memory limit of {limit} bytes; {advice}");
+    let reworded = Error::new(ErrorKind::Limit, message);
+    (error.input_place().cloned().into_iter()).fold(reworded, Error::in_input)
 }
 
 /// Replaces the scanner's advice on text before the root, if the name says that this is a table.

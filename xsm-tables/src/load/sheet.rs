@@ -201,8 +201,11 @@ impl Sheet {
 
     #[inline]
     pub fn write_if_full(&mut self, output: &mut dyn Output) -> Result<()> {
-        if self.batch.bytes() >= output.batch_bytes() {
-            output.write(&mut self.batch)?;
+        /// A write costs something for each column, which a few wide rows would not repay.
+        const FEW_ROWS: usize = 128;
+        let batch = &mut self.batch;
+        if batch.bytes() >= output.batch_bytes() && (batch.len() >= FEW_ROWS || batch.is_full()) {
+            output.write(batch.fill())?;
         }
         Ok(())
     }

@@ -32,6 +32,9 @@ pub struct Batch {
     columns: Vec<Cells>,
     rows: usize,
     bytes: usize,
+    has_lists: bool,
+    /// Whether some columns still lack the NULLs at their ends.
+    is_ragged: bool,
 }
 
 impl Batch {
@@ -40,9 +43,11 @@ impl Batch {
     pub fn new(table: Table) -> Self {
         Self {
             columns: table.columns.iter().map(Cells::new).collect(),
+            has_lists: table.columns.iter().any(|column| column.list),
             table,
             rows: 0,
             bytes: 0,
+            is_ragged: false,
         }
     }
 
@@ -89,6 +94,7 @@ impl Batch {
         let mut cells = Cells::new(&column);
         (0..self.rows).for_each(|row| cells.end_row(row));
         self.bytes += self.rows * CELL_BYTES;
+        self.has_lists |= column.list;
         self.columns.push(cells);
         self.table.columns.push(column);
         self.columns.len() - 1
@@ -111,8 +117,11 @@ impl Batch {
         let cells = &mut self.columns[column];
         if cells.lists.is_some() {
             self.bytes += CELL_BYTES;
-        } else if cells.present.len() > self.rows {
-            return Err(self.set_twice(column));
+        } else if cells.present.len() != self.rows {
+            if cells.present.len() > self.rows {
+                return Err(self.set_twice(column));
+            }
+            cells.pad(self.rows);
         }
         if let Value::Text(text) | Value::Decimal(text) = value {
             self.bytes += text.len();
@@ -123,6 +132,7 @@ impl Batch {
     /// Ends the current row. Its cells that were not set are NULL.
     #[inline]
     pub fn end_row(&mut self) {
+        self.fill();
         for cells in &mut self.columns {
             cells.end_row(self.rows);
         }
@@ -130,9 +140,32 @@ impl Batch {
         self.bytes += self.columns.len() * CELL_BYTES;
     }
 
+    /// The same at a cost that does not grow with the columns. The batch must be
+    /// [filled](Self::fill) before its cells are read.
+    #[inline]
+    pub(crate) fn end_sparse_row(&mut self) {
+        if self.has_lists {
+            return self.end_row();
+        }
+        (self.rows, self.is_ragged) = (self.rows + 1, true);
+        self.bytes += self.columns.len() * CELL_BYTES;
+    }
+
+    /// Adds the NULLs that sparse rows have left out.
+    #[inline]
+    pub(crate) fn fill(&mut self) -> &mut Self {
+        if std::mem::take(&mut self.is_ragged) {
+            let short = self.columns.iter_mut().filter(|it| it.lists.is_none());
+            let short = short.filter(|it| it.present.len() < self.rows);
+            short.for_each(|cells| cells.pad(self.rows));
+        }
+        self
+    }
+
     /// Keeps at most the first `rows` rows, and drops what was pushed to the current one.
     pub fn truncate(&mut self, rows: usize) {
         self.rows = rows.min(self.rows);
+        self.fill();
         self.bytes = 0;
         for cells in &mut self.columns {
             cells.truncate(self.rows);
@@ -142,6 +175,11 @@ impl Batch {
 
     /// Moves the rows of another batch here. `positions` says where each of its columns goes.
     pub(crate) fn append(&mut self, later: &mut Self, positions: &[usize]) -> Result<()> {
+        if later.is_empty() {
+            return Ok(());
+        }
+        self.fill();
+        later.fill();
         let mut is_given = vec![false; self.columns.len()];
         for (cells, &position) in later.columns.iter().zip(positions) {
             self.columns[position].append(cells)?;

@@ -113,6 +113,18 @@ impl Cells {
         }
     }
 
+    /// Adds NULLs to a column of single values, up to a length.
+    pub(crate) fn pad(&mut self, length: usize) {
+        self.present.resize(length, false);
+        match self.kind {
+            Type::Text | Type::Decimal => self.ends.resize(length + 1, self.text.len() as i32),
+            _ => self.numbers.resize(length, 0),
+        }
+        if self.kind == Type::Timestamp {
+            self.zones.resize(length, None);
+        }
+    }
+
     /// Whether anything was pushed after the first `rows` rows.
     #[inline]
     pub(crate) fn is_set(&self, rows: usize) -> bool {

@@ -42,6 +42,7 @@ impl Slot {
         let columns = &mut self.entry.table.columns;
         let folded = columns.iter().map(|column| column.name.to_lowercase());
         let mut known: HashMap<String, usize> = folded.zip(0..).collect();
+        let mut changed = Vec::new();
         for column in &table.columns[self.positions.len()..] {
             check_name(&column.name)?;
             let position = *(known.entry(column.name.to_lowercase())).or_insert(columns.len());
@@ -74,13 +75,18 @@ impl Slot {
             }
             let (earlier, source) = (&columns[position].source, &column.source);
             if earlier != source && !earlier.is_empty() && !source.is_empty() {
-                notify(&format!(
+                changed.push(format!(
                     "column {:?} of table {name:?} was filled from {earlier:?}, and this load \
                      fills it from {source:?}; if those differ in meaning, give it another name",
                     column.name
                 ));
             }
             self.positions.push(position);
+        }
+        match &changed[..] {
+            [] => {}
+            [only] => notify(only),
+            [first, more @ ..] => notify(&format!("{first}\n  more such columns: {}", more.len())),
         }
         Ok(())
     }

@@ -17,11 +17,11 @@
 //! ```
 
 #[cfg(feature = "arrow")]
-mod arrow;
+pub(crate) mod arrow;
 mod background;
-mod catalog;
+pub(crate) mod catalog;
 mod folder;
-mod json;
+pub(crate) mod json;
 mod load;
 mod lock;
 mod nowhere;

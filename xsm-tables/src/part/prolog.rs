@@ -11,13 +11,14 @@ use std::path::Path;
 use memchr::memrchr;
 use xsm_runtime::Place;
 use xsm_runtime::drive::{Driver, Ranges};
-use xsm_runtime::functions::Context;
 use xsm_runtime::ports::{Field, Match, Ports, RowTarget};
 use xsm_runtime::scan::{Offsets, Options, Scanner};
 use xsm_runtime::value::Item;
 
 use crate::load::Relocate;
-use crate::rules::path::Start;
+use crate::matcher::Matcher;
+use crate::rules::path::{Fact, Start, Take};
+use crate::rules::plan::Action;
 use crate::{Loader, Result};
 
 pub const NOT_PLAIN: &str = "it is packed, or is not a regular file";
@@ -48,6 +49,15 @@ pub fn find_ranges(
         .all(|it| it.is_local)
     {
         return Ok(Err("an expression needs more than its own record"));
+    }
+    let tops = loader.0.tables.iter();
+    let tops = tops.filter(|it| it.entries.iter().any(|entry| entry.is_top));
+    if (tops.flat_map(|it| &it.own))
+        .any(|it| matches!(it.1, Take::Fact(Fact::Position | Fact::Offset)))
+    {
+        return Ok(Err(
+            "a column has the position() or offset() of its outermost records",
+        ));
     }
     if has_several_parents(loader) {
         return Ok(Err("the records of its tables lie under different parents"));
@@ -102,7 +112,8 @@ pub fn relocation(ranges: &Ranges, path: &Path, start: u64) -> Relocate {
 
 /// Whether the rules show that no one state of the scanner lies between all outermost records.
 fn has_several_parents(loader: &Loader) -> bool {
-    let absolute = (loader.0.tables.iter()).filter(|it| it.path.start == Start::Root);
+    let absolute = (loader.0.tables.iter().flat_map(|it| &it.entries))
+        .filter(|it| it.path.start == Start::Root);
     let paths = Vec::from_iter(absolute.map(|it| &it.path.steps[..]));
     let parents = paths.iter().filter_map(|path| Some(path.split_last()?.1));
     let mut outermost = parents.filter(|parent| !paths.iter().any(|it| parent.starts_with(it)));
@@ -111,12 +122,16 @@ fn has_several_parents(loader: &Loader) -> bool {
 
 /// The offset of the first record, and the names of the records at its depth.
 fn survey(loader: &Loader, head: &[u8], options: &Options) -> Result<Option<(usize, Vec<Name>)>> {
-    let mut paths = (loader.0.machines.paths)(Context::new());
+    let mut paths = Matcher::new(loader.0.routes.clone());
+    let is_top = |action: &Action| match *action {
+        Action::Record { table, entry } => loader.0.tables[table].entries[entry].is_top,
+        _ => false,
+    };
     let sighting = Sighting {
-        are_top: loader.0.tables.iter().map(|it| it.is_top).collect(),
+        are_top: loader.0.actions.iter().map(is_top).collect(),
         ..Sighting::default()
     };
-    let mut driver = Driver::new(&*paths, options, Ports::for_rows(sighting));
+    let mut driver = Driver::new(&paths, options, Ports::for_rows(sighting));
     let (mut steps, mut offset, mut fed) = (head.chunks(STEP_BYTES), 0, Ok(()));
     while let Some(sighting) = driver.ports.rows.target_mut::<Sighting>() {
         if offset == 0 {
@@ -127,7 +142,7 @@ fn survey(loader: &Loader, head: &[u8], options: &Options) -> Result<Option<(usi
         match (steps.next().filter(|_| wants_more), first) {
             (Some(step), _) => {
                 sighting.offsets.note(&driver.scanner, step, offset as u64);
-                fed = driver.feed(&mut *paths, step, &mut io::sink());
+                fed = driver.feed(&mut paths, step, &mut io::sink());
                 offset += step.len();
             }
             // The range that holds a fault reports it.

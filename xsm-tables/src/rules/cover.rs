@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 use xsm_runtime::value::NodeTest;
 
 use super::Rules;
-use super::path::{Path, Start, Take, name_test};
+use super::path::{Fact, NOT_LAST, Path, Start, Take, name_test};
+use crate::matcher::is_same_namespace;
 
 /// A test of a name. A part that is `None` matches any.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -24,7 +25,7 @@ impl Name {
     #[inline]
     pub fn accepts(&self, namespace: &str, local: &str) -> bool {
         self.local.as_ref().is_none_or(|it| it == local)
-            && self.namespace.as_ref().is_none_or(|it| it == namespace)
+            && (self.namespace.as_ref()).is_none_or(|it| is_same_namespace(it, namespace))
     }
 }
 
@@ -77,6 +78,8 @@ impl Cover {
         let takes = match &path.take {
             Take::Content => Takes::Text,
             Take::OwnText => Takes::OwnText,
+            Take::Fact(Fact::AllText) => Takes::Text,
+            Take::Fact(_) => Takes::Presence,
             Take::Attribute(namespace, local) => Takes::Attribute(Name {
                 namespace: Some(namespace.clone()),
                 local: Some(local.clone()),
@@ -103,7 +106,7 @@ impl Cover {
             }
             (None, Take::Content) => Takes::Everything,
             (None, Take::OwnText) => Takes::OwnText,
-            _ => return Err("an attribute or text() must be the last step of a path".to_owned()),
+            _ => return Err(NOT_LAST.to_owned()),
         };
         match (path.start, table) {
             (Start::Record, None) => Err(

@@ -93,11 +93,25 @@ pub struct TableRule {
     pub parent: Option<String>,
     /// `/a/b` from the root, `a/b` at any depth, or `./a/b` from the parent record.
     pub path: String,
+    /// Other ways to its records, which may lead in circles.
+    #[serde(default)]
+    pub also: Vec<OtherPath>,
     /// Its columns besides keys and attributes. With `None`, they are found in the data.
     pub columns: Option<Vec<ColumnRule>>,
     /// As [`Rules::ignore`], from its records.
     #[serde(default)]
     pub ignore: Vec<String>,
+}
+
+/// Another way to the records of a table.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct OtherPath {
+    /// The table from whose records it starts, or else the document.
+    pub parent: Option<String>,
+    /// As [`TableRule::path`].
+    pub path: String,
 }
 
 /// A column, which has either a path or an expression.
@@ -137,6 +151,7 @@ impl TableRule {
             name: name.into(),
             parent: None,
             path: path.into(),
+            also: Vec::new(),
             columns: None,
             ignore: Vec::new(),
         }
@@ -297,16 +312,31 @@ impl fmt::Display for TableRule {
             writeln!(f, "parent = {}", quoted(parent))?;
         }
         writeln!(f, "path = {}", quoted(&self.path))?;
+        match &self.also[..] {
+            [] => {}
+            [only] => writeln!(f, "also = [{only}]")?,
+            others => write_lines(f, "also", others)?,
+        }
         write_list(f, "ignore", &self.ignore)?;
         match self.columns.as_deref() {
             None => Ok(()),
             Some([]) => writeln!(f, "columns = []"),
-            Some(columns) => {
-                writeln!(f, "columns = [")?;
-                (columns.iter()).try_for_each(|column| writeln!(f, "  {column},"))?;
-                writeln!(f, "]")
-            }
+            Some(columns) => write_lines(f, "columns", columns),
         }
+    }
+}
+
+fn write_lines(f: &mut fmt::Formatter<'_>, key: &str, items: &[impl fmt::Display]) -> fmt::Result {
+    writeln!(f, "{key} = [")?;
+    (items.iter()).try_for_each(|item| writeln!(f, "  {item},"))?;
+    writeln!(f, "]")
+}
+
+impl fmt::Display for OtherPath {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let parent = (self.parent.as_ref()).map(|it| format!("parent = {}, ", quoted(it)));
+        let (parent, path) = (parent.unwrap_or_default(), quoted(&self.path));
+        write!(f, "{{ {parent}path = {path} }}")
     }
 }
 

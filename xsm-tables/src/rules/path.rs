@@ -1,9 +1,14 @@
 //! The paths of tables and columns.
 
+use serde::Serialize;
 use xsm_runtime::value::{NodeKind, NodeTest, QName, is_ncname};
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::Rules;
+use crate::model::Type;
+
+pub const NOT_LAST: &str =
+    "an attribute or text() must be the last step of a path, as must position()";
 
 /// Where a path begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +30,61 @@ pub enum Take {
     OwnText,
     /// An attribute, by namespace and local name.
     Attribute(String, String),
+    Fact(Fact),
+}
+
+/// What a path may take besides text and attributes. What `--auto` stores has these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub enum Fact {
+    Position,
+    Offset,
+    LocalName,
+    Namespace,
+    Depth,
+    Path,
+    AllText,
+}
+
+impl Fact {
+    const ALL: [Self; 7] = [
+        Self::Position,
+        Self::Offset,
+        Self::LocalName,
+        Self::Namespace,
+        Self::Depth,
+        Self::Path,
+        Self::AllText,
+    ];
+
+    /// How a path ends that takes it.
+    pub fn step(self) -> &'static str {
+        match self {
+            Self::Position => "position()",
+            Self::Offset => "offset()",
+            Self::LocalName => "local-name()",
+            Self::Namespace => "namespace-uri()",
+            Self::Depth => "depth()",
+            Self::Path => "path()",
+            Self::AllText => "string()",
+        }
+    }
+
+    /// That of its column.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::LocalName => "name",
+            Self::Namespace => "namespace",
+            Self::AllText => "all_text",
+            _ => self.step().trim_end_matches("()"),
+        }
+    }
+
+    pub fn kind(self) -> Type {
+        match self {
+            Self::Position | Self::Offset | Self::Depth => Type::Integer,
+            Self::LocalName | Self::Namespace | Self::Path | Self::AllText => Type::Text,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -54,10 +114,12 @@ impl Path {
         };
         for step in rest.split('/').map(str::trim).filter(|_| text != ".") {
             if path.take != Take::Content {
-                return Err("an attribute or text() must be the last step of a path".to_owned());
+                return Err(NOT_LAST.to_owned());
             }
             if step == "text()" {
                 path.take = Take::OwnText;
+            } else if let Some(fact) = Fact::ALL.into_iter().find(|it| it.step() == step) {
+                path.take = Take::Fact(fact);
             } else if let Some(name) = step.strip_prefix('@') {
                 let (namespace, local) = resolve(name, rules)?;
                 path.take = Take::Attribute(namespace.unwrap_or("").to_owned(), local.to_owned());
@@ -88,6 +150,7 @@ impl Path {
     pub fn last_name(&self) -> Option<&str> {
         match &self.take {
             Take::Attribute(_, local) => Some(local),
+            Take::Fact(fact) => Some(fact.name()),
             _ => self.steps.last()?.local.as_deref(),
         }
     }

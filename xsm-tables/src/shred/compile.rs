@@ -1,4 +1,4 @@
-//! Compiles rules into machines, for the interpreter or as Rust.
+//! Compiles the expressions of rules into machines, for the interpreter or as Rust.
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -11,9 +11,6 @@ use crate::model::Type;
 use crate::rules::Part::{self, Item, Key};
 use crate::rules::Rules;
 use crate::rules::plan::{Plan, Route};
-
-/// The machine for the paths, and for each table that of its expressions.
-struct Parts(Compiled, Vec<Option<Query>>);
 
 /// What [`Expressions`] is made from.
 struct Query {
@@ -28,7 +25,7 @@ impl Loader {
     /// # Errors
     /// A mistake in the rules, with its line.
     pub fn compile(rules: &Rules) -> Result<Self> {
-        let Parts(paths, queries) = compile(rules)?;
+        let queries = compile(rules)?;
         let expressions = |Query {
                                machine,
                                is_local,
@@ -39,7 +36,6 @@ impl Loader {
             reads,
         };
         let machines = Machines {
-            paths: Box::new(move |context| Box::new(paths.interpreter(context))),
             expressions: queries.into_iter().map(|it| it.map(expressions)).collect(),
         };
         Self::with_machines(rules, machines)
@@ -55,9 +51,9 @@ pub struct Emitted {
 }
 
 pub fn emit(rules: &Rules) -> Result<Emitted> {
-    let Parts(paths, queries) = compile(rules)?;
+    let queries = compile(rules)?;
     let runtime = quote!(::xsm_runtime);
-    let (mut items, mut features) = (paths.emit(&runtime), Vec::new());
+    let (mut items, mut features) = (TokenStream::new(), Vec::new());
     let mut expressions = Vec::new();
     for (table, query) in queries.iter().enumerate() {
         let Some(Query {
@@ -86,7 +82,6 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
 
         fn machines() -> ::xsm_tables::native::Machines {
             ::xsm_tables::native::Machines {
-                paths: Box::new(start),
                 expressions: Vec::from([#(#expressions),*]),
             }
         }
@@ -94,12 +89,9 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
     Ok(Emitted { items, features })
 }
 
-fn compile(rules: &Rules) -> Result<Parts> {
-    let routes = Vec::from_iter(Plan::new(rules)?.routes.into_iter().map(|(route, _)| route));
-    let paths =
-        xsm_compiler::compile_paths(&routes).map_err(|it| rules.fault(&[], it.to_string()))?;
-    let queries = (0..rules.tables.len()).map(|table| query(rules, table, &routes[table]));
-    Ok(Parts(paths, queries.collect::<Result<_>>()?))
+fn compile(rules: &Rules) -> Result<Vec<Option<Query>>> {
+    let reaches = Plan::new(rules)?.reaches.into_iter().enumerate();
+    (reaches.map(|(table, route)| query(rules, table, &route))).collect()
 }
 
 /// One machine for the expressions of a table, if it has any.

@@ -1,6 +1,6 @@
 //! Shreds documents by rules.
 //!
-//! All the paths of the rules are composed into one machine, which reports where each matches. The
+//! All the paths of the rules are one automaton, which reports where each matches. The
 //! expressions of a table are one query, and so one more machine, with a row port of its own. The
 //! driver runs them abreast, and `run` then walks the matches and rows of each window into records.
 //!
@@ -13,12 +13,14 @@ mod audit;
 mod compile;
 mod computed;
 pub(crate) mod convert;
+mod places;
 #[cfg(feature = "compile")]
 mod reads;
 mod record;
 mod run;
 mod table;
 mod walk;
+mod whole;
 
 use std::fmt;
 use std::sync::Arc;
@@ -38,6 +40,7 @@ pub(crate) use self::table::XSI;
 pub(crate) use self::table::is_nil;
 use crate::Result;
 use crate::load::{Load, Settings};
+use crate::matcher::Routes;
 use crate::model::Output;
 use crate::rules::Rules;
 use crate::rules::cover::Cover;
@@ -45,9 +48,8 @@ use crate::rules::plan::{Action, Plan, TablePlan};
 
 type Start = dyn Fn(Context) -> Box<dyn Machine> + Send + Sync;
 
-/// The machines of some rules, in the interpreter or as emitted code.
+/// The expressions of some rules, in the interpreter or as emitted code.
 pub struct Machines {
-    pub paths: Box<Start>,
     /// For each table.
     pub expressions: Vec<Option<Expressions>>,
 }
@@ -63,8 +65,9 @@ pub struct Expressions {
 
 pub(crate) struct Program {
     pub tables: Vec<Arc<TablePlan>>,
-    /// By the number of a path.
-    actions: Arc<[Action]>,
+    pub routes: Arc<Routes>,
+    /// By the number of a route.
+    pub actions: Arc<[Action]>,
     variables: Vec<String>,
     coverage: Arc<Coverage>,
     pub machines: Machines,
@@ -81,7 +84,9 @@ impl Loader {
         let Plan {
             tables,
             routes,
+            actions,
             mut covers,
+            ..
         } = Plan::new(rules)?;
         for expressions in machines.expressions.iter().flatten() {
             let reads: Vec<Cover> =
@@ -90,7 +95,8 @@ impl Loader {
         }
         Ok(Self(Arc::new(Program {
             tables: tables.into_iter().map(Arc::new).collect(),
-            actions: routes.into_iter().map(|(_, action)| action).collect(),
+            routes: routes.into(),
+            actions: actions.into(),
             variables: rules.variables.clone(),
             coverage: Arc::new(Coverage::new(rules, covers)),
             machines,

@@ -94,6 +94,11 @@ impl Record {
         self.cells.push((column, cell));
     }
 
+    #[inline]
+    pub fn add_integer(&mut self, column: usize, number: i64) {
+        (self.cells).push((column, Cell::Other(Value::Integer(number))));
+    }
+
     /// Adds a value of the type that the rules give its column.
     #[inline]
     pub fn add(&mut self, column: usize, declared: &Column, text: Option<&str>) -> Result<()> {
@@ -148,7 +153,7 @@ impl Record {
                 Cell::Other(value) => batch.push(*column, *value),
             }?;
         }
-        batch.end_row();
+        batch.end_sparse_row();
         Ok(())
     }
 

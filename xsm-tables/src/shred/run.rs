@@ -20,9 +20,11 @@ use super::computed::Computed;
 use super::table::TableState;
 use super::walk::{Walk, Window};
 use super::{Loader, Program};
-use crate::load::{Outlet, Settings, Shredder};
+use crate::load::{Outlet, Settings, Shredder, listed};
+use crate::matcher::Matcher;
 use crate::model::{Output, Table};
 use crate::rules::path::Start;
+use crate::rules::plan::Action;
 use crate::{Place, Result};
 
 /// A window that waits until a later one has decided an expression.
@@ -82,8 +84,8 @@ impl Run {
             .enumerate()
             .filter(|(_, plan)| plan.is_top);
         let watches = tops.map(|(table, plan)| {
-            let gap = (plan.path.start == Start::Anywhere).then(NodeTest::default);
-            let steps = Vec::from_iter(gap.into_iter().chain(plan.path.steps.clone()));
+            let gap = (plan.path().start == Start::Anywhere).then(NodeTest::default);
+            let steps = Vec::from_iter(gap.into_iter().chain(plan.path().steps.clone()));
             (table, MainPathWatch::new(&steps))
         });
         let mut run = Self {
@@ -136,26 +138,30 @@ impl Run {
         let Some(OffsetKeys { offsets, first }) = &mut self.offset_keys else {
             return Vec::new();
         };
-        let key = |found: &Match| match (found.path as usize) < self.program.tables.len() {
-            true => *first + offsets.of(scanner, found.at as usize).cast_signed(),
-            false => 0,
+        let key = |found: &Match| match self.program.actions[found.path as usize] {
+            Action::Record { .. } => *first + offsets.of(scanner, found.at as usize).cast_signed(),
+            _ => 0,
         };
         matches.iter().map(key).collect()
     }
 
     /// Says which top tables have no rows because their paths match nothing.
-    fn unmatched(&self) -> impl Iterator<Item = String> {
-        let empty = self
-            .watches
-            .iter()
-            .filter(|(table, _)| self.walk.tables[*table].rows == 0);
-        empty.map(|(table, watch)| {
-            let name = &self.program.tables[*table].table.name;
+    fn unmatched(&self) -> Vec<String> {
+        /// So many are explained, and the others only named.
+        const MOST_EXPLAINED: usize = 3;
+        let name = |table: usize| &self.program.tables[table].table.name;
+        let mut empty = (self.watches.iter()).filter(|it| self.walk.tables[it.0].rows == 0);
+        let explained = empty.by_ref().take(MOST_EXPLAINED).map(|(table, watch)| {
+            let name = name(*table);
             match watch.warning_with(|it| format!("add \"\" = {it:?} under [namespaces]")) {
                 Some(why) => format!("table {name:?} got no rows: {why}"),
                 None => format!("table {name:?} got no rows"),
             }
-        })
+        });
+        let mut warnings = Vec::from_iter(explained);
+        let others = Vec::from_iter(empty.map(|it| format!("{:?}", name(it.0))));
+        warnings.extend((!others.is_empty()).then(|| format!("nor did {}", listed(&others))));
+        warnings
     }
 }
 
@@ -188,7 +194,7 @@ impl Shredder for Run {
             }
         }
         // It gives no rows, so its port does not matter.
-        all.push(0, (machines.paths)(self.context.clone()));
+        all.push(0, Box::new(Matcher::new(self.program.routes.clone())));
         all
     }
 
@@ -292,7 +298,7 @@ impl Shredder for Run {
         }
         (outlet.warnings).extend(self.walk.audit.losses.warning(self.tells_places));
         let tables = self.walk.tables.iter_mut().map(|table| {
-            outlet.output.write(&mut table.sheet.batch)?;
+            outlet.output.write(table.sheet.batch.fill())?;
             Ok((table.plan.table.name.clone(), table.rows))
         });
         tables.collect()

@@ -1,21 +1,27 @@
 //! The open records of one table, and how elements become their values.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use xsm_runtime::scan::{Kind, Tape};
 
+use super::places::Places;
 use super::record::{Capture, MOST_TENTATIVE_BYTES, Purpose, Record, is_blank};
+use super::whole::WholeText;
 use crate::load::{Field, Mark, Sheet};
+use crate::matcher::is_same_namespace;
 use crate::model::Table;
 use crate::rules::Repeat;
-use crate::rules::path::Take;
-use crate::rules::plan::TablePlan;
+use crate::rules::path::{Fact, Take};
+use crate::rules::plan::{TablePlan, Wanted};
 use crate::{Error, ErrorKind, Result};
 
 pub const XSI: &str = "http://www.w3.org/2001/XMLSchema-instance";
 /// Nested records wait for those around them, to be written in the order of their keys, up to this.
 const MOST_WAITING_BYTES: usize = 1 << 20;
+
+const MOST_SPARE: usize = 64;
 
 pub struct TableState {
     pub plan: Arc<TablePlan>,
@@ -27,7 +33,12 @@ pub struct TableState {
     open: usize,
     waiting: Vec<Record>,
     waiting_bytes: usize,
+    /// Those that have waited, for their memory.
+    spare: Vec<Record>,
+    whole: WholeText,
     mark: (Mark, i64, u64),
+    /// The entry by which the latest record was reached.
+    entry: usize,
 }
 
 impl TableState {
@@ -41,7 +52,10 @@ impl TableState {
             open: 0,
             waiting: Vec::new(),
             waiting_bytes: 0,
+            spare: Vec::new(),
+            whole: WholeText::default(),
             mark: Default::default(),
+            entry: 0,
         }
     }
 
@@ -56,8 +70,15 @@ impl TableState {
         &mut self.records[self.open - 1]
     }
 
+    /// `holder` is the key of the record from which the entry has led here.
     #[inline]
-    pub fn start_record(&mut self, tape: &Tape, at: usize, parent: Option<i64>) {
+    pub fn start_record(
+        &mut self,
+        tape: &Tape,
+        at: usize,
+        parent: Option<i64>,
+        (entry, holder): (usize, Option<i64>),
+    ) {
         if self.open > 0 {
             self.record().gather(tape, at + 1);
         }
@@ -67,6 +88,13 @@ impl TableState {
         let key = self.next_key;
         (self.open, self.next_key) = (self.open + 1, key + 1);
         self.record().reset(key, parent, tape.depth(at));
+        self.entry = entry;
+        if !self.plan.strings.is_empty() {
+            self.whole.open(tape, at);
+        }
+        if let Some((column, key)) = self.plan.entries[entry].key.zip(holder) {
+            self.record().add_integer(column, key);
+        }
     }
 
     /// Takes a message's other fields, and the attributes that no named column has.
@@ -90,8 +118,20 @@ impl TableState {
 
     /// Takes a column's value from the element at `at`, or says that its close must be awaited.
     #[inline]
-    pub fn take(&mut self, tape: &Tape, at: usize, column: usize, take: &Take) -> Result<bool> {
+    pub fn take(
+        &mut self,
+        tape: &Tape,
+        at: usize,
+        column: usize,
+        take: &Take,
+        places: &mut Places,
+    ) -> Result<bool> {
         let purpose = match (take, leaf_text(tape, at)) {
+            (&Take::Fact(fact), _) => {
+                return self
+                    .take_fact(tape, at, column, fact, places)
+                    .map(|()| false);
+            }
             (Take::Attribute(namespace, local), _) => {
                 let value = tape.attribute(at, namespace, local);
                 value.map_or(Ok(()), |value| self.set(column, Some(&value)))?;
@@ -111,6 +151,48 @@ impl TableState {
         }
         self.capture(tape, at, purpose);
         Ok(true)
+    }
+
+    /// Gives each attribute of an element to the columns that want it.
+    #[inline]
+    pub fn take_attributes(&mut self, tape: &Tape, at: usize, wanted: &[Wanted]) -> Result<()> {
+        for attribute in tape.attributes(at) {
+            let is_for = |it: &&Wanted| {
+                it.local == attribute.local && is_same_namespace(&it.namespace, attribute.namespace)
+            };
+            (wanted.iter().filter(is_for))
+                .try_for_each(|it| self.set(it.column, Some(&attribute.value)))?;
+        }
+        Ok(())
+    }
+
+    fn take_fact(
+        &mut self,
+        tape: &Tape,
+        at: usize,
+        column: usize,
+        fact: Fact,
+        places: &mut Places,
+    ) -> Result<()> {
+        let number = match fact {
+            Fact::Position => places.position(tape, at),
+            Fact::Offset => places.offset(tape, at),
+            Fact::Depth => self.open as i64 - 1,
+            // It is known when the record ends.
+            Fact::AllText => return Ok(()),
+            Fact::LocalName => return self.set(column, Some(tape.split_name(at).1)),
+            Fact::Namespace => return self.set(column, Some(tape.namespace(at))),
+            Fact::Path => {
+                let spelling = &self.plan.entries[self.entry].spelling;
+                self.records[self.open - 1].add_text(column, Some(spelling));
+                return Ok(());
+            }
+        };
+        if self.record().claim(column) {
+            self.record().add_integer(column, number);
+            return Ok(());
+        }
+        self.set(column, Some(itoa::Buffer::new().format(number)))
     }
 
     /// The same for a child that may be an automatic column.
@@ -275,13 +357,18 @@ impl TableState {
     }
 
     #[inline]
-    pub fn end_record(&mut self, at: usize) -> Result<()> {
+    pub fn end_record(&mut self, tape: &Tape, at: usize) -> Result<()> {
+        if !self.plan.strings.is_empty() {
+            let (text, record) = (self.whole.close(tape, at), &mut self.records[self.open - 1]);
+            (self.plan.strings.iter()).for_each(|&column| record.add_text(column, text));
+        }
         self.open -= 1;
         self.rows += 1;
         if self.open == 0 {
             self.records[0].append_to(&mut self.sheet.batch)?;
         } else {
-            let nested = std::mem::take(&mut self.records[self.open]);
+            let fresh = self.spare.pop().unwrap_or_default();
+            let nested = std::mem::replace(&mut self.records[self.open], fresh);
             self.waiting_bytes += nested.held_bytes() + size_of::<Record>();
             self.waiting.push(nested);
             self.record().from = at;
@@ -297,12 +384,18 @@ impl TableState {
             self.waiting_bytes = 0;
             for record in self.waiting.drain(..) {
                 record.append_to(&mut self.sheet.batch)?;
+                if self.spare.len() < MOST_SPARE
+                    && record.held_bytes() < MOST_WAITING_BYTES / MOST_SPARE
+                {
+                    self.spare.push(record);
+                }
             }
         }
         Ok(())
     }
 
     pub fn end_window(&mut self, tape: &Tape) {
+        self.whole.end_window(tape);
         if self.open > 0 {
             let record = self.record();
             record.gather(tape, tape.pause());
@@ -314,6 +407,7 @@ impl TableState {
     /// Rows that only wait for their batch to fill are not held against the limit.
     pub fn held_bytes(&self) -> usize {
         let open = self.open_records().iter().map(Record::held_bytes);
+        let open = open.chain([self.whole.held_bytes()]);
         open.sum::<usize>() + self.waiting_bytes + self.sheet.batch.bytes() - self.ready_bytes()
     }
 
@@ -327,7 +421,8 @@ impl TableState {
     pub fn fork(&self) -> Option<Self> {
         let mut records = Vec::new();
         for record in self.open_records() {
-            (record.captures.is_empty() && record.key >= 0).then_some(())?;
+            (record.captures.is_empty() && self.plan.strings.is_empty() && record.key >= 0)
+                .then_some(())?;
             records.push(record.clone());
         }
         records
@@ -342,7 +437,10 @@ impl TableState {
             open: self.open,
             waiting: Vec::new(),
             waiting_bytes: 0,
+            spare: Vec::new(),
+            whole: WholeText::default(),
             mark: Default::default(),
+            entry: 0,
         })
     }
 
@@ -357,12 +455,26 @@ impl TableState {
             && self.sheet.accepts(&fork.sheet, has_rejected)
     }
 
-    /// Takes the rows of an accepted fork. `next_keys` are those of all tables before its piece.
-    pub fn absorb(&mut self, fork: &mut Self, next_keys: &[i64]) -> Result<()> {
+    /// Takes the rows of an accepted fork. `next_keys` are those of all tables before its piece,
+    /// and so many `siblings` came before its first element.
+    pub fn absorb(&mut self, fork: &mut Self, next_keys: &[i64], siblings: i64) -> Result<()> {
         let shifted = |first: i64| move |key: i64| if key < 0 { !key } else { first + key };
         fork.sheet.batch.renumber(0, shifted(self.next_key));
         if let Some(parent) = self.plan.parent {
             fork.sheet.batch.renumber(1, shifted(next_keys[parent]));
+        }
+        let holders = self
+            .plan
+            .entries
+            .iter()
+            .filter_map(|it| it.key.zip(it.from));
+        for (column, holder) in BTreeMap::from_iter(holders) {
+            fork.sheet
+                .batch
+                .renumber(column, shifted(next_keys[holder]));
+        }
+        for &column in &self.plan.positions {
+            (fork.sheet.batch).renumber(column, |it| if it < 0 { siblings - it } else { it });
         }
         self.next_key += std::mem::take(&mut fork.next_key);
         self.rows += std::mem::take(&mut fork.rows);
@@ -379,6 +491,7 @@ impl TableState {
         (_, self.next_key, self.rows) = self.mark;
         self.records.drain(..std::mem::take(&mut self.open));
         self.waiting.clear();
+        self.whole = WholeText::default();
         self.waiting_bytes = 0;
     }
 }

@@ -13,9 +13,11 @@ use xsm_runtime::scan::validate::Violation;
 
 use super::audit::Audit;
 use super::computed::{Computed, Results, values};
+use super::places::Places;
 use super::table::TableState;
 use crate::load::Outlet;
-use crate::rules::plan::{Action, Reach};
+use crate::rules::path::{Fact, Take};
+use crate::rules::plan::{Action, Entry, Reach};
 use crate::{Error, Result};
 
 /// The close of an element that began on an earlier tape, until it has been looked for.
@@ -82,6 +84,11 @@ pub struct Walk {
     /// For each table, how often its path has matched since its expressions were started.
     pub matched: Vec<u64>,
     stack: Vec<Open>,
+    places: Places,
+    /// Whether any column needs them.
+    counts_places: bool,
+    /// For each table, the ordinal of its latest record's tag.
+    latest: Vec<Option<u64>>,
     /// How many records have started, and the ordinal of the last one's tag.
     pub records: u64,
     last_record: Option<u64>,
@@ -94,7 +101,18 @@ pub struct Walk {
 
 impl Walk {
     pub fn new(actions: Arc<[Action]>, tables: Vec<TableState>, audit: Audit) -> Self {
+        let is_taken = |fact| {
+            let own = tables.iter().flat_map(|it| &it.plan.own).map(|it| &it.1);
+            let inner = actions.iter().filter_map(|action| match action {
+                Action::Column { take, .. } => Some(take),
+                _ => None,
+            });
+            own.chain(inner).any(|take| *take == Take::Fact(fact))
+        };
         Self {
+            places: Places::new(is_taken(Fact::Offset)),
+            counts_places: is_taken(Fact::Offset) || is_taken(Fact::Position),
+            latest: vec![None; tables.len()],
             actions,
             audit,
             computed: Vec::new(),
@@ -114,6 +132,8 @@ impl Walk {
     pub fn begin(&mut self) {
         self.stack.clear();
         self.audit.begin();
+        self.places.begin();
+        self.latest.fill(None);
         (self.unit, self.last_record) = (None, None);
         (self.next_match, self.next_violation, self.passed) = (0, 0, 0);
     }
@@ -145,6 +165,7 @@ impl Walk {
             computed: self.computed.clone(),
             matched: self.matched.clone(),
             stack: self.stack.clone(),
+            places: self.places.fork(),
             ..Self::new(self.actions.clone(), tables, audit)
         })
     }
@@ -165,6 +186,7 @@ impl Walk {
         fork.is_settled()
             && self.stack.len() == fork.stack.len()
             && self.awaited_results().eq(fork.awaited_results())
+            && fork.places.is_exact()
             && self.audit.accepts(&fork.audit)
             && tables.all(|(table, forked)| table.accepts(forked, has_rejected))
     }
@@ -172,8 +194,9 @@ impl Walk {
     /// Takes the rows and losses of an accepted fork, whose piece begins at `start`.
     pub fn absorb(&mut self, fork: &mut Self, start: &Place, outlet: &mut Outlet) -> Result<()> {
         let next_keys = Vec::from_iter(self.tables.iter().map(|table| table.next_key));
+        let siblings = self.places.absorb(&mut fork.places);
         for (table, forked) in self.tables.iter_mut().zip(&mut fork.tables) {
-            table.absorb(forked, &next_keys)?;
+            table.absorb(forked, &next_keys, siblings)?;
         }
         self.records += std::mem::take(&mut fork.records);
         (self.audit.losses).absorb(&fork.audit.losses, start);
@@ -253,7 +276,16 @@ impl Walk {
         let depth = tape.depth(at);
         let innermost = |table: &TableState| table.open_records().last().map(|it| it.depth);
         let (table, awaits) = match *action {
-            Action::Record(table) => return self.open_record(table, window, at, outlet),
+            Action::Record { table, entry } => {
+                return self.open_record((table, entry), window, at, outlet);
+            }
+            Action::Computed(table) => {
+                if self.latest[table] != Some(tape.ordinal(at)) {
+                    self.await_close(Awaited::Stray(self.matched[table]), table, tape, at);
+                }
+                self.matched[table] += 1;
+                return Ok(());
+            }
             Action::Column {
                 table,
                 column,
@@ -262,7 +294,21 @@ impl Walk {
             } => {
                 let state = &mut self.tables[table];
                 let is_own = innermost(state).is_some_and(|record| reach.spans(record, depth));
-                (table, is_own && state.take(tape, at, column, take)?)
+                (
+                    table,
+                    is_own && state.take(tape, at, column, take, &mut self.places)?,
+                )
+            }
+            Action::Attributes {
+                table,
+                reach,
+                ref wanted,
+            } => {
+                let state = &mut self.tables[table];
+                return match innermost(state).is_some_and(|record| reach.spans(record, depth)) {
+                    true => state.take_attributes(tape, at, wanted),
+                    false => Ok(()),
+                };
             }
             Action::Child(table) => {
                 let state = &mut self.tables[table];
@@ -288,34 +334,41 @@ impl Walk {
         });
     }
 
-    /// The parent's key, which may be none, if a match at this depth is a record.
+    /// The key of the record that it starts from, which may be none, if a match at this depth is a record.
     #[inline]
-    fn parent_of(&self, table: usize, depth: u32) -> Option<Option<i64>> {
-        let plan = &self.tables[table].plan;
-        let Some(parent) = plan.parent else {
+    fn holder_of(&self, entry: &Entry, depth: u32) -> Option<Option<i64>> {
+        let Some(parent) = entry.from else {
             return Some(None);
         };
-        let (reach, open) = (Reach::of(&plan.path), self.tables[parent].open_records());
+        let (reach, open) = (Reach::of(&entry.path), self.tables[parent].open_records());
         let above = open.partition_point(|record| record.depth <= reach.anchor(depth));
         match open[..above].last() {
             Some(record) if reach.spans(record.depth, depth) => Some(Some(record.key)),
             // The document stands in for the parent of the outermost records.
-            _ => (plan.is_top && reach.spans(0, depth)).then_some(None),
+            _ => (entry.is_top && reach.spans(0, depth)).then_some(None),
         }
     }
 
     fn open_record(
         &mut self,
-        table: usize,
+        (table, entry): (usize, usize),
         window: Window<'_>,
         at: usize,
         outlet: &Outlet,
     ) -> Result<()> {
-        let (tape, number) = (window.tape, self.matched[table]);
-        self.matched[table] += 1;
-        let Some(parent) = self.parent_of(table, tape.depth(at)) else {
-            self.await_close(Awaited::Stray(number), table, tape, at);
+        let (tape, number, plan) = (window.tape, self.matched[table], &self.tables[table].plan);
+        let (ordinal, depth) = (Some(tape.ordinal(at)), tape.depth(at));
+        let holder = self.holder_of(&plan.entries[entry], depth);
+        let Some(holder) = holder.filter(|_| self.latest[table] != ordinal) else {
             return Ok(());
+        };
+        self.latest[table] = ordinal;
+        let parent = match plan.parent {
+            Some(parent) if plan.entries[entry].from != plan.parent => {
+                let open = self.tables[parent].open_records();
+                open.iter().rfind(|it| it.depth < depth).map(|it| it.key)
+            }
+            _ => holder.filter(|_| plan.parent.is_some()),
         };
         if self.unit.is_none() && outlet.rejects_records() {
             self.audit_until(tape, at, outlet)?;
@@ -333,13 +386,13 @@ impl Walk {
         if let Some(&least) = window.keys.get(self.next_match) {
             state.next_key = state.next_key.max(least);
         }
-        state.start_record(tape, at, parent);
+        state.start_record(tape, at, parent, (entry, holder));
         state.take_tag(tape, at, &outlet.source.fields)?;
         if state.plan.is_automatic && state.take_own_text(tape, at)? {
             self.await_close(Awaited::Capture, table, tape, at);
         }
         for (column, take) in &self.tables[table].plan.clone().own {
-            if self.tables[table].take(tape, at, *column, take)? {
+            if self.tables[table].take(tape, at, *column, take, &mut self.places)? {
                 self.await_close(Awaited::Capture, table, tape, at);
             }
         }
@@ -367,7 +420,7 @@ impl Walk {
             Awaited::Record(_) => {
                 let computed = results.map_or(Ok(()), |results| set_computed(state, results));
                 let checked = computed.and_then(|()| state.check_record());
-                checked.and(state.end_record(open.close))
+                checked.and(state.end_record(tape, open.close))
             }
         };
         let place = || match open.start {
@@ -406,6 +459,9 @@ impl Walk {
 
     fn end_window(&mut self, tape: &Tape) {
         self.audit.end_window(tape);
+        if self.counts_places {
+            self.places.end_window(tape);
+        }
         self.tables
             .iter_mut()
             .for_each(|table| table.end_window(tape));

@@ -39,7 +39,7 @@ fn declared(schema: &str) -> Rules {
 }
 
 impl Place {
-    fn auto(&self, xml: &str) -> Summary {
+    pub fn auto(&self, xml: &str) -> Summary {
         let mut settings = Settings::default();
         settings.strict = true;
         let mut output = self.target.open(Mode::Append).unwrap();
@@ -99,12 +99,12 @@ fn names_are_distinct() {
                <rejects/><rejects/><sqlite_x/><sqlite_x/></r>";
     let expected = [
         "r /r: ./@v",
-        "a<r ./a: ./@id id_2=./id ID_3=./ID il_id_2=./il_id",
+        "a<r ./a: ./@id id_2=./id ID_3=./ID il_id_2=./il_id ./position()#integer",
         "a_t<a ./t: .",
-        "b<r ./b:",
+        "b<r ./b: ./position()#integer",
         "b_t<b ./t: .",
-        "rejects_2<r ./rejects: .",
-        "t_sqlite_x<r ./sqlite_x: .",
+        "rejects_2<r ./rejects: . ./position()#integer",
+        "t_sqlite_x<r ./sqlite_x: . ./position()#integer",
     ];
     assert_eq!(inferred(xml), expected);
 }
@@ -122,19 +122,43 @@ fn recursion_is_one_table() {
     place.auto("<r><n><k>a</k><in><n><k>b</k><in><n><k>c</k></n></in></n></in></n></r>");
     assert_eq!(place.table("n"), ["1||a", "2|1|b", "3|2|c"]);
     place.auto("<r><n><k>d</k><in><n/></in><k>e</k></n></r>");
-    assert_eq!(place.table("k"), ["1|4|d", "2|4|e"]);
+    assert_eq!(place.table("k"), ["1|4|d|1", "2|4|e|3"]);
 
     let place = Place::new(None);
     place.auto("<r><i/><i><d><n k='a'><n k='b'/></n><n k='c'/></d></i></r>");
-    assert_eq!(place.table("n"), ["1|2|a|0", "2|2|b|1", "3|2|c|0"]);
+    assert_eq!(place.table("n"), ["1|2||a|0", "2|2|1|b|1", "3|2||c|0"]);
 }
 
 #[test]
-fn prose_is_one_column_and_a_table_for_each_kind_of_markup() {
+fn a_name_inside_itself_is_not_enough_to_be_recursive() {
+    let xml = "<r><Tx><From><Id><IBAN>A</IBAN></Id></From><Dt><Dt>x</Dt></Dt></Tx>\
+               <Tx><To><Id><Othr><Id>B</Id></Othr></Id></To></Tx></r>";
+    let expected = ["Tx /r/Tx: ./From/Id/IBAN ./Dt/Dt ./To/Id/Othr/Id"];
+    assert_eq!(inferred(xml), expected);
+}
+
+#[test]
+fn a_table_stays_when_its_element_first_holds_its_like() {
+    for place in Place::all() {
+        place.auto("<r><n k='a'/><n k='b'/></r>");
+        place.auto("<r><n k='c'><n k='d'/></n></r>");
+        assert_eq!(place.table("n"), ["1|a|", "2|b|", "3|c|", "4|d|3"]);
+    }
+}
+
+#[test]
+fn prose_is_one_column_and_a_table_of_its_markup() {
     let place = Place::new(None);
     place.auto("<r><a><t>On <i>H<sub>2</sub></i> and O<sub k='x'>3</sub></t></a></r>");
     assert_eq!(place.table("a"), ["1|On H2 and O3"]);
-    assert_eq!(place.table("sub"), ["1|1|2|", "2|1|3|x"]);
+    assert_eq!(
+        place.table("a_markup"),
+        [
+            "1|1||i|0|H2|1|3|H|",
+            "2|1|1|sub|1|2|1|1|2|",
+            "3|1||sub|0|3|2|9|3|x"
+        ]
+    );
 }
 
 #[test]
@@ -142,7 +166,7 @@ fn stray_text_does_not_put_a_large_file_into_one_cell() {
     let records = format!("<a>{}</a>", "x".repeat(600_000)).repeat(2);
     assert_eq!(
         inferred(&format!("<r>!{records}</r>")),
-        ["r /r: ./text()", "a<r ./a: ."]
+        ["r /r: ./text()", "a<r ./a: . ./offset()#integer"]
     );
 }
 
@@ -150,7 +174,7 @@ fn stray_text_does_not_put_a_large_file_into_one_cell() {
 fn a_later_load_keeps_the_columns_and_adds_what_does_not_fit() {
     for place in Place::all() {
         place.auto("<r><p><zip>1</zip><a><n>x</n></a></p></r>");
-        let summary = place.auto("<r><p><b><n>y</n></b><a><n>z</n></a><zip>007</zip></p></r>");
+        let summary = place.auto("<r><p><b><n>y</n></b><zip>007</zip><a><n>z</n></a></p></r>");
         assert!(summary.warnings.concat().contains("\"zip_2\""));
         assert_eq!(place.auto("<r><p><zip>8</zip></p></r>").warnings, [""; 0]);
         assert_eq!(place.table("p"), ["1|1|x||", "2||z|007|y", "3|||8|"]);
@@ -171,12 +195,31 @@ fn what_version_1_inferred_is_continued() {
     keep(note.clone());
     place.auto("<r><p><zip>8</zip></p></r>");
     assert_eq!(place.select("quote(zip_2) FROM p"), ["'8'"]);
-    keep(note.replace("\"version\":1", "\"version\":2"));
+    keep(note.replace("\"version\":1", "\"version\":3"));
     let mut output = place.target.open(Mode::Append).unwrap();
     assert_fails(
         Sample::continuing(&mut *output, &Settings::default()),
         "newer xsm",
     );
+}
+
+#[test]
+fn tables_keep_the_design_of_the_version_that_began_them() {
+    let kept = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/outputs");
+    let xml = fs::read_to_string(kept.join("version-1/auto.xml")).unwrap();
+    for version in ["version-1", "version-2"] {
+        let place = Place::new(None);
+        let sql = fs::read_to_string(kept.join(version).join("auto.sql")).unwrap();
+        let connection = rusqlite::Connection::open(place.path("out.sqlite")).unwrap();
+        connection.execute_batch(&sql).unwrap();
+        let definitions = || place.select("sql FROM sqlite_schema");
+        let (before, summary) = (definitions(), place.auto(&xml));
+        assert_eq!((summary.warnings, definitions()), (Vec::new(), before));
+        for (name, rows) in summary.tables {
+            let count = place.select(&format!("count(*) || '' FROM \"{name}\""));
+            assert_eq!(count, [(2 * rows).to_string()], "{name}");
+        }
+    }
 }
 
 #[test]
@@ -273,10 +316,10 @@ fn from_a_dtd() {
         <!ELEMENT year (#PCDATA)> <!ELEMENT note EMPTY> <!ELEMENT by (#PCDATA)>";
     let expected = [
         "book /shelf/book: ./@id ./@xml:lang ./title ./year ./note",
-        "i<book i: .",
-        "b<book b: .",
         "by<book ./by: .",
-        "part<book part: ./year depth=count(ancestor::part)#integer",
+        "part<book ./part: ./year ./depth()#integer",
+        "book_markup<book ./title/*: ./local-name() ./depth()#integer ./string() ./position()#integer \
+         ./offset()#integer .",
     ];
     assert_eq!(brief(&declared(dtd)), expected);
     let rules = declared(
@@ -294,7 +337,7 @@ fn from_an_xsd() {
           <simpleType name='zip'><restriction base='int'><pattern value='[0-9]{5}'/></restriction></simpleType>
           <simpleType name='amount'><restriction base='decimal'><minInclusive value='0'/></restriction></simpleType>
           <element name='line'><complexType><simpleContent><extension base='t:amount'>
-            <attribute name='n' type='positiveInteger'/></extension></simpleContent></complexType></element>
+            <attribute name='n' type='unsignedInt'/></extension></simpleContent></complexType></element>
           <element name='order'><complexType><sequence>
             <element name='zip' type='t:zip'/><element name='day' type='date'/><element name='note'/>
             <element ref='t:line' maxOccurs='unbounded'/>
@@ -304,10 +347,11 @@ fn from_an_xsd() {
     );
     assert_eq!(rules.namespaces[""], "u");
     let expected = [
-        "order /order: ./@paid#boolean ./zip ./day#date ./note",
+        "order /order: ./@paid#boolean ./zip ./day ./note",
         "line<order ./line: .#decimal ./@n#integer",
         "more<order ./more: .",
-        "more_element<more *: name=local-name() depth=count(ancestor::*)#integer .",
+        "more_element<more ./*: ./local-name() ./namespace-uri() ./depth()#integer \
+         ./position()#integer ./offset()#integer .",
     ];
     assert_eq!(brief(&rules), expected);
 }
@@ -322,6 +366,8 @@ fn a_declared_decimal_holds_every_valid_value() {
         ("decimal", Some(30), Some(20), "decimal"),
         ("integer", Some(18), None, "integer"),
         ("positiveInteger", Some(19), None, "decimal(19,0)"),
+        ("integer", None, None, "decimal"),
+        ("long", None, None, "integer"),
         ("unsignedLong", None, None, "decimal(20,0)"),
     ] {
         let facet = |name, value: Option<u32>| {
@@ -350,5 +396,7 @@ fn a_schema_that_unfolds_without_end_gives_bounded_rules() {
         format!("<!ELEMENT a{it} {next}><!ELEMENT b{it} {next}>")
     };
     let rules = declared(&String::from_iter((0..50).map(level)));
-    assert_eq!(rules.tables.len(), 4);
+    // Each type is one table, and none is left to a table of everything.
+    assert!(rules.tables.len() <= 2 * 50);
+    assert!(rules.tables.iter().all(|table| !table.path.contains('*')));
 }

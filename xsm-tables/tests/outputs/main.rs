@@ -2,11 +2,14 @@
 //! pyarrow are in `tests/suites/outputs.py`.
 #![cfg(all(feature = "compile", feature = "parquet", feature = "sqlite"))]
 
+mod convert;
+mod documents;
 mod files;
 mod infer;
 mod limits;
 mod loads;
 mod paths;
+mod rebuild;
 mod stream;
 mod threads;
 
@@ -20,6 +23,15 @@ use xsm_tables::model::{Batch, Column, Mode, Output, Table, Type, Value};
 use xsm_tables::output::{Format, Target};
 
 const FORMATS: [Format; 4] = [Format::Csv, Format::Jsonl, Format::Parquet, Format::Arrow];
+
+/// Those of `XSM_SEEDS=FROM..TO`, or else so many.
+fn seeds(count: u64) -> std::ops::Range<u64> {
+    let given = std::env::var("XSM_SEEDS").unwrap_or_default();
+    let range = given.split_once("..");
+    range.map_or(0..count, |(from, to)| {
+        from.parse().unwrap()..to.parse().unwrap()
+    })
+}
 
 /// A target in a temporary folder.
 struct Place {

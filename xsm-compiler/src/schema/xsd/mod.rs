@@ -85,6 +85,7 @@ impl<'a> Reduction<'a> {
             let kind = reduction.types[element.kind];
             let is_plain = [simple, ANY_TYPE].contains(&kind);
             reduction.model.elements[id].kind = kind;
+            reduction.model.elements[id].is_abstract = element.is_abstract;
             reduction.model.elements[id].values = is_plain.then(|| reduction.values(element.kind));
         }
         reduction.model.roots = Some(source.roots.clone());

@@ -89,7 +89,7 @@ pub struct Element {
     /// The direct members of its substitution group.
     pub substitutes: Vec<ElementId>,
     pub(super) head: Option<ElementId>,
-    pub(in crate::scan) is_abstract: bool,
+    pub is_abstract: bool,
     pub(in crate::scan) is_nillable: bool,
     pub(in crate::scan) preset: Option<Arc<Preset>>,
     pub(in crate::scan) blocked: Methods,

@@ -1,5 +1,7 @@
 //! Batches as Arrow's. Texts, integers and timestamps are moved, not copied.
 
+#[cfg(feature = "parquet")]
+mod parquet;
 mod stream;
 
 use std::sync::Arc;
@@ -13,6 +15,8 @@ use arrow_array::{
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, OffsetBuffer, i256};
 use arrow_schema::{ArrowError, DataType, Field, Schema, SchemaRef, TimeUnit};
 
+#[cfg(feature = "parquet")]
+pub use self::parquet::ParquetFile;
 pub use stream::ArrowStream;
 
 use super::catalog::{Extent, decimal_parts};
@@ -20,8 +24,8 @@ use crate::model::{Batch, Cells, Table, Type, Value};
 use crate::{Error, ErrorKind, Result};
 
 /// The digits of Arrow's two wide kinds of decimal.
-const NARROW_DIGITS: u8 = 38;
-const WIDE_DIGITS: u8 = 76;
+pub const NARROW_DIGITS: u8 = 38;
+pub const WIDE_DIGITS: u8 = 76;
 
 pub fn fault(cause: impl Into<ArrowError>) -> Error {
     match cause.into() {
@@ -88,14 +92,14 @@ pub fn record_batch(
     RecordBatch::try_new(schema.clone(), arrays.collect::<Result<_>>()?).map_err(fault)
 }
 
-fn nulls(length: usize, is_present: impl FnMut(usize) -> bool) -> Option<NullBuffer> {
+pub fn nulls(length: usize, is_present: impl FnMut(usize) -> bool) -> Option<NullBuffer> {
     Some(NullBuffer::new(BooleanBuffer::collect_bool(
         length, is_present,
     )))
     .filter(|nulls| nulls.null_count() > 0)
 }
 
-fn array(kind: &DataType, cells: &mut Cells) -> Result<ArrayRef> {
+pub fn array(kind: &DataType, cells: &mut Cells) -> Result<ArrayRef> {
     if let DataType::List(item) = kind {
         let ends = cells.lists.take().unwrap_or_else(|| vec![0]);
         let nulls = nulls(ends.len() - 1, |row| ends[row] < ends[row + 1]);

@@ -88,7 +88,11 @@ impl TableFile for Columnar {
             .map(|rows| widened(&rows.map_err(fault)?, &schema));
         #[cfg(feature = "parquet")]
         if self.format == Format::Parquet {
-            return write_parquet(self.drafts.start()?, &schema, all);
+            let mut file = crate::output::arrow::ParquetFile::new(self.drafts.start()?, &schema)?;
+            for rows in all {
+                file.write(&rows?)?;
+            }
+            return file.finish();
         }
         let mut writer = self.start_arrow(&schema)?;
         for rows in all {
@@ -103,38 +107,6 @@ fn finish_arrow(writer: FileWriter<BufWriter<Draft>>) -> Result<Draft> {
     Ok(buffered
         .into_inner()
         .map_err(io::IntoInnerError::into_error)?)
-}
-
-#[cfg(feature = "parquet")]
-fn write_parquet(
-    file: Draft,
-    schema: &SchemaRef,
-    batches: impl Iterator<Item = Result<RecordBatch>>,
-) -> Result<Draft> {
-    use parquet::basic::{Compression, ZstdLevel};
-    /// The memory at which a row group ends.
-    const ROW_GROUP_BYTES: usize = 24 << 20;
-    /// The same, for its values once they are unpacked. A reader's offsets have 32 bits.
-    const UNPACKED_BYTES: usize = 128 << 20;
-
-    let properties = parquet::file::properties::WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::default()))
-        .build();
-    let mut writer = parquet::arrow::ArrowWriter::try_new(file, schema.clone(), Some(properties))
-        .map_err(fault)?;
-    let mut unpacked = 0;
-    for rows in batches {
-        let rows = rows?;
-        for array in rows.columns() {
-            unpacked += array.to_data().get_slice_memory_size().map_err(fault)?;
-        }
-        writer.write(&rows).map_err(fault)?;
-        if writer.in_progress_size() > ROW_GROUP_BYTES || unpacked > UNPACKED_BYTES {
-            writer.flush().map_err(fault)?;
-            unpacked = 0;
-        }
-    }
-    writer.into_inner().map_err(fault)
 }
 
 /// A row group at a time, since a batch that spans groups can pass 2 GiB.

@@ -5,6 +5,7 @@ mod affinity;
 
 use std::fs;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -24,6 +25,8 @@ use crate::{Error, Result};
 
 /// Values bound to one `INSERT`. Many rows to a statement are much quicker than one.
 const VALUES_AT_ONCE: usize = 500;
+/// Past so many, leaving out the columns that a batch does not use repays a statement of its own.
+const MANY_COLUMNS: usize = 100;
 /// The most that SQLite can be told to wait, which is over three weeks.
 const LONGEST_WAIT: Duration = Duration::from_millis(i32::MAX as u64);
 
@@ -105,27 +108,40 @@ impl Sqlite {
     }
 
     /// Inserts the rows from `first` on, as long as there are `count` for a statement.
-    fn insert(&self, slot: &Slot, batch: &Batch, first: usize, count: usize) -> Result<usize> {
-        if batch.len() - first < count {
+    fn insert(
+        &self,
+        slot: &Slot,
+        columns: &[(&Column, &Cells)],
+        Range { start: first, end }: Range<usize>,
+        count: usize,
+    ) -> Result<usize> {
+        if end - first < count {
             return Ok(first);
         }
-        let row = format!("({})", joined(slot.columns().map(|_| "?".to_owned())));
+        let row = format!("(?{})", ",?".repeat(columns.len() - 1));
         // `OR FAIL` spares SQLite a journal for each statement.
         let insert = format!(
             "INSERT OR FAIL INTO {} ({}) VALUES {}",
             quoted(&slot.entry.table.name),
-            joined(slot.columns().map(|column| quoted(&column.name))),
+            joined(columns.iter().map(|it| quoted(&it.0.name))),
             joined(std::iter::repeat_n(row, count)),
         );
         let fault = |cause| fault(&self.path, &cause);
         let mut statement = self.connection.prepare_cached(&insert).map_err(fault)?;
         let mut text = Vec::new();
         let mut next = first;
-        while batch.len() - next >= count {
+        // A parameter starts as NULL and keeps its value, and most cells of a wide table are NULL.
+        let mut are_null = vec![true; count * columns.len()];
+        while end - next >= count {
             let mut parameter = 0;
             for row in next..next + count {
-                for cells in batch.columns() {
+                for (_, cells) in columns {
+                    let is_null = json::is_null(cells, row);
+                    let was_null = std::mem::replace(&mut are_null[parameter], is_null);
                     parameter += 1;
+                    if is_null && was_null {
+                        continue;
+                    }
                     let value = stored_value(cells, row, &mut text)?;
                     statement
                         .raw_bind_parameter(parameter, value)
@@ -201,9 +217,17 @@ impl Store for Sqlite {
     fn write(&mut self, slot: &Slot, batch: &mut Batch) -> Result<()> {
         self.add_columns(slot)?;
         self.check_kept(slot, batch)?;
-        let count = VALUES_AT_ONCE.div_ceil(slot.positions.len());
-        let rest = self.insert(slot, batch, 0, count)?;
-        self.insert(slot, batch, rest, 1).map(drop)
+        let mut columns = Vec::from_iter(slot.columns().zip(batch.columns()));
+        // In a table that was there, a column that is left out might get a default.
+        if columns.len() > MANY_COLUMNS && !slot.continues {
+            let mut is_first = true;
+            columns.retain(|it| {
+                std::mem::take(&mut is_first) || it.1.present.contains(&true) || it.0.list
+            });
+        }
+        let count = VALUES_AT_ONCE.div_ceil(columns.len());
+        let rest = self.insert(slot, &columns, 0..batch.len(), count)?;
+        self.insert(slot, &columns, rest..batch.len(), 1).map(drop)
     }
 
     fn finish(&mut self, _slots: &mut [Slot]) -> Result<()> {
@@ -252,7 +276,7 @@ fn draft_of(path: &Path, notify: &Notify) -> io::Result<Option<(TempPath, Lock)>
 
 fn connect(file: &Path, is_draft: bool, notify: &Notify) -> rusqlite::Result<Connection> {
     let connection = Connection::open(file)?;
-    connection.set_prepared_statement_cache_capacity(64);
+    connection.set_prepared_statement_cache_capacity(256);
     // A child's row may come before its parent's, and a parent may be replaced.
     connection.execute_batch("PRAGMA foreign_keys = OFF")?;
     if is_draft {

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::losses::Noted;
+use crate::matcher::is_same_namespace;
 use crate::rules::Rules;
 use crate::rules::cover::{Cover, Name, Takes};
 
@@ -101,7 +102,7 @@ impl Paths {
     pub fn child(&mut self, parent: NodeId, namespace: &str, local: &[u8]) -> NodeId {
         let namesakes = self.nodes[parent].children.get(local);
         let mut namesakes = namesakes.map_or(&[][..], Vec::as_slice).iter();
-        match namesakes.find(|&&id| *self.nodes[id].namespace == *namespace) {
+        match namesakes.find(|&&id| is_same_namespace(&self.nodes[id].namespace, namespace)) {
             Some(&known) => known,
             None => self.add(parent, namespace, &String::from_utf8_lossy(local)),
         }

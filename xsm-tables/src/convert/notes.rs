@@ -1,0 +1,80 @@
+//! What a conversion tells once, however many threads have met it.
+
+use std::sync::Arc;
+
+use xsm_runtime::ports::{Field, RowTarget};
+use xsm_runtime::value::Item;
+
+use super::plan::Plan;
+use crate::{Place, Result};
+
+#[derive(Clone, Copy)]
+pub enum Note {
+    Mixed,
+    Mingled,
+    /// A value lies in no record, though the user has not chosen those.
+    Outside,
+    OtherRoot,
+}
+
+/// The first case of each kind. It lies behind the row ports, since those are forked and absorbed.
+pub struct Notes {
+    plan: Arc<Plan>,
+    first: [Option<String>; 4],
+}
+
+impl Notes {
+    pub fn new(plan: Arc<Plan>) -> Self {
+        let first = Default::default();
+        Self { plan, first }
+    }
+
+    pub fn add(&mut self, note: Note, case: impl FnOnce() -> String) {
+        self.first[note as usize].get_or_insert_with(case);
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let [mixed, mingled, outside, root] = self.first.each_ref().map(Option::as_ref);
+        let mixed = mixed.map(|it| {
+            format!("in mixed content, such as {it}, #text has the whole text, and the place of each child in it is lost")
+        });
+        let mingled = mingled.map(|it| {
+            format!("where children of different names mingle, as in {it}, each name gets its own list, and their order is lost")
+        });
+        let order = Vec::from_iter(mixed.into_iter().chain(mingled)).join("; ");
+        let outside = outside.map(|it| {
+            format!("values outside the records, such as {it}, are left out; --record '/*' keeps all in one row")
+        });
+        let root =
+            root.map(|it| format!("documents with another root, such as {it}, are left out"));
+        let order = Some(order).filter(|it| !it.is_empty());
+        [order, outside, root].into_iter().flatten().collect()
+    }
+}
+
+impl RowTarget for Notes {
+    fn row(&mut self, _port: usize, _fields: &[Field<'_>]) -> Result<()> {
+        Ok(())
+    }
+
+    fn item(&mut self, _port: usize, _item: &Item) -> Result<()> {
+        Ok(())
+    }
+
+    /// No other thread starts before the records are known.
+    fn fork(&self) -> Option<Box<dyn RowTarget>> {
+        (self.plan.routes.is_some() || self.plan.default.get().is_some())
+            .then(|| Box::new(Self::new(self.plan.clone())) as _)
+    }
+
+    fn absorb(&mut self, fork: &mut dyn RowTarget, _start: &Place) -> Result<()> {
+        let later = fork
+            .downcast_mut::<Self>()
+            .into_iter()
+            .flat_map(|it| &mut it.first);
+        for (own, later) in self.first.iter_mut().zip(later) {
+            *own = own.take().or(later.take());
+        }
+        Ok(())
+    }
+}
