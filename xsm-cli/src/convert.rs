@@ -12,7 +12,7 @@ use xsm_runtime::ports::{Method, Serialization};
 use xsm_tables::convert::{Conversion, Records, Request};
 use xsm_tables::nested::{Columnar, write_file};
 
-use crate::query::{load_schema, read_catalog};
+use crate::query::{load_schema, read_catalog, warn_of};
 use crate::records::{binding, route_to, which_records};
 use crate::shape::ShapeArguments;
 
@@ -80,6 +80,7 @@ pub fn convert(arguments: &Arguments) -> Result<()> {
         arguments.schema.as_deref(),
         &read_catalog(&arguments.catalog)?,
     )?;
+    warn_of(schema.as_ref(), input.quiet);
     let threads = arguments.threads.map_or_else(cores, NonZeroUsize::get);
     let grammar = schema.as_ref().map(|it| it.grammar().clone());
     let mut options = input.options().grammar(grammar).threads(threads);

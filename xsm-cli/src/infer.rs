@@ -7,7 +7,7 @@ use xsm_io::command::InputArguments;
 use xsm_io::{extension, say, usage_error};
 use xsm_runtime::{Error, ErrorKind, Result};
 
-use crate::query::read_catalog;
+use crate::query::{read_catalog, warn_of};
 use crate::shape::ShapeArguments;
 
 #[derive(clap::Args)]
@@ -46,6 +46,7 @@ pub fn infer(mut arguments: Arguments) -> Result<()> {
         }
         _ => return Err(usage_error("give one schema, with or without samples")),
     };
+    warn_of(schema.as_ref(), input.quiet);
     let inference = arguments.shape.inference(schema, arguments.any_namespace);
     let (rules, warnings) = match &inference.schema {
         Some(schema) if input.paths.is_empty() && input.sources.files_from.is_none() => {

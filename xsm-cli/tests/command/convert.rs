@@ -187,6 +187,15 @@ fn a_bad_file_shapes_nothing_and_gives_no_row() {
 }
 
 #[test]
+fn files_without_a_record_give_one_warning_at_most() {
+    let folder = Folder::new();
+    (0..5).for_each(|it| folder.write(&format!("in/{it}.xml"), format!("<r><n{it}/></r>")));
+    let records = |path| folder.xsm(&["convert", "in", "--record", path]).assert();
+    records("n3").stdout("{}\n").stderr("");
+    records("/r/none").stderr(contains("matches nothing").count(1));
+}
+
+#[test]
 fn a_schema_gives_the_shape() {
     let xml = "<log xmlns:i='http://www.w3.org/2001/XMLSchema-instance'><entry ok='1'><n> 07</n>\
                <day>2024-05-01+02:00</day><sum>1.5</sum><tag>a</tag><x:more xmlns:x='x'>b</x:more></entry>\

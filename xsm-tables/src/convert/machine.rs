@@ -226,7 +226,7 @@ impl Machine for Converter {
     }
 
     fn main_path(&self) -> &[NodeTest] {
-        &self.plan.main_path
+        &[]
     }
 
     fn sibling(&self) -> Option<Box<dyn Machine>> {

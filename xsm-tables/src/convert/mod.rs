@@ -150,16 +150,10 @@ impl Conversion {
         })?;
         let mut warnings = plan.warnings.clone();
         warnings.extend(layout.and_then(|it| it.warning()));
-        warnings.extend(
-            driver
-                .ports
-                .rows
-                .target()
-                .into_iter()
-                .flat_map(Notes::warnings),
-        );
+        let (notes, stats) = (driver.ports.rows.target::<Notes>(), driver.stats());
+        warnings.extend(notes.into_iter().flat_map(|it| it.warnings(stats.rows > 0)));
         Ok(Report {
-            stats: driver.stats(),
+            stats,
             records: plan.default.get().copied(),
             warnings,
         })

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use xsm_runtime::ports::{Field, RowTarget};
+use xsm_runtime::drive::MainPathWatch;
+use xsm_runtime::ports::{Field, Match, RowTarget};
+use xsm_runtime::scan::Scanner;
 use xsm_runtime::value::Item;
 
 use super::plan::Plan;
@@ -21,19 +23,28 @@ pub enum Note {
 pub struct Notes {
     plan: Arc<Plan>,
     first: [Option<String>; 4],
+    /// The driver's own would warn of each file without a record.
+    watch: MainPathWatch,
 }
 
 impl Notes {
     pub fn new(plan: Arc<Plan>) -> Self {
-        let first = Default::default();
-        Self { plan, first }
+        Self {
+            first: Default::default(),
+            watch: MainPathWatch::new(&plan.main_path),
+            plan,
+        }
     }
 
     pub fn add(&mut self, note: Note, case: impl FnOnce() -> String) {
         self.first[note as usize].get_or_insert_with(case);
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self, has_rows: bool) -> Vec<String> {
+        let unmatched = self
+            .watch
+            .warning_with(|it| format!("bind {it:?} with -N PREFIX=URI"));
+        let unmatched = unmatched.filter(|_| !has_rows);
         let [mixed, mingled, outside, root] = self.first.each_ref().map(Option::as_ref);
         let mixed = mixed.map(|it| {
             format!("in mixed content, such as {it}, #text has the whole text, and the place of each child in it is lost")
@@ -48,7 +59,10 @@ impl Notes {
         let root =
             root.map(|it| format!("documents with another root, such as {it}, are left out"));
         let order = Some(order).filter(|it| !it.is_empty());
-        [order, outside, root].into_iter().flatten().collect()
+        [unmatched, order, outside, root]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 }
 
@@ -58,6 +72,11 @@ impl RowTarget for Notes {
     }
 
     fn item(&mut self, _port: usize, _item: &Item) -> Result<()> {
+        Ok(())
+    }
+
+    fn end_window(&mut self, scanner: &Scanner, _matches: &mut [Match]) -> Result<()> {
+        self.watch.observe(scanner.tape());
         Ok(())
     }
 
