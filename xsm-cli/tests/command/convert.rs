@@ -257,6 +257,15 @@ fn a_record_is_held_against_the_memory_limit() {
     .stderr(contains("a record holds more than the memory limit"));
 }
 
+#[test]
+fn text_that_mixed_content_repeats_counts_against_the_limit_too() {
+    let xml = "<n>t".repeat(500) + &"x".repeat(10_000) + &"</n>".repeat(500);
+    convert(&xml, &[]).stderr(contains("such as .../n/n/n/n/n/n/n/n,"));
+    convert(&xml, &["--max-memory", "1MB"])
+        .code(1)
+        .stderr(contains("a record holds more"));
+}
+
 fn to_arrow(query: &str, xml: &str) -> Assert {
     Folder::new()
         .xsm(&["run", "--method", "arrow", "-e", query])

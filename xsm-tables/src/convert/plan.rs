@@ -51,6 +51,7 @@ pub struct Plan {
     /// The local name of the roots that count, if not all do.
     pub root: Option<String>,
     pub keeps_going: bool,
+    pub max_memory: u64,
     pub warnings: Vec<String>,
 }
 
@@ -75,6 +76,7 @@ impl Plan {
             default: OnceLock::new(),
             root: inference.root().map(str::to_owned),
             keeps_going: request.keeps_going,
+            max_memory: options.get_max_memory(),
             warnings: Vec::new(),
         };
         if route.is_none() && options.is_fragment() {

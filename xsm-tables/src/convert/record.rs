@@ -53,6 +53,8 @@ pub struct Record {
     /// For each key, the number of the last element that has closed with it, and its last entry there.
     latest: Vec<(u64, usize)>,
     closed: u64,
+    /// The text that its row will have again, once for each level of mixed content around it.
+    repeated_bytes: u64,
     /// Where order was first lost, by the two kinds of note.
     pub losses: [Option<String>; 2],
 }
@@ -69,6 +71,7 @@ impl Record {
             numbers: Default::default(),
             key_bytes: 0,
             closed: 0,
+            repeated_bytes: 0,
             losses: Default::default(),
         }
     }
@@ -94,6 +97,7 @@ impl Record {
     pub fn clear(&mut self) {
         self.entries.clear();
         self.open.clear();
+        self.repeated_bytes = 0;
         self.texts.iter_mut().for_each(String::clear);
         if self.key_bytes > MOST_KEY_BYTES {
             (self.keys, self.numbers, self.key_bytes) = Default::default();
@@ -247,6 +251,12 @@ impl Record {
                 self.note(Note::Mixed);
             }
         }
+        if has_children && self.text_type(at).is_some() {
+            self.repeated_bytes += self.entries[at].text.len() as u64;
+            if self.repeated_bytes > self.plan.max_memory {
+                return Err(Error::memory_limit(self.plan.max_memory, false));
+            }
+        }
         self.open.pop();
         Ok(())
     }
@@ -278,14 +288,17 @@ impl Record {
         }
     }
 
-    /// From the record to the innermost open element.
+    /// The last steps from the record to the innermost open element.
     #[cold]
     fn path(&self) -> String {
-        let names = self
+        const MOST_STEPS: usize = 8;
+        let (outer, inner) = self
             .open
+            .split_at(self.open.len().saturating_sub(MOST_STEPS));
+        let names = inner
             .iter()
             .map(|&at| &*self.key(self.entries[at].key).name);
-        Vec::from_iter(names).join("/")
+        Vec::from_iter(outer.first().map(|_| "...").into_iter().chain(names)).join("/")
     }
 
     #[cold]
