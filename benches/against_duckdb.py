@@ -13,7 +13,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from harness import TARGET, Command, parser_for, peak_megabytes, scaled, seconds, xsm_command
+from harness import TARGET, Command, fastest, parser_for, peak_megabytes, scaled, xsm_command
 from run import Bench
 from workloads import read_queries
 
@@ -47,11 +47,6 @@ def result_hash(command: Command) -> str:
         subprocess.run(command, stdout=out, check=True)
         out.seek(0)
         return hashlib.file_digest(out, "sha256").hexdigest()
-
-
-def fastest(commands: list[Command], runs: int) -> list[float]:
-    rounds = [[seconds(command) for command in commands] for _ in range(runs)]
-    return [min(times) for times in zip(*rounds, strict=True)]
 
 
 def main() -> None:

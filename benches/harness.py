@@ -57,6 +57,12 @@ def seconds(command: Command) -> float:
     return time.perf_counter() - start
 
 
+def fastest(commands: list[Command], runs: int) -> list[float]:
+    """Runs the commands in turn, and gives the least seconds of each."""
+    rounds = [[seconds(command) for command in commands] for _ in range(runs)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
 def peak_megabytes(command: Command) -> float:
     # A child's peak includes that of the process it forked from, so Python cannot ask directly.
     timed: Command = ["time", "--format", "%M", *command]

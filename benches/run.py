@@ -18,10 +18,10 @@ from harness import (
     TARGET,
     Command,
     cargo_build,
+    fastest,
     parser_for,
     peak_megabytes,
     scaled,
-    seconds,
     xsm_command,
 )
 from workloads import SETS, Query, digest, read_queries
@@ -101,11 +101,8 @@ def measure(bench: Bench, queries: list[Query], options: argparse.Namespace) -> 
         plain_form = PLAIN_FORMS.get(query.dataset, query.dataset)
         plain = scaled(bench.folder, bench.data, plain_form, options.size)
         peak = peak_megabytes([*program, source])
-        rounds = [
-            (seconds([*program, source]), seconds([yardstick, plain])) for _ in range(options.runs)
-        ]
-        speed = source.stat().st_size / 1e6 / min(ours for ours, _ in rounds)
-        baseline = plain.stat().st_size / 1e6 / min(theirs for _, theirs in rounds)
+        ours, theirs = fastest([[*program, source], [yardstick, plain]], options.runs)
+        speed, baseline = source.stat().st_size / 1e6 / ours, plain.stat().st_size / 1e6 / theirs
         ratios.append(speed / baseline)
         row = f"{query.name:<18}{speed:>8.0f}{baseline:>11.0f}{ratios[-1]:>8.2f}{peak:>9.1f}"
         print(row, flush=True)

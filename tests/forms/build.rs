@@ -10,6 +10,8 @@ use xsm_compiler::{CompileOptions, Compose, compile};
 #[expect(dead_code, reason = "models are not emitted")]
 #[path = "src/analyses.rs"]
 mod analyses;
+#[path = "src/everyday.rs"]
+mod everyday;
 #[path = "src/queries.rs"]
 mod queries;
 #[path = "src/random.rs"]
@@ -23,7 +25,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=XSM_EMITTED_QUERIES");
     let count: u64 = env::var("XSM_EMITTED_QUERIES").map_or(Ok(48), |count| count.parse())?;
     let (mut modules, mut entries) = (Vec::new(), Vec::new());
-    let generated = (0..count).map(|seed| queries::query(seed).replace(queries::DOCUMENT, "(/)"));
+    let generated = (0..count)
+        .map(queries::query)
+        .chain((0..count / 3).map(everyday::everyday));
+    let generated = generated.map(|template| template.replace(queries::DOCUMENT, "(/)"));
     let written = shortcuts::SHORTCUTS.iter().chain(splittable::SPLITTABLE);
     let mut texts = Vec::from_iter(generated.chain(written.map(ToString::to_string)));
     let queries = texts.len();

@@ -2,7 +2,7 @@
 """Runs the W3C XML conformance cases in a folder through the xsm command.
 
 Each case is read twice: copied whole, and by a query that skips all of it.
-Each well-formed case is then validated.
+Each well-formed case is then validated, and must come out of an edit of nothing byte for byte.
 Fails on a crash, a hang, or any difference from xmlconf-known-failures.txt.
 """
 
@@ -121,6 +121,25 @@ def fault(program: Run, option: str, query: str, case: Case) -> str | CrashError
     return None
 
 
+def edit_fault(command: Run, case: Case) -> str | None:
+    # The second path has each element looked at, and selects none.
+    paths = ["--delete", "/nothing-here", "--delete", "//*[@nothing-here or nothing-here]"]
+    run = command(["edit", LOAD_DTD, "--quiet", *paths, str(case.file)])
+    is_same = run.output == case.file.read_bytes().decode(errors="backslashreplace")
+    return None if run.status == 0 and is_same else f"exit {run.status}: {run.errors.strip()}"
+
+
+def check_edits(command: Run, every: list[Case], jobs: int) -> bool:
+    cases = [case for case in every if case.is_valid]
+    with ThreadPoolExecutor(jobs) as pool:
+        reasons = list(pool.map(partial(edit_fault, command), cases))
+    for case, reason in zip(cases, reasons, strict=True):
+        if reason:
+            print(f"FAIL edit/{case.name} ({case.file}): {reason}")
+    print(f"edit: {reasons.count(None)} of {len(cases)} cases pass")
+    return not any(reasons)
+
+
 def program_for(command: Run, query: str, binary: Path, options: argparse.Namespace) -> Run:
     if not options.native:
         return lambda arguments: command(["run", "-e", query, *arguments])
@@ -165,7 +184,8 @@ def main() -> int:
             query: program_for(command, query, Path(folder, name), options)
             for name, query in (("copy", COPY), ("skip", SKIP))
         }
-        return 0 if check(programs, cases, options) else 1
+        keeps_bytes = options.native or check_edits(command, cases, options.jobs)
+        return 0 if check(programs, cases, options) and keeps_bytes else 1
 
 
 if __name__ == "__main__":

@@ -117,10 +117,16 @@ fn summary(compiled: &Compiled) -> String {
         counts.join(", ")
     };
     let memory = compiled.memory();
+    let line = |label, text: Option<&str>| {
+        text.map(|text| format!("{label} {text}\n"))
+            .unwrap_or_default()
+    };
     format!(
-        "memory:  {}\nreason:  {}\nnetwork: {}\nmachine: {}\n",
+        "memory:  {}\nreason:  {}\n{}{}network: {}\nmachine: {}\n",
         memory.class,
         memory.reason,
+        line("usually:", memory.usually),
+        line("remedy: ", memory.remedy()),
         counts(compiled.network().size()),
         counts(compiled.machine().size()),
     )
@@ -132,6 +138,8 @@ fn json_summary(compiled: &Compiled, listing: Option<String>) -> String {
     let mut summary = json!({
         "memory": memory.class.to_string(),
         "reason": memory.reason,
+        "usually": memory.usually,
+        "remedy": memory.remedy(),
         "network": counts(compiled.network().size()),
         "machine": counts(compiled.machine().size()),
     });

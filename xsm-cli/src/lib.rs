@@ -4,6 +4,7 @@
 
 mod build;
 mod convert;
+mod edit;
 mod explain;
 mod infer;
 mod outline;
@@ -46,6 +47,8 @@ pub enum Command {
     Infer(infer::Arguments),
     /// Load XML into related tables
     Shred(shred::Arguments),
+    /// Change what some paths select, and keep every other byte
+    Edit(edit::Arguments),
     /// Cut XML into well-formed files, by a number of records or by a key
     Split(split::Arguments),
     /// Turn query logs into SQL patterns, and show which got slower
@@ -75,6 +78,7 @@ pub fn carry_out(command: Command) -> ExitCode {
         Command::Infer(arguments) => infer::infer(arguments),
         Command::Convert(arguments) => convert::convert(&arguments),
         Command::Shred(arguments) => shred::shred(arguments),
+        Command::Edit(arguments) => edit::edit(&arguments),
         Command::Split(arguments) => split::split(&arguments),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
-use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
+use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryBound};
 use xsm_io::{failed, say, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::ports::typed::Declared;
@@ -45,9 +45,9 @@ pub struct QueryArguments {
     /// Let a name without a prefix match in any namespace
     #[arg(long, help_heading = "Compiling")]
     any_namespace: bool,
-    /// Fail if the query holds more than this: constant, record, groups or input
+    /// Fail if the query holds more than this: constant, record, record(PATH), groups or input
     #[arg(long, value_name = "CLASS", help_heading = "Compiling")]
-    memory: Option<MemoryClass>,
+    memory: Option<MemoryBound>,
     /// How to join the query's machines: smart, naive or none
     #[arg(
         long,
@@ -143,7 +143,7 @@ impl QueryArguments {
         let options = CompileOptions {
             schema: schema.map(Arc::new),
             any_namespace: self.any_namespace,
-            memory: self.memory,
+            memory: self.memory.clone(),
             compose: self.compose,
             ..options
         };

@@ -6,14 +6,12 @@
 
 use xsm_runtime::value::{Axis, NodeTest};
 
+use crate::assemble::{each, expression, module, name, node, string};
 use crate::compile::{Compiled, compile_module};
 use crate::core::{self, LowerOptions, Query};
 use crate::library::Above;
-use crate::syntax::ast::{
-    self, BinaryOperator, Catch, Declaration, DeclarationKind, Expr, ExprKind, Literal, Module,
-    ModuleKind, Name, NameTest, Qualifier, Uri, Variable,
-};
-use crate::{CompileOptions, PRAGMAS, QueryError, Span, syntax};
+use crate::syntax::ast::{self, Catch, Expr, ExprKind, NameTest, Qualifier};
+use crate::{CompileOptions, PRAGMAS, QueryError};
 
 /// An element that says it is nil, and has no text, gives no value.
 const UNLESS_NIL: &str = "typeswitch (.)
@@ -23,9 +21,6 @@ const UNLESS_NIL: &str = "typeswitch (.)
     default return .";
 const FAILURE: &str = "local-name-from-QName($Q{http://www.w3.org/2005/xqt-errors}code),
     $Q{http://www.w3.org/2005/xqt-errors}description";
-/// For what stands in no text.
-const NOWHERE: Span = Span { start: 0, end: 0 };
-
 /// The records of a table, and the names that its expressions may use.
 pub struct Records<'a> {
     /// Child and descendant steps from the document.
@@ -56,7 +51,16 @@ impl Records<'_> {
             any_namespace: self.any_namespace,
             ..LowerOptions::default()
         };
-        let over = |records| core::lower(&self.module(each(records, syntax.clone())), &options);
+        let over = |records| {
+            core::lower(
+                &module(
+                    &self.namespaces,
+                    self.variables,
+                    each(records, syntax.clone()),
+                ),
+                &options,
+            )
+        };
         Ok(ComputedColumn {
             is_local: stays_within(&over(step(NameTest::Any))?),
             alone: over(self.path())?,
@@ -99,7 +103,7 @@ impl Records<'_> {
             returns_rows: true,
             ..CompileOptions::default()
         };
-        compile_module(&self.module(rows), &options)
+        compile_module(&module(&self.namespaces, self.variables, rows), &options)
     }
 
     fn path(&self) -> Expr {
@@ -119,51 +123,6 @@ impl Records<'_> {
             })
         })
     }
-
-    fn module(&self, body: Expr) -> Module {
-        let declared = self.namespaces.iter().filter(|it| it.0 != "xml");
-        let namespaces = declared.map(|&(prefix, uri)| {
-            let uri = Uri {
-                text: uri.to_owned(),
-                span: NOWHERE,
-            };
-            match prefix.to_owned() {
-                prefix if prefix.is_empty() => DeclarationKind::DefaultElementNamespace(uri),
-                prefix => DeclarationKind::Namespace { prefix, uri },
-            }
-        });
-        let variables = (self.variables.iter()).map(|local| DeclarationKind::Variable {
-            annotations: Vec::new(),
-            variable: Variable {
-                name: name(Qualifier::None, local),
-                declared_type: None,
-            },
-            external: true,
-            value: None,
-        });
-        let prolog = namespaces.chain(variables).map(|kind| Declaration {
-            kind,
-            span: NOWHERE,
-        });
-        Module {
-            prolog: prolog.collect(),
-            kind: ModuleKind::Main(body),
-        }
-    }
-}
-
-fn expression(text: &str) -> Result<Expr, QueryError> {
-    match syntax::parse(text)? {
-        Module {
-            prolog,
-            kind: ModuleKind::Main(body),
-        } if prolog.is_empty() => Ok(body),
-        _ => Err(QueryError::new(
-            "XPST0003",
-            NOWHERE,
-            "an expression cannot declare anything",
-        )),
-    }
 }
 
 /// Whether the body of a loop needs nothing from outside each item.
@@ -180,40 +139,10 @@ fn stays_within(query: &Query) -> bool {
         if !position.is_some_and(|position| body.uses(position)) && !body.descendants().any(leaves))
 }
 
-fn node(kind: ExprKind) -> Expr {
-    Expr {
-        kind,
-        span: NOWHERE,
-    }
-}
-
-fn name(qualifier: Qualifier, local: &str) -> Name {
-    Name {
-        qualifier,
-        local: local.to_owned(),
-        span: NOWHERE,
-    }
-}
-
-fn string(text: String) -> Expr {
-    node(ExprKind::Literal(Literal::String(text)))
-}
-
 fn step(test: NameTest) -> Expr {
     node(ExprKind::Step {
         axis: Axis::Child,
         test: ast::NodeTest::Name(test),
         predicates: Vec::new(),
     })
-}
-
-/// `items ! body`
-fn each(items: Expr, body: Expr) -> Expr {
-    let body = node(ExprKind::Parenthesized(Box::new(body)));
-    let items = node(ExprKind::Parenthesized(Box::new(items)));
-    node(ExprKind::Binary(
-        BinaryOperator::SimpleMap,
-        Box::new(items),
-        Box::new(body),
-    ))
 }

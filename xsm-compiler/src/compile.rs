@@ -15,7 +15,7 @@ use crate::schema::Schema;
 use crate::syntax::ast::Module;
 use crate::typed::{self, Typed};
 use crate::{
-    Compose, MemoryClass, MemoryReport, QueryError, compose, emit, network, optimize, syntax,
+    Compose, MemoryBound, MemoryReport, QueryError, compose, emit, network, optimize, syntax,
 };
 
 /// How to compile a query.
@@ -26,7 +26,7 @@ pub struct CompileOptions {
     /// Whether a name without a prefix matches in any namespace.
     pub any_namespace: bool,
     /// The most that it may hold.
-    pub memory: Option<MemoryClass>,
+    pub memory: Option<MemoryBound>,
     /// Whether it has no context item.
     pub no_input: bool,
     /// Whether only a run of its emitted code knows if there is input.
@@ -145,15 +145,29 @@ pub(crate) fn compile_module(
     to_machine(lowered(module, options)?, "", options)
 }
 
-fn to_machine(query: Query, text: &str, options: &CompileOptions) -> Result<Compiled, QueryError> {
-    let network = network::translate(query, options.schema.clone());
-    let mut machine = compose::compose(&network, options.compose);
+pub(crate) fn to_machine(
+    query: Query,
+    text: &str,
+    options: &CompileOptions,
+) -> Result<Compiled, QueryError> {
+    let composed = |query, levels| {
+        let network = network::translate(query, options.schema.clone(), levels);
+        (compose::compose(&network, options.compose), network)
+    };
+    // Each level multiplies states, and a copy that waits in a buffer between two machines is held whole.
+    let may_dispatch = !query.functions.is_empty() && options.compose == Compose::Smart;
+    let deeper = [4, 3, 2].into_iter().filter(|_| may_dispatch);
+    let mut found = deeper.map(|levels| composed(query.clone(), levels));
+    let found = found.find(|(machine, network)| !machine.has_buffers || !network.has_dispatch);
+    let (mut machine, network) =
+        found.unwrap_or_else(|| composed(query, if may_dispatch { 1 } else { 2 }));
     if options.compose == Compose::Smart {
         optimize::optimize(&mut machine);
     }
     let memory = MemoryReport::of(&machine);
     options
         .memory
+        .as_ref()
         .map_or(Ok(()), |allowed| memory.check(allowed))?;
     Ok(Compiled {
         text: text.into(),

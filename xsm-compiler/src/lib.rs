@@ -2,11 +2,13 @@
 //!
 //! This crate is an implementation detail of the `xsm!` macro and the `xsm` command.
 
+mod assemble;
 mod columns;
 mod compile;
 mod compose;
 pub mod core;
 mod diagnostic;
+mod edits;
 mod emit;
 mod explain;
 mod interpret;
@@ -22,7 +24,8 @@ pub use columns::{ComputedColumn, Records};
 pub use compile::{CompileOptions, Compiled, compile, compile_items, declared_rows};
 pub use compose::Compose;
 pub use diagnostic::{LineIndex, QueryError, Span};
-pub use explain::{MemoryClass, MemoryReport};
+pub use edits::{CheckedEdit, Edits};
+pub use explain::{MemoryBound, MemoryClass, MemoryReport};
 pub use machine::{Program, Size};
 
 /// The namespace of the pragmas that generated queries use.

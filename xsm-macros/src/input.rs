@@ -93,7 +93,10 @@ impl Query {
                 if option.path.is_ident("any_namespace") {
                     options.any_namespace = true;
                 } else if option.path.is_ident("memory") {
-                    options.memory = Some(choice(&option, "constant, record, groups or input")?);
+                    options.memory = Some(choice(
+                        &option,
+                        "constant, record, record(PATH), groups or input",
+                    )?);
                 } else if option.path.is_ident("compose") {
                     options.compose = choice(&option, "smart, naive or none")?;
                 } else if option.path.is_ident("nesting") {

@@ -2,6 +2,7 @@
 
 mod analyses;
 mod documents;
+mod everyday;
 mod queries;
 mod random;
 mod records;
@@ -19,6 +20,7 @@ use xsm_runtime::scan::Options;
 
 pub use analyses::{Analysis, analysis};
 pub use documents::document;
+pub use everyday::everyday;
 pub use queries::{DOCUMENT, query};
 pub use records::records;
 pub use schemas::Grammar;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use xsm_compiler::{Compiled, Compose};
 use xsm_forms::{
-    DOCUMENT, EMITTED, Input, Outcome, compile, compile_unsimplified, document, query,
+    DOCUMENT, EMITTED, Input, Outcome, compile, compile_unsimplified, document, everyday, query,
 };
 
 const DOCUMENTS_FOR_EACH_QUERY: u64 = 4;
@@ -40,6 +40,15 @@ fn on_a_tree(template: &str) -> String {
 
 #[test]
 fn the_network_and_its_compositions_agree_with_each_other_and_with_a_held_tree() {
+    assert_forms_agree(query);
+}
+
+#[test]
+fn so_do_the_queries_that_are_rearranged_to_stream() {
+    assert_forms_agree(everyday);
+}
+
+fn assert_forms_agree(query: fn(u64) -> String) {
     let mut faults = Vec::new();
     let mut answers = 0;
     for seed in seeds() {
@@ -164,6 +173,16 @@ fn plans_that_were_once_wrong() {
             "count(/r/a/descendant-or-self::*/b)",
             "<r><a><b/></a><a><b/></a></r>",
             "2\n",
+        ),
+        (
+            "count(//node() except //node()//node())",
+            "<r><a/></r>",
+            "1\n",
+        ),
+        (
+            "copy $c := . modify delete node $c//@a return $c",
+            "<s xmlns='u'><x:e xmlns:x='v' xmlns='' a=''/></s>",
+            "<s xmlns=\"u\"><x:e xmlns:x=\"v\" xmlns=\"\"/></s>\n",
         ),
         ("//a/b/c[1]", "<a><a><b><c>1</c></b></a></a>", "<c>1</c>\n"),
         (

@@ -1,7 +1,7 @@
 //! The memory class that the compiler states is true as the input grows.
 
-use xsm_compiler::{Compiled, Compose, MemoryClass};
-use xsm_forms::{DOCUMENT, Input, compile, query};
+use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryClass};
+use xsm_forms::{DOCUMENT, Input, compile, everyday, query};
 
 /// Records with as many distinct keys, and as many items each, as asked for.
 fn orders(records: usize, keys: usize, items: usize) -> String {
@@ -73,6 +73,22 @@ fn constant() {
             "for $o at $n in /orders/order where $n mod 2 = 0 return $o",
             "for $o in /orders/order count $n return $n",
             "/orders/order/(total, item)",
+            "(/orders/order | /shop/sale)/total",
+            "<r>{ /orders/(* except head) }</r>",
+            "(/orders/order/item, /orders/order/total)/price",
+            "count(//*[not(*)])",
+            "//price ! path()",
+            "/orders/order ! count(preceding-sibling::order)",
+            "string-join(/orders/order/@id, ',')",
+            "map { 'rows': array { /orders/order/@id ! string() } }",
+            "document { /orders/order }",
+            "copy $c := . modify insert node <end/> into $c/orders return $c",
+            "copy $c := /* modify rename node $c as 'all' return $c",
+            "declare function local:f($n as element()) as element() { element { node-name($n) } { $n/@*, \
+             for $c in $n/(* | text()) return if ($c instance of element()) then local:f($c) else $c } }; local:f(/*)",
+            "copy $c := . modify (delete node $c//total, for $i in $c//item return rename node $i as 'line') return $c",
+            "declare function local:f($n) { typeswitch ($n) case element(total) return () \
+             case element() return element { node-name($n) } { $n/@*, $n/node() ! local:f(.) } default return $n }; local:f(/*)",
             "count(//item[position() > 1])",
             "let $prices := /orders/order/total ! number() return (min($prices), max($prices))",
             "let $orders as element(order)* := /orders/order return count($orders)",
@@ -96,6 +112,14 @@ fn record() {
             "for tumbling window $w in /orders/order start at $s when $s mod 3 = 1 return count($w/item)",
             "for tumbling window $w in /orders/order start at $s when $s mod 3 = 1 count $n return ($n, $w)",
             "//item[price > 1][1]",
+            "//item/price[1]/text()",
+            "//price[. > 1]/ancestor::order/total",
+            "for $p in /orders/order/item/price return concat($p, $p/ancestor::order/total)",
+            "/orders/order[total >= preceding-sibling::order[1]/total]/@id ! string()",
+            "/orders/order[position() > last() - 3]",
+            "declare variable $n external := 2; (for $o in /orders/order order by $o/@id return $o)[position() <= $n]",
+            "copy $c := . modify delete node $c//order[total > 5] return $c",
+            "copy $c := . modify delete node $c//text()[not(normalize-space())] return $c",
             "//(item | total)/price",
             "/orders/order/item[price = 2]/following-sibling::*[1]",
             "(for $o in /orders/order order by $o/@id descending return $o)[position() <= 3]",
@@ -110,6 +134,7 @@ fn groups() {
         MemoryClass::Groups,
         &[
             "distinct-values(/orders/order/@shop)",
+            "for $o in /orders/order group by $shop := $o/@shop return (for $x in $o order by $x/@id descending return $x/total)[1]",
             "for $o in /orders/order group by $shop := $o/@shop order by $shop return ($shop, count($o), sum($o/total))",
         ],
     );
@@ -136,6 +161,79 @@ fn last_children_are_held_only_behind_one_that_may_yet_be_last() {
 }
 
 #[test]
+fn a_root_that_might_have_matched_usually_holds_nothing_up() {
+    for text in [
+        "//*[@id = '00007']",
+        "//*[local-name() = ('total', 'sum')]/text()",
+        "//price[. > 1]/../price",
+        "//item[price]/following-sibling::total",
+        "for $i in //item return concat($i, $i/../total)",
+    ] {
+        let compiled = compile(text, Compose::Smart);
+        let memory = compiled.memory();
+        assert!(
+            memory.class == MemoryClass::Input
+                && memory.usually.is_some()
+                && memory.remedy().is_some(),
+            "{text}"
+        );
+        assert!(
+            !grows(&compiled, &orders(40, 4, 4), &orders(400, 4, 4)),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn a_bound_can_name_the_record() {
+    let is_allowed = |bound: &str, text| {
+        let options = CompileOptions {
+            memory: Some(bound.parse().unwrap()),
+            ..CompileOptions::default()
+        };
+        xsm_compiler::compile(text, &options).is_ok()
+    };
+    let whole_channel = "for $c in /rss/channel return ($c/item[last()], $c/item)";
+    let cases = [
+        ("record", whole_channel, true),
+        ("record(/rss/channel)", whole_channel, true),
+        ("record(/rss/channel/item)", whole_channel, false),
+        ("record(//item)", whole_channel, false),
+        ("record(item)", "/rss/channel ! reverse(*)", false),
+        (
+            "record(/rss/channel/item)",
+            "/rss/channel/item[price > 2]",
+            true,
+        ),
+        ("record(//item)", "/rss/channel/item/tag[a > 2]", true),
+        ("record(//item)", "//item[price > 2]", true),
+        (
+            "record(/rss/channel/item)",
+            "/rss/channel ! (string-join(title), string-join(link))",
+            true,
+        ),
+        (
+            "record(/rss/channel/item)",
+            "/rss/channel/item[position() > last() - 9]",
+            false,
+        ),
+        (
+            "record(/rss/channel/item)",
+            "for $i in //item order by $i/a return $i",
+            false,
+        ),
+    ];
+    for (bound, text, expected) in cases {
+        assert_eq!(is_allowed(bound, text), expected, "{bound}: {text}");
+    }
+    assert!(
+        "record(/a[1])"
+            .parse::<xsm_compiler::MemoryBound>()
+            .is_err()
+    );
+}
+
+#[test]
 fn a_header_that_holds_the_input_gets_a_suggestion() {
     let compiled = compile(
         "for $o in /orders/order return concat(/orders/head, $o/@id)",
@@ -153,8 +251,8 @@ fn no_generated_query_holds_the_input_without_saying_so() {
     let records = "<a x='1'><a y='2'>1</a><b x='1'>2<c>3</c></b></a><b y='1'><a>1</a><c/></b><c x='2'><b/></c>";
     let [small, large] = [10, 100].map(|count| format!("<r>{}</r>", records.repeat(count)));
     let mut measured = 0;
-    for seed in 0..300 {
-        let text = query(seed).replace(DOCUMENT, "(/)");
+    for seed in xsm_forms::seeds("0..300") {
+        let text = [query, query, everyday][seed as usize % 3](seed).replace(DOCUMENT, "(/)");
         let compiled = compile(&text, Compose::Smart);
         // Where a window or the first of some nodes ends depends on the data.
         if compiled.memory().class < MemoryClass::Input

@@ -4,8 +4,8 @@
 
 use xsm_compiler::Compose;
 use xsm_forms::{
-    DOCUMENT, EMITTED, EMITTED_ANALYSES, SPLITTABLE, analysis, compile, query, records, seeds,
-    table,
+    DOCUMENT, EMITTED, EMITTED_ANALYSES, SPLITTABLE, analysis, compile, everyday, query, records,
+    seeds, table,
 };
 use xsm_runtime::drive::{Machine, Stream};
 use xsm_runtime::functions::Context;
@@ -67,7 +67,7 @@ fn interpreted(text: &str) -> impl Fn(Context) -> Box<dyn Machine> + use<> {
 fn generated_queries_agree_in_the_interpreter() {
     let mut split = 0;
     for seed in seeds(USUAL_SEEDS) {
-        let text = query(seed).replace(DOCUMENT, "(/)");
+        let text = [query, query, everyday][seed as usize % 3](seed).replace(DOCUMENT, "(/)");
         split += usize::from(pieces_used(&text, &interpreted(&text), seed) > 0);
     }
     assert!(

@@ -35,6 +35,8 @@ fn a_collection_is_the_sequence_of_its_documents() {
         "declare function local:f($n) { if ($n = 0) then DOCS/s/root() else local:f($n - 1) };
          local:f(2) ! (document-uri(.), count(..))",
         "<all>{ DOCS }</all>",
+        "declare function local:f($n) { <e>{ $n/* ! local:f(.) }</e> }; DOCS ! local:f(.)",
+        "for $d in DOCS return copy $c := $d modify delete node $c//o[. > 2] return $c",
     ] {
         let held = folder
             .run(&query.replace("DOCS", documents), &["--no-input"])

@@ -83,7 +83,7 @@ fn one_computed_value_cannot_outgrow_the_memory_limit() {
         string-length(local:d('a', 20 * count(/r/a)))";
     for query in [
         doubled,
-        "reverse((1 to 1000000 * count(/r/a)) ! string())[2]",
+        "reverse((1 to 1000000 * count(/r/a)) ! string())[. = '2']",
     ] {
         let run = Folder::new().run(query, &["letters.xml", "--max-memory", "1MB"]);
         run.code(1).stderr(mentions(&["--max-memory"]));

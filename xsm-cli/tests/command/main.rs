@@ -7,6 +7,7 @@ mod cases;
 mod collection;
 mod convert;
 mod documents;
+mod edit;
 mod examples;
 mod explain;
 mod exports;

@@ -57,7 +57,15 @@ pub fn compose(network: &Network, how: Compose) -> Program {
     if how == Compose::Smart && machines.len() > 1 {
         gates::add_gates(&mut machines, Arc::make_mut(&mut data));
     }
-    Program::new(machines, program.inboxes, data)
+    Program {
+        nested: Vec::from_iter(
+            network
+                .nested
+                .iter()
+                .map(|it| with_stack(|| compose(it, how))),
+        ),
+        ..Program::new(machines, program.inboxes, data)
+    }
 }
 
 /// One machine if the budget allows. Otherwise its largest parts are composed, and stay joined by buffers.

@@ -1,11 +1,12 @@
 //! Short ways to write and to recognize core expressions.
 
 use xsm_runtime::operators::FoldKind;
-use xsm_runtime::value::{Atomic, Axis, NodeTest};
+use xsm_runtime::value::{Atomic, Axis, ItemType, NodeTest, Occurrence, SequenceType};
 
-use super::{Element, Expr, ExprKind, VarId};
+use super::{Check, Element, Expr, ExprKind, FunctionId, VarId};
 use crate::Span;
 use crate::library::Builtin;
+use crate::syntax::ast::Comparison;
 
 impl Expr {
     /// An expression written at `span`.
@@ -183,6 +184,76 @@ impl Expr {
         )
     }
 
+    /// `self instance of test`, of one node.
+    #[must_use]
+    pub fn passes(self, test: NodeTest) -> Self {
+        let span = self.span;
+        let check = ExprKind::Check {
+            check: Check::Instance,
+            expected: SequenceType::new(ItemType::Node(test), Occurrence::One),
+            input: self.into(),
+        };
+        Self::new(check, span)
+    }
+
+    /// The node and the test, if this is `$node instance of test` or `exists($node/self::test)`.
+    pub fn as_node_test(&self) -> Option<(VarId, &NodeTest)> {
+        let (input, test) = match &self.kind {
+            ExprKind::Check {
+                check: Check::Instance,
+                expected,
+                input,
+            } if expected.occurrence.allows(1)
+                && let ItemType::Node(test) = &expected.item =>
+            {
+                (&**input, test)
+            }
+            ExprKind::Fold {
+                kind: FoldKind::Exists,
+                input,
+            } => input.as_step(Axis::SelfAxis)?,
+            _ => return None,
+        };
+        Some((input.as_variable()?, test))
+    }
+
+    /// The variable, if this is just that.
+    pub fn as_variable(&self) -> Option<VarId> {
+        match self.kind {
+            ExprKind::Var(var) => Some(var),
+            _ => None,
+        }
+    }
+
+    /// The condition and the result, if this is `where condition return result`.
+    pub fn as_filter(&self) -> Option<(&Self, &Self)> {
+        match &self.kind {
+            ExprKind::If {
+                condition,
+                then,
+                otherwise,
+            } if otherwise.is_empty() => Some((condition, then)),
+            _ => None,
+        }
+    }
+
+    /// What is left after any `where` clauses.
+    pub fn unfiltered(&self) -> &Self {
+        let results = std::iter::successors(Some(self), |it| Some(it.as_filter()?.1));
+        results.last().unwrap_or(self)
+    }
+
+    /// `function(arguments)`, for a declared function.
+    pub fn apply(function: FunctionId, arguments: Vec<Self>, span: Span) -> Self {
+        Self::new(
+            ExprKind::Apply {
+                function,
+                arguments,
+            },
+            span,
+        )
+    }
+
     /// A fold over this expression's items.
     #[must_use]
     pub fn fold(self, kind: FoldKind) -> Self {
@@ -249,6 +320,29 @@ impl Expr {
             .map_or(self, |inner| &inner[0])
     }
 
+    /// Two operands, if this is a comparison that holds only when the first is at most the second.
+    pub fn as_at_most(&self) -> Option<(&Self, &Self)> {
+        use Comparison::{Equal, Greater, GreaterOrEqual, Less, LessOrEqual};
+        let ExprKind::Call {
+            function,
+            arguments,
+        } = &self.as_comparison().kind
+        else {
+            return None;
+        };
+        match (function.facts.comparison?.1, arguments.as_slice()) {
+            (Equal | Less | LessOrEqual, [small, large])
+            | (Greater | GreaterOrEqual, [large, small]) => Some((small, large)),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a comparison by `=` or `eq`.
+    pub fn is_equality(&self) -> bool {
+        matches!(&self.as_comparison().kind, ExprKind::Call { function, .. }
+            if matches!(function.facts.comparison, Some((_, Comparison::Equal))))
+    }
+
     /// The input and test, if this is a step along `wanted`.
     pub fn as_step(&self, wanted: Axis) -> Option<(&Self, &NodeTest)> {
         match &self.kind {
@@ -293,4 +387,21 @@ pub fn stays_within(axis: Axis) -> bool {
         axis,
         Attribute | Child | Descendant | DescendantOrSelf | SelfAxis
     )
+}
+
+/// Whether every node that passes `narrow` passes `wide`.
+pub fn covers(wide: &NodeTest, narrow: &NodeTest) -> bool {
+    narrowed(wide, narrow).as_ref() == Some(narrow)
+}
+
+/// The test for the nodes that pass both, if any can.
+pub fn narrowed(first: &NodeTest, second: &NodeTest) -> Option<NodeTest> {
+    fn both<T: Clone + PartialEq>(first: Option<&T>, second: Option<&T>) -> Option<Option<T>> {
+        (first.is_none() || second.is_none() || first == second).then(|| first.or(second).cloned())
+    }
+    Some(NodeTest {
+        kind: both(first.kind.as_ref(), second.kind.as_ref())?,
+        namespace: both(first.namespace.as_ref(), second.namespace.as_ref())?,
+        local: both(first.local.as_ref(), second.local.as_ref())?,
+    })
 }

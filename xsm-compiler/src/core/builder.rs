@@ -3,6 +3,8 @@
 //! Lowering builds them through these methods. Simplification rebuilds them in the same way once
 //! inlining has made more types known.
 
+use std::collections::HashMap;
+
 use xsm_runtime::functions::Context;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{
@@ -159,6 +161,9 @@ impl Builder<'_> {
             (Check::Instance, _) if matches && input.is_computed() => {
                 return Expr::literal(true, span);
             }
+            (Check::Instance, _) if input.is_computed() && self.is_other_kind(&input, expected) => {
+                return Expr::literal(false, span);
+            }
             (Check::Convert | Check::Require(_), _) if matches => return input,
             (Check::Convert, Some(literal)) => {
                 if let Some(converted) = expected
@@ -179,6 +184,38 @@ impl Builder<'_> {
             },
             span,
         )
+    }
+
+    /// Whether `input` is one node, and of another kind than is expected.
+    fn is_other_kind(&self, input: &Expr, expected: &SequenceType) -> bool {
+        let known = self.types.of(input);
+        matches!((&known.item, &expected.item), (ItemKind::Node(Some(kind)), ItemType::Node(test))
+            if known.is_single() && test.kind.is_some_and(|wanted| wanted != *kind))
+    }
+
+    /// A copy of `expr` that has `new` for the variable `old`.
+    pub(super) fn copy_for(&mut self, expr: &Expr, old: VarId, new: VarId) -> Expr {
+        let mut copy = self.query.copy(expr);
+        copy.rename(&HashMap::from([(old, new)]));
+        self.types.bind_all(&copy);
+        copy
+    }
+
+    /// `for $item in source return body`, where `body` is given the variable.
+    pub(super) fn each(
+        &mut self,
+        source: Expr,
+        body: impl FnOnce(&mut Self, VarId) -> Expr,
+    ) -> Expr {
+        let var = self.variable_over("item", &source);
+        let body = body(self, var);
+        Expr::for_each(var, None, source, body)
+    }
+
+    /// The items of `value`, or else the error that it raises, caught.
+    pub(super) fn or_caught(&mut self, value: Expr) -> Expr {
+        let (error, span) = (self.variable("error", Type::any().one_item()), value.span);
+        value.or_catch(error, Expr::var(error, span), span)
     }
 
     /// Calls a built-in, applying the function conversion rules.

@@ -247,8 +247,17 @@ fn node_test(out: &mut Formatter<'_>, test: &NodeTest) -> fmt::Result {
 pub(crate) fn fold_kind(out: &mut Formatter<'_>, kind: &FoldKind) -> fmt::Result {
     match kind {
         FoldKind::Join(separator) => write!(out, "Join<{separator:?}>"),
-        FoldKind::Top(keys, wanted) => {
-            write!(out, "Top<{wanted}>")?;
+        FoldKind::Merge(_) => out.write_str("Merge"),
+        FoldKind::Top(keys, wanted) | FoldKind::Shortlist(keys, wanted) => {
+            let name = if matches!(kind, FoldKind::Top(..)) {
+                "Top"
+            } else {
+                "Shortlist"
+            };
+            match wanted {
+                Some(wanted) => write!(out, "{name}<{wanted}>")?,
+                None => out.write_str(name)?,
+            }
             fold_kind(out, &FoldKind::Sort(keys.clone()))
         }
         FoldKind::Sort(keys) => {

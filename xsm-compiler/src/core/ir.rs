@@ -49,6 +49,8 @@ pub struct Query {
     pub row_fields: Option<Vec<String>>,
     /// Whether the body is a tuple of downward paths, whose elements are reported and not written.
     pub reports_matches: bool,
+    /// Whether it reports how far its results are complete, as `xsm edit` needs.
+    pub reports_progress: bool,
     /// The `output:` options, by local name, already checked.
     pub serialization: Vec<(String, String)>,
     /// What it reads of the documents that it opens with `doc()`, once that has been planned.

@@ -11,7 +11,9 @@
 mod build;
 mod builder;
 mod clause;
+mod content;
 mod declared;
+pub(crate) mod demand;
 mod display;
 mod input;
 mod ir;
@@ -24,13 +26,13 @@ mod tests;
 pub mod types;
 mod walk;
 
-pub use build::stays_within;
+pub use build::{covers, narrowed, stays_within};
 pub use declared::declared;
 pub(crate) use display::fold_kind;
 pub use input::always_misses_input;
 pub use ir::*;
 pub(crate) use lower::suggestion;
 pub use lower::{LowerOptions, lower};
-pub use simplify::simplify;
+pub use simplify::{drop_unused, simplify};
 
 pub use crate::syntax::with_stack;

@@ -70,12 +70,22 @@ fn results(expr: &mut Expr) -> Vec<&mut Expr> {
         let first = match &next.kind {
             ExprKind::Sequence(_) | ExprKind::Try { .. } => 0,
             ExprKind::Fold {
-                kind: FoldKind::Sort(_) | FoldKind::First | FoldKind::Last,
+                kind:
+                    FoldKind::Sort(_)
+                    | FoldKind::Top(..)
+                    | FoldKind::Merge(_)
+                    | FoldKind::First
+                    | FoldKind::Last,
                 ..
             } => 0,
             ExprKind::For { .. } | ExprKind::Let { .. } | ExprKind::If { .. } => 1,
-            // What is sorted: keys, and then the value.
-            ExprKind::Tuple(fields) => fields.len().saturating_sub(1),
+            // What is sorted or merged: keys, the value, and perhaps how many are wanted.
+            ExprKind::Tuple(fields) => {
+                let is_count = |it: &&Expr| it.arguments_of(Builtin::MostWanted).is_some();
+                let counts = fields.last().iter().copied().filter(is_count).count();
+                pending.extend(next.children_mut().into_iter().nth_back(counts));
+                continue;
+            }
             _ => {
                 results.push(next);
                 continue;

@@ -79,7 +79,7 @@ fn a_near_miss_gets_a_suggestion() {
 fn first_and_last_are_folds() {
     assert_shape("/a/b[1]", &["First("], &[" at "]);
     assert_shape("/a/b[position() = last()]", &["Last("], &["Count("]);
-    assert_shape("/a/b/ancestor::*[1]", &["Last("], &["reverse"]);
+    assert_shape("/a/b/preceding::*[1]", &["Last("], &["reverse"]);
 }
 
 #[test]

@@ -70,8 +70,11 @@ impl Emitter<'_> {
             Condition::HasStored(_) => quote!(self.#register.has_stored()),
             Condition::Decided(_) => quote!(self.#register.is_decided()),
             Condition::Reached(counter, bound) => {
-                let count = (self.program.register(counter).kind == RegisterKind::Ranks)
-                    .then(|| quote!(.count()));
+                let count = match self.program.register(counter).kind {
+                    RegisterKind::Ranks => quote!(.count()),
+                    RegisterKind::Stack => quote!(.last().copied().map_or(0, i64::from)),
+                    _ => TokenStream::new(),
+                };
                 let bound = constants::integer(bound);
                 quote!(self.#register #count >= #bound)
             }
@@ -272,6 +275,16 @@ impl Emitter<'_> {
             Payload::EndArray => quote!(out.end_array()?;),
             Payload::StartString => quote!(out.begin_string(tape, at)?;),
             Payload::Copy(Phase::Begin) => quote!(out.begin_copy(tape, at)?;),
+            Payload::Cut => quote!(out.cut(tape, at)?;),
+            Payload::BeginTags(kept) | Payload::Resume(kept) | Payload::StartTagOf(kept) => {
+                let method = match what {
+                    Payload::BeginTags(_) => quote!(begin_tags),
+                    Payload::Resume(_) => quote!(resume),
+                    _ => quote!(start_tag_of),
+                };
+                let kept = constants::variant(kept);
+                quote!(out.#method(tape, at, Namespaces::#kept)?;)
+            }
             Payload::Copy(phase) => {
                 let method = phase_method(phase);
                 quote!(out.#method(tape, at)?;)

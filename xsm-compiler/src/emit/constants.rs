@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use xsm_runtime::drive::Placing;
 use xsm_runtime::operators::{FoldKind, SortKey};
 use xsm_runtime::value::{AtomicType, ItemType, NodeTest, Projection, QName, SequenceType};
 
@@ -28,6 +29,19 @@ pub fn node_test(test: &NodeTest) -> TokenStream {
     let [namespace, local] = [&test.namespace, &test.local]
         .map(|part| option(part.as_deref().map(|text| quote!(#text))));
     quote!(NodeTest::new(#kind, #namespace, #local))
+}
+
+pub fn placing(placing: &Placing) -> TokenStream {
+    match placing {
+        Placing::Given(steps) => {
+            let steps = steps.iter().map(node_test);
+            quote!(drive::Placing::Given(Vec::from([#(#steps),*])))
+        }
+        plain => {
+            let name = variant(plain);
+            quote!(drive::Placing::#name)
+        }
+    }
 }
 
 pub fn qname(name: &QName) -> TokenStream {
@@ -98,9 +112,17 @@ fn fold_parts(kind: &FoldKind) -> (Ident, Vec<TokenStream>) {
     match kind {
         FoldKind::Join(separator) => (format_ident!("Join"), vec![quote!(#separator)]),
         FoldKind::Sort(keys) => (format_ident!("Sort"), vec![sort_keys(keys)]),
-        FoldKind::Top(keys, wanted) => {
-            (format_ident!("Top"), vec![sort_keys(keys), quote!(#wanted)])
+        FoldKind::Top(keys, wanted) | FoldKind::Shortlist(keys, wanted) => {
+            let name = if matches!(kind, FoldKind::Top(..)) {
+                "Top"
+            } else {
+                "Shortlist"
+            };
+            let wanted = option(wanted.map(|it| quote!(#it)));
+            (format_ident!("{name}"), vec![sort_keys(keys), wanted])
         }
+        FoldKind::Tail(wanted) => (format_ident!("Tail"), vec![quote!(#wanted)]),
+        FoldKind::Merge(_) => (format_ident!("Merge"), Vec::new()),
         FoldKind::Group { keys, members } => {
             let (keys, members) = (number(*keys), members.iter().map(fold_kind));
             (
@@ -129,6 +151,9 @@ pub fn fold(kind: &FoldKind) -> (Ident, TokenStream) {
         (FoldKind::Top(..), [keys, wanted]) => {
             (format_ident!("Sort"), quote!(Sort::top(&#keys, #wanted)))
         }
+        (FoldKind::Shortlist(..), [keys, wanted]) => {
+            (name, quote!(Shortlist::new(&#keys, #wanted)))
+        }
         _ => (name.clone(), quote!(#name::new(#(#arguments),*))),
     }
 }
@@ -136,9 +161,10 @@ pub fn fold(kind: &FoldKind) -> (Ident, TokenStream) {
 fn fold_kind(kind: &FoldKind) -> TokenStream {
     let (name, arguments) = fold_parts(kind);
     match arguments.as_slice() {
+        [] if matches!(kind, FoldKind::Merge(_)) => quote!(FoldKind::Merge(Vec::new())),
         [] => quote!(FoldKind::#name),
-        [keys, wanted] if matches!(kind, FoldKind::Top(..)) => {
-            quote!(FoldKind::Top(#keys.into(), #wanted))
+        [keys, wanted] if matches!(kind, FoldKind::Top(..) | FoldKind::Shortlist(..)) => {
+            quote!(FoldKind::#name(#keys.into(), #wanted))
         }
         [keys, members] => quote!(FoldKind::#name { keys: #keys, members: #members }),
         _ => quote!(FoldKind::#name(#(#arguments.into()),*)),

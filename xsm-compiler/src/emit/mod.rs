@@ -87,8 +87,32 @@ pub fn emit(
     let further_reads = [
         (program.data.query.reads_collection).then(|| quote!(reads_collection)),
         program.reads_tag_starts().then(|| quote!(reads_tag_starts)),
+        program.counts_siblings().then(|| quote!(counts_siblings)),
     ];
     let further_reads = further_reads.into_iter().flatten();
+    let nested = program.nested.iter().zip(&typed.nested).enumerate();
+    let nested = nested.map(|(number, nested)| {
+        let (module, items) = (
+            format_ident!("nested{number}"),
+            emit(nested, None, text, runtime),
+        );
+        quote!(mod #module { #items })
+    });
+    let read_node = program.data.is_nested.then(|| {
+        quote! {
+            fn read_node(&mut self, tape: &Tape, mut at: usize, ports: &mut Ports) -> Result<bool> {
+                while at <= tape.pause() {
+                    at = #run;
+                    if !ports.matches.is_empty() {
+                        self.states.fill(0);
+                        return Ok(true);
+                    }
+                }
+                #end_window
+                Ok(false)
+            }
+        }
+    });
     let without_input = without_input.map(|other| {
         let items = emit(other, None, text, runtime);
         quote! {
@@ -112,8 +136,10 @@ pub fn emit(
                 scan::{Kind, Tape},
                 support::{self, Global, Placed as _},
                 value::{self, Array, Atomic, AtomicType, Axis, Gather, Hold, Measure, Projection, ProjectionState, Ranks, Search, Sink, Item, ItemType, Node, NodeKind, NodeTest, Occurrence, QName, Sequence, SequenceType, Text},
-                ports::{Content as _, Field, Fragment, Placement, Ports, RowPorts, TreeBuilder, Writer},
+                ports::{Content as _, Field, Fragment, Namespaces, Placement, Ports, RowPorts, TreeBuilder, Writer},
             };
+
+            #(#nested)*
 
             pub fn start(context: Context) -> Box<dyn drive::Machine> {
                 #without_input
@@ -143,6 +169,8 @@ pub fn emit(
                     #end_window
                     Ok(())
                 }
+
+                #read_node
 
                 fn held_bytes(&self) -> usize {
                     #held_bytes

@@ -66,6 +66,15 @@ impl Emitter<'_> {
                 let (name, new) = constants::fold(kind);
                 slot(quote!(#name), new)
             }
+            RegisterKind::Nest(number, placing) => {
+                let (module, placing) =
+                    (format_ident!("nested{number}"), constants::placing(placing));
+                let make = quote!({ let context = context.clone(); move || #module::start(context.clone()) });
+                (
+                    quote!(drive::Nest),
+                    quote!(drive::Nest::new(#placing, #make)),
+                )
+            }
         }
     }
 
@@ -91,9 +100,9 @@ impl Emitter<'_> {
     }
 
     /// Any change but an assignment.
-    pub(super) fn change(&self, register: RegisterId, change: &Change) -> TokenStream {
-        let name = field(register);
-        match (change, &self.program.register(register).kind) {
+    pub(super) fn change(&mut self, register: RegisterId, change: &Change) -> TokenStream {
+        let (name, program) = (field(register), self.program);
+        match (change, &program.register(register).kind) {
             (Change::Reset, RegisterKind::Counter) => quote!(self.#name = 0;),
             (Change::Reset, RegisterKind::Stack) => quote!(self.#name.clear();),
             (Change::Reset, _) => quote!(self.#name.reset();),
@@ -102,10 +111,19 @@ impl Emitter<'_> {
             (Change::Increment, _) => quote!(self.#name += 1;),
             (Change::Watch, _) => quote!(self.#name = tape.depth(at);),
             (Change::Push, _) => quote!(self.#name.push(tape.depth(at));),
+            (Change::PushNumber(number), _) => quote!(self.#name.push(#number);),
             (Change::Pop, _) => quote!(self.#name.pop();),
             (Change::Capture(Capture::Attribute { namespace, local }), _) => {
                 let (namespace, local) = (namespace.as_str(), local.as_str());
                 quote!(self.#name.set_attribute(tape, at, #namespace, #local);)
+            }
+            (Change::Capture(Capture::Passes(test)), _) => {
+                let test = constants::node_test(test);
+                let test = self.constant(quote!(NodeTest), test);
+                quote!(self.#name = { let shared = &self.shared; value::passes(tape, at, #test).into() };)
+            }
+            (Change::Capture(Capture::Place), _) => {
+                quote!(self.#name = tape.ordinal(at).cast_signed();)
             }
             (Change::Capture(Capture::Name), _) => quote!(self.#name.set_name(tape, at);),
             (Change::Capture(Capture::LocalName), _) => {
@@ -145,7 +163,10 @@ impl Emitter<'_> {
             let kind = &self.program.register(**register).kind;
             matches!(
                 kind,
-                RegisterKind::Strings { .. } | RegisterKind::Nodes(_) | RegisterKind::Markup(_)
+                RegisterKind::Strings { .. }
+                    | RegisterKind::Nodes(_)
+                    | RegisterKind::Markup(_)
+                    | RegisterKind::Nest(..)
             )
         };
         let names = registers

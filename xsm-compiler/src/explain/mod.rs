@@ -1,14 +1,17 @@
 //! What a compiled query holds in memory, and why.
 
+mod bound;
 mod picture;
 
 use std::fmt;
 use std::str::FromStr;
 
-use crate::core::{Expr, ExprKind};
+pub use bound::MemoryBound;
+
+use crate::QueryError;
+use crate::core::ExprKind;
 use crate::library::Passed;
 use crate::machine::{Holding, Program};
-use crate::{QueryError, Span};
 
 /// The most holdings that a reason names.
 const NAMED_HOLDINGS: usize = 3;
@@ -59,10 +62,9 @@ pub struct MemoryReport {
     pub class: MemoryClass,
     /// What it holds, and until when.
     pub reason: String,
-    /// How to rewrite the first expression that is held.
-    advice: &'static str,
-    /// That expression.
-    span: Span,
+    /// What it holds of most inputs, if that is less.
+    pub usually: Option<&'static str>,
+    holdings: Vec<Holding>,
 }
 
 impl MemoryReport {
@@ -71,13 +73,15 @@ impl MemoryReport {
         let file = file_holding(program);
         let mut holdings = program.holdings();
         holdings.extend(&file);
-        let Some(class) = holdings.iter().map(|holding| holding.class).max() else {
+        let mut all = Vec::from_iter(holdings.iter().copied().cloned());
+        all.sort_by_key(|holding| (std::cmp::Reverse(holding.class), holding.usually.is_some()));
+        let Some(&Holding { class, usually, .. }) = all.first() else {
             let reason = "it holds nothing but counters and single values".to_owned();
             return Self {
                 class: MemoryClass::Constant,
                 reason,
-                advice: "",
-                span: Span::default(),
+                usually: None,
+                holdings: all,
             };
         };
         holdings.retain(|holding| holding.class == class);
@@ -98,33 +102,47 @@ impl MemoryReport {
         Self {
             class,
             reason,
-            advice: holdings[0].advice,
-            span: holdings[0].span,
+            usually,
+            holdings: all,
         }
     }
 
-    /// Fails if the query needs more than `allowed`.
-    pub(crate) fn check(&self, allowed: MemoryClass) -> Result<(), QueryError> {
-        if self.class <= allowed {
+    /// How the query could hold less, if what it holds can grow with the input or depends on the data.
+    pub fn remedy(&self) -> Option<&'static str> {
+        let first = self.holdings.first()?;
+        (first.class == MemoryClass::Input || first.usually.is_some()).then_some(first.advice)
+    }
+
+    /// Fails if the query needs more than is `allowed`.
+    pub(crate) fn check(&self, allowed: &MemoryBound) -> Result<(), QueryError> {
+        let Some(holding) = self
+            .holdings
+            .iter()
+            .find(|holding| !allowed.allows(holding))
+        else {
             return Ok(());
-        }
-        let message = format!(
-            "the query's memory class is {}, and at most {allowed} is allowed",
-            self.class
-        );
-        let help = format!("{}\nto hold less, {}", self.reason, self.advice);
-        Err(QueryError::new("XSM0002", self.span, message).with_help(help))
+        };
+        let (message, reason) = match &allowed.record {
+            Some(record) if self.class <= allowed.class => (
+                format!("the query can hold more than one {}", record.text),
+                format!("it holds {}", holding.reason),
+            ),
+            _ => (
+                format!(
+                    "the query's memory class is {}, and at most {} is allowed",
+                    self.class, allowed.class
+                ),
+                self.reason.clone(),
+            ),
+        };
+        let help = format!("{reason}\nto hold less, {}", holding.advice);
+        Err(QueryError::new("XSM0002", holding.span, message).with_help(help))
     }
 }
 
 /// What the query holds of a file that it opens itself.
 fn file_holding(program: &Program) -> Option<Holding> {
-    let roots = program
-        .data
-        .expressions
-        .iter()
-        .chain(program.data.query.roots());
-    roots.flat_map(Expr::descendants).find_map(|expr| {
+    program.all_expressions().find_map(|expr| {
         let ExprKind::Call { function, .. } = expr.kind else {
             return None;
         };
@@ -136,6 +154,8 @@ fn file_holding(program: &Program) -> Option<Holding> {
                 "what it uses of the file that {}() reads",
                 function.name.trim_start_matches("fn:")
             ),
+            usually: None,
+            extent: None,
             advice: "make the larger file the input, and pass small values as variables",
             span: expr.span,
         })

@@ -158,6 +158,10 @@ impl Run<'_> {
             Payload::Copy(Phase::Pause) => out.pause(tape, at),
             Payload::Copy(Phase::End) => out.end(tape, at),
             Payload::StartString => out.begin_string(tape, at),
+            Payload::BeginTags(kept) => out.begin_tags(tape, at, kept),
+            Payload::Cut => out.cut(tape, at),
+            Payload::Resume(kept) => out.resume(tape, at, kept),
+            Payload::StartTagOf(kept) => out.start_tag_of(tape, at, kept),
             _ => {
                 out.boundary();
                 Ok(())
@@ -237,6 +241,7 @@ impl Memory {
                 slot.drain(&mut |item| out.sink().packed(item).map(|()| true))
             }
             (Cell::Items(slot), None, out) => slot.drain(|items| out.sink().items(items)),
+            (Cell::Nest(nest), None, out) => nest.drain(|items| out.sink().items(items)),
             _ => unreachable!("markup is stored only on its way to a writer"),
         }
     }

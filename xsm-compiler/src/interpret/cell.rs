@@ -1,9 +1,12 @@
 //! A register at run time.
 
+use xsm_runtime::drive::{Nest, Placing};
 use xsm_runtime::operators::{Fold, Items, Queue, Slot};
 use xsm_runtime::ports::Writer;
 use xsm_runtime::scan::Tape;
-use xsm_runtime::value::{Gather, Hold, Located, Measure, Node, Part, Ranks, Search, Sequence};
+use xsm_runtime::value::{
+    Gather, Hold, Located, Measure, Node, Part, Ranks, Search, Sequence, passes,
+};
 use xsm_runtime::{Error, Result};
 
 use super::frame::Out;
@@ -24,6 +27,7 @@ pub enum Cell {
     Queue(Slot<Queue>),
     Markup(Slot<Writer>),
     Fold(Slot<dyn Fold + Send>),
+    Nest(Box<Nest>),
 }
 
 /// Does the same with a slot of any type.
@@ -41,7 +45,11 @@ macro_rules! with_slot {
 }
 
 impl Cell {
-    pub fn new(kind: &RegisterKind, is_queue: bool) -> Self {
+    pub fn new(
+        kind: &RegisterKind,
+        is_queue: bool,
+        nest: impl FnOnce(usize, Placing) -> Nest,
+    ) -> Self {
         match kind {
             _ if is_queue => Self::Queue(Slot::new(Box::default())),
             RegisterKind::Depth => Self::Depth(0),
@@ -60,6 +68,9 @@ impl Cell {
                 Self::Markup(Slot::new(Box::new(Writer::fragment(*placement))))
             }
             RegisterKind::Fold(kind) => Self::Fold(Slot::new(kind.start())),
+            RegisterKind::Nest(number, placing) => {
+                Self::Nest(nest(*number, placing.clone()).into())
+            }
         }
     }
 
@@ -71,7 +82,7 @@ impl Cell {
             Self::Strings(values) => Ok(values.sequence()),
             Self::Length(measure) => measure.length().map(Sequence::from),
             Self::Search(search) => search.found().map(Sequence::from),
-            Self::Depth(_) | Self::Stack(_) | Self::Ranks(_) => Ok(Sequence::empty()),
+            Self::Depth(_) | Self::Stack(_) | Self::Ranks(_) | Self::Nest(_) => Ok(Sequence::empty()),
         )
     }
 
@@ -110,6 +121,14 @@ impl Cell {
             (Change::Pop, Self::Ranks(ranks)) => ranks.leave(tape.depth(at)),
             (Change::Watch, Self::Depth(depth)) => *depth = tape.depth(at),
             (Change::Push, Self::Stack(depths)) => depths.push(tape.depth(at)),
+            (Change::PushNumber(number), Self::Stack(numbers)) => numbers.push(*number),
+            (Change::Capture(Capture::Passes(test)), Self::Counter(count)) => {
+                *count = passes(tape, at, test).into()
+            }
+            (Change::Capture(Capture::Place), Self::Counter(place)) => {
+                *place = tape.ordinal(at).cast_signed()
+            }
+            (Change::Take(phase), Self::Nest(nest)) => take!(nest, phase),
             (Change::Pop, Self::Stack(depths)) => _ = depths.pop(),
             (Change::Capture(Capture::Tag { ancestors }), Self::Tag(node)) => {
                 *node = Node::from_tag(tape, at, *ancestors).into()
@@ -134,6 +153,7 @@ impl Cell {
             Self::Stack(depths) => depths.clear(),
             Self::Counter(count) => *count = 0,
             Self::Ranks(ranks) => ranks.reset(),
+            Self::Nest(nest) => nest.reset(),
             Self::Strings(values) => values.reset(),
             Self::Length(measure) => measure.reset(),
             Self::Search(search) => search.reset(),
@@ -150,7 +170,7 @@ impl Cell {
     }
 
     pub fn discard(&mut self) {
-        with_slot!(self, slot => slot.discard(), _ => {});
+        with_slot!(self, slot => slot.discard(), Self::Nest(nest) => nest.discard(), _ => {});
     }
 
     /// Where to write, if that can still matter.
@@ -209,6 +229,7 @@ impl Cell {
         match self {
             Self::Counter(count) => *count,
             Self::Ranks(ranks) => ranks.count(),
+            Self::Stack(numbers) => numbers.last().copied().map_or(0, i64::from),
             _ => 0,
         }
     }
@@ -227,6 +248,7 @@ impl Cell {
             Self::Stack(depths) => depths,
             Self::Counter(count) => count,
             Self::Ranks(ranks) => ranks,
+            Self::Nest(nest) => &mut **nest,
             Self::Tag(node) => node,
             Self::Strings(values) => &mut **values,
             Self::Length(measure) => &mut **measure,
@@ -243,6 +265,7 @@ impl Cell {
     pub fn held_bytes(&self) -> usize {
         with_slot!(self, slot => slot.held_bytes(),
             Self::Strings(values) => values.held_bytes(),
+            Self::Nest(nest) => nest.held_bytes(),
             _ => 0,
         )
     }

@@ -29,6 +29,7 @@ pub struct Code {
     pub inboxes: Vec<Option<MachineId>>,
     pub queues: BTreeSet<RegisterId>,
     pub variables: usize,
+    pub nested: Vec<Arc<Self>>,
 }
 
 /// The transitions of a state, in order.
@@ -104,6 +105,10 @@ impl Code {
             let states = machine.states.iter().map(|state| assembler.state(state));
             machines.push(states.collect());
         }
+        let nested = program.nested.iter().zip(&typed.nested);
+        let nested = nested
+            .map(|(program, typed)| Self::new(program.clone().into(), typed, text.clone()).into());
+        let nested = nested.collect();
         let prolog = Arc::new(assembler.preparer.prolog(typed, text));
         let mut instructions = assembler.instructions;
         for instruction in &mut instructions {
@@ -119,6 +124,7 @@ impl Code {
             machines,
             queues: typed.queues.clone(),
             variables: typed.variables,
+            nested,
         }
     }
 }

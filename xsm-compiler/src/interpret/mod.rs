@@ -12,7 +12,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use xsm_runtime::Result;
-use xsm_runtime::drive::{self};
+use xsm_runtime::drive::{self, Nest};
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::Tape;
@@ -32,6 +32,7 @@ pub struct Interpreter {
     roles: OnceCell<Roles>,
     /// Asked for each input.
     reads_tag_starts: OnceCell<bool>,
+    counts_siblings: OnceCell<bool>,
 }
 
 /// Turns typed instructions into closures.
@@ -66,16 +67,54 @@ impl Interpreter {
         Self::start(Arc::new(Code::new(program, typed, text)), context)
     }
 
+    /// Reads to the end of the window, or until a nested program is done, which it then says.
+    fn read<const IS_NESTED: bool>(
+        &mut self,
+        tape: &Tape,
+        at: usize,
+        ports: &mut Ports,
+    ) -> Result<bool> {
+        let mut run = Run {
+            code: &self.code,
+            memory: &mut self.memory,
+            tape,
+            at,
+            ports,
+        };
+        while run.at <= tape.pause() {
+            run.step()?;
+            if IS_NESTED && !run.ports.matches.is_empty() {
+                self.memory.states.fill(StateId(0));
+                return Ok(true);
+            }
+        }
+        self.memory
+            .cells
+            .iter_mut()
+            .for_each(|cell| cell.end_window(tape));
+        Ok(false)
+    }
+
     fn start(code: Arc<Code>, context: Context) -> Self {
         let Code {
             program, prolog, ..
         } = &*code;
+        let nest = |number: usize, placing| {
+            let (code, context) = (code.nested[number].clone(), context.clone());
+            Nest::new(placing, move || {
+                Box::new(Self::start(code.clone(), context.clone()))
+            })
+        };
         let memory = Memory {
             states: vec![StateId(0); program.machines.len()],
             inboxes: vec![0; program.inboxes],
             cells: Vec::from_iter((program.data.registers.iter().enumerate()).map(
                 |(number, register)| {
-                    Cell::new(&register.kind, code.queues.contains(&RegisterId(number)))
+                    Cell::new(
+                        &register.kind,
+                        code.queues.contains(&RegisterId(number)),
+                        nest,
+                    )
                 },
             )),
             locals: vec![Sequence::empty(); code.variables],
@@ -90,27 +129,18 @@ impl Interpreter {
             memory,
             roles: OnceCell::new(),
             reads_tag_starts: OnceCell::new(),
+            counts_siblings: OnceCell::new(),
         }
     }
 }
 
 impl drive::Machine for Interpreter {
     fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()> {
-        let mut run = Run {
-            code: &self.code,
-            memory: &mut self.memory,
-            tape,
-            at: 0,
-            ports,
-        };
-        while run.at <= tape.pause() {
-            run.step()?;
-        }
-        self.memory
-            .cells
-            .iter_mut()
-            .for_each(|cell| cell.end_window(tape));
-        Ok(())
+        self.read::<false>(tape, 0, ports).map(drop)
+    }
+
+    fn read_node(&mut self, tape: &Tape, at: usize, ports: &mut Ports) -> Result<bool> {
+        self.read::<true>(tape, at, ports)
     }
 
     fn held_bytes(&self) -> usize {
@@ -135,6 +165,10 @@ impl drive::Machine for Interpreter {
 
     fn reads_tag_starts(&self) -> bool {
         *(self.reads_tag_starts).get_or_init(|| self.code.program.reads_tag_starts())
+    }
+
+    fn counts_siblings(&self) -> bool {
+        *(self.counts_siblings).get_or_init(|| self.code.program.counts_siblings())
     }
 
     fn main_path(&self) -> &[NodeTest] {

@@ -65,6 +65,8 @@ facts! {
         opens_file,
         /// It says where in the input a node is, which the scanner must then find out.
         reads_tag_start,
+        /// It needs the positions of input nodes among their siblings.
+        ranks,
         /// A query may leave out its last argument, which is then the context item.
         of_context_item,
         /// A query may give a collation after its last argument.
@@ -180,6 +182,15 @@ pub enum Reads {
     IntoWindow,
     /// It returns items from that state.
     FromWindow,
+    /// It puts its second argument into a state, to come out as this field of the tuples that a call
+    /// on that state returns.
+    IntoField(usize),
+    /// The open tag of its second argument, and all of its third.
+    Target,
+    /// The open tags of the nodes in its second argument. It returns nodes of its first.
+    Among,
+    /// Its first argument's open tag, and all that is in its second.
+    TagAndUpdates,
 }
 
 /// What a call needs of the ancestors of the nodes that it is given.

@@ -320,6 +320,10 @@ builtins! {
         Nilled "fn:nilled(node()?) as xs:boolean?" [of_context_item, ignores_values] => nilled(Seq) -> Seq;
         GenerateId "fn:generate-id(node()?) as xs:string"
             [of_context_item, shows_identity, reads(Reads::Tag), ignores_values] => generate_id(Seq) -> Str;
+        Place "op:place(node()) as xs:integer" [fails(Fails::Never), reads(Reads::Tag), ignores_values] => place(Seq) -> Int;
+        Rank "op:rank(node()) as xs:integer" [fails(Fails::Never), ranks, reads(Reads::Tag), ignores_values] => rank(Seq) -> Int;
+        Among "op:among(node()*, node()*) as node()*"
+            [fails(Fails::Never), reads(Reads::Among), filters, typing(Typing::SortedSubset)] => among(Seq, Seq) -> Seq;
         Innermost "fn:innermost(node()*) as node()*"
             [climbs(Above::Tags), reads(Reads::Identity), filters, typing(Typing::SortedSubset)] => innermost(Seq) -> Seq;
         Outermost "fn:outermost(node()*) as node()*"
@@ -330,7 +334,8 @@ builtins! {
             [climbs(Above::Tags), reads(Reads::Identity), typing(Typing::SortedSubset)] => last_of_parents(Seq) -> Seq;
         Lang "fn:lang(xs:string?, node()) as xs:boolean"
             [climbs(Above::Tags), of_context_item, reads(Reads::Tag)] => lang(Str, Seq) -> Bool;
-        Path "fn:path(node()?) as xs:string?" [climbs(Above::Anything), of_context_item, ignores_values] => path(Seq) -> Seq;
+        Path "fn:path(node()?) as xs:string?"
+            [climbs(Above::Tags), ranks, reads(Reads::Tag), of_context_item, ignores_values] => path(Seq) -> Seq;
         BaseUri "fn:base-uri(node()?) as xs:anyURI?" [climbs(Above::Anything), of_context_item] => base_uri(Seq) -> Seq;
         BaseUriWithin "op:base-uri(node()?, xs:string?) as xs:anyURI?"
             [climbs(Above::Tags), reads(Reads::Tag)] => base_uri_within(Seq, Str) -> Seq;
@@ -373,6 +378,33 @@ builtins! {
         Document "op:document(item()*) as document-node()" [constructs] => document(Seq) -> Seq;
         // The flags are `preserve` and `inherit`.
         CopyNamespaces "op:copy-namespaces(item()*, xs:boolean, xs:boolean) as item()*" => copy_namespaces(Seq, Bool, Bool) -> Seq;
+    }
+
+    updates {
+        Copy "op:copy(item()*) as node()" [constructs] => copy(Seq) -> Seq;
+        // The integer is an `Action`, and the strings are the bindings for a new name.
+        Update "op:update(xs:integer, item()*, item()*, xs:string*) as item()*"
+            [constructs, reads(Reads::Target)] => update(Int, Seq, Seq, Seq) -> Seq;
+        CheckedUpdates "op:checked-updates(node()*, item()*) as item()*" => checked(Seq, Seq) -> Seq;
+        Updated "op:updated(node(), item()*) as node()*" [constructs] => updated(Seq, Seq) -> Seq;
+        UpdatedName "op:updated-name(element(), item()*) as xs:QName" [reads(Reads::TagAndUpdates)] => updated_name(Seq, Seq) -> Seq;
+        UpdatedTag "op:updated-tag(element(), item()*) as attribute()*"
+            [constructs, reads(Reads::TagAndUpdates)] => updated_tag(Seq, Seq) -> Seq;
+        NamespaceNodes "op:namespaces(element()) as namespace-node()*" [constructs, reads(Reads::Tag)] => namespaces(Seq) -> Seq;
+        Inserted "op:inserted(item()*) as node()*" [constructs] => inserted(Seq) -> Seq;
+    }
+
+    marks {
+        StartDocument "op:start-document() as item()" => start_document() -> Seq;
+        EndDocument "op:end-document() as item()" => end_document() -> Seq;
+        StartString "op:start-string() as item()" => start_string() -> Seq;
+        StartList "op:start-list() as item()" => start_list() -> Seq;
+        Piece "op:piece(xs:string, xs:string) as item()" => piece(Str, Str) -> Seq;
+        EndString "op:end-string() as item()" => end_string() -> Seq;
+        StartMap "op:start-map() as item()" => start_map() -> Seq;
+        Key "op:key(xs:string) as item()" => key(Str) -> Seq;
+        Entry "op:entry(xs:string, item()*) as item()" => entry(Str, Seq) -> Seq;
+        EndMap "op:end-map() as item()" => end_map() -> Seq;
     }
 
     documents {
@@ -546,7 +578,25 @@ builtins! {
         RemainingSiblings "op:remaining-siblings(item()) as node()*" [impure] => remaining_siblings(Seq) -> Seq;
     }
 
+    neighbours {
+        Running "op:running(xs:integer) as item()" [impure] => running(Int) -> Seq;
+        RunningByKey "op:running-by-key(xs:integer) as item()" [impure] => running(Int) -> Seq;
+        RunningAdd "op:running-add(item(), item()*, item()*) as empty-sequence()"
+            [impure, reads(Reads::IntoWindow)] => add(Seq, Seq, Seq) -> Seq;
+        SoFar "op:so-far(item(), xs:anyAtomicType*) as item()*" [impure, reads(Reads::FromWindow)] => so_far(Seq, Seq) -> Seq;
+        Delay "op:delay(xs:integer) as item()" [impure] => delay(Int) -> Seq;
+        Wait "op:wait(item(), item()) as empty-sequence()" [impure, reads(Reads::IntoField(0))] => wait(Seq, Seq) -> Seq;
+        Follow "op:follow(item(), item()*) as item()*" [impure, reads(Reads::IntoField(1))] => follow(Seq, Seq) -> Seq;
+        StillWaiting "op:still-waiting(item()) as item()*" [impure, reads(Reads::FromWindow)] => rest(Seq) -> Seq;
+        Latest "op:latest() as item()" [impure] => latest() -> Seq;
+        IsNew "op:is-new(item(), xs:string) as xs:boolean" [impure, reads(Reads::Value)] => is_new(Seq, Str) -> Bool;
+        Stack "op:stack() as item()" [impure] => stack() -> Seq;
+        Push "op:push(item(), item()*) as empty-sequence()" [impure] => push(Seq, Seq) -> Seq;
+        Pop "op:pop(item()) as item()*" [impure] => pop(Seq) -> Seq;
+    }
+
     selection {
+        MostWanted "op:most-wanted(xs:anyAtomicType*) as xs:integer" [fails(Fails::Never)] => most_wanted(Seq) -> Int;
         Select "op:select(item()*, item()*) as item()*" [typing(Typing::Selected)] => select(Seq, Seq) -> Seq;
         Locate "op:locate(xs:string?, xs:string) as xs:string?" => locate(Seq, Str) -> Seq;
     }

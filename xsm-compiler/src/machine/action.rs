@@ -1,5 +1,7 @@
 //! What a transition does.
 
+use xsm_runtime::ports::Namespaces;
+
 use super::{Capture, ExprId, MachineId, RegisterId, RoutineId, StateId, Token};
 use crate::core::{VarId, with_stack};
 
@@ -40,7 +42,8 @@ pub enum Action {
     Jump,
     /// Does a shared run of actions, which has no `Goto` or `Jump`.
     Call(RoutineId),
-    /// Tells the output that the path of this number selects the element that opens here.
+    /// Tells the output that the path of this number selects the element that opens here. A nested
+    /// program says so that it is done.
     Report(u32),
     /// Marks the end of one document's result.
     EndResult,
@@ -87,6 +90,14 @@ pub enum Payload {
     EndArray,
     /// A copy of the input node that is passing.
     Copy(Phase),
+    /// The start of a copy of the element that opens here, which can be cut. It goes on as a `Copy` does.
+    BeginTags(Namespaces),
+    /// That copy, up to this token.
+    Cut,
+    /// That copy, from the next token on.
+    Resume(Namespaces),
+    /// A copy of this start tag, which is closed as a constructor is.
+    StartTagOf(Namespaces),
     /// The string value of the input node that starts here. It goes on as a `Copy` does.
     StartString,
 }
@@ -113,6 +124,8 @@ pub enum Change {
     Watch,
     /// Adds the depth of the open tag to a stack.
     Push,
+    /// Adds this number to a stack.
+    PushNumber(u32),
     /// Removes the top of a stack, or the position among the children of the element that closes.
     Pop,
     /// Reads from the open tag.
@@ -134,7 +147,7 @@ pub enum Condition {
     HasStored(RegisterId),
     /// More items cannot change this fold.
     Decided(RegisterId),
-    /// This counter has reached the number.
+    /// This counter, or the top of this stack, has reached the number.
     Reached(RegisterId, i64),
     /// This stack is not empty.
     Inside(RegisterId),

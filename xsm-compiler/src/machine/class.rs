@@ -3,6 +3,7 @@
 use xsm_runtime::value::{NodeKind, NodeTest};
 
 use super::RegisterId;
+use crate::core::narrowed;
 
 /// A set of input tokens.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -50,10 +51,5 @@ impl Class {
 
 /// Whether a node can pass both tests.
 pub fn tests_overlap(first: &NodeTest, second: &NodeTest) -> bool {
-    fn agree<T: PartialEq>(first: Option<T>, second: Option<T>) -> bool {
-        first.is_none() || second.is_none() || first == second
-    }
-    agree(first.kind, second.kind)
-        && agree(first.local.as_ref(), second.local.as_ref())
-        && agree(first.namespace.as_ref(), second.namespace.as_ref())
+    narrowed(first, second).is_some()
 }

@@ -13,16 +13,18 @@ const DATES: &str = "dates";
 impl Program {
     /// The Cargo features of the runtime that it needs.
     pub fn features(&self) -> Vec<&'static str> {
-        let roots = self.data.expressions.iter().chain(self.data.query.roots());
-        let features = roots.flat_map(Expr::descendants).filter_map(feature);
+        let features = self.all_expressions().filter_map(feature);
         features.collect::<BTreeSet<_>>().into_iter().collect()
     }
 
     /// Whether it asks where in the input a node is.
     pub fn reads_tag_starts(&self) -> bool {
-        let asks = |expr: &Expr| matches!(expr.kind, ExprKind::Call { function, .. } if function.facts.reads_tag_start);
-        let roots = self.data.expressions.iter().chain(self.data.query.roots());
-        roots.flat_map(Expr::descendants).any(asks)
+        self.calls(|facts| facts.reads_tag_start)
+    }
+
+    /// Whether it asks for the position of a node among its siblings.
+    pub fn counts_siblings(&self) -> bool {
+        self.calls(|facts| facts.ranks)
     }
 
     /// Whether it can make a date or a time, which then compares in the local time zone.

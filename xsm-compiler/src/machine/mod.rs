@@ -28,10 +28,11 @@ pub use action::{
 };
 pub use class::{Class, tests_overlap};
 pub(crate) use print::Trigger;
-pub use register::{Capture, Holding, Register, RegisterKind};
+pub use register::{Capture, Extent, Holding, Register, RegisterKind, Steps};
 pub(crate) use seams::Roles;
 
-use crate::core::{Expr, Query, VarId};
+use crate::core::{Expr, ExprKind, Query, VarId};
+use crate::library::Facts;
 
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident;)*) => {$(
@@ -67,6 +68,8 @@ pub struct Program {
     pub has_buffers: bool,
     /// What composition leaves unchanged.
     pub data: Arc<Data>,
+    /// What each [nest](RegisterKind::Nest) runs for a node.
+    pub nested: Vec<Self>,
 }
 
 /// The registers and computations that a program's actions refer to.
@@ -82,6 +85,8 @@ pub struct Data {
     pub query: Query,
     /// The leading child steps of the query's main path.
     pub main_path: Vec<NodeTest>,
+    /// Whether it is a [nested](Program::nested) one.
+    pub is_nested: bool,
     /// Whether anything is read from the input.
     pub reads_input: bool,
     /// Whether comments and instructions after the root can matter.
@@ -177,6 +182,7 @@ impl Program {
             inboxes,
             has_buffers: false,
             data,
+            nested: Vec::new(),
         };
         let has_buffers = program
             .transitions()
@@ -291,6 +297,7 @@ impl Program {
         }
         kept.into_iter()
             .filter_map(|register| self.register(register).holds.as_ref())
+            .chain(self.nested.iter().flat_map(Self::holdings))
             .collect()
     }
 
@@ -322,8 +329,23 @@ impl Program {
             .any(|register| match &register.kind {
                 RegisterKind::Nodes(projection) => projection.ancestors,
                 RegisterKind::Tag { ancestors } => *ancestors,
+                RegisterKind::Nest(number, _) => self.nested[*number].keeps_ancestors(),
                 _ => false,
             })
+    }
+
+    /// Every expression and all within it, those of nested programs too.
+    pub fn all_expressions(&self) -> Box<dyn Iterator<Item = &Expr> + '_> {
+        let roots = self.data.expressions.iter().chain(self.data.query.roots());
+        let nested = self.nested.iter().flat_map(Self::all_expressions);
+        Box::new(roots.flat_map(Expr::descendants).chain(nested))
+    }
+
+    /// Whether it calls such a built-in.
+    pub fn calls(&self, is_such: impl Fn(&Facts) -> bool) -> bool {
+        self.all_expressions().any(
+            |expr| matches!(expr.kind, ExprKind::Call { function, .. } if is_such(&function.facts)),
+        )
     }
 
     /// The registers that an expression reads.

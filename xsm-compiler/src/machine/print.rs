@@ -36,6 +36,9 @@ impl Display for Program {
             writeln!(f, "\nroutine {number}")?;
             self.print_block(f, routine, 1)?;
         }
+        for (number, nested) in self.nested.iter().enumerate() {
+            write!(f, "\nnested program {number}\n\n{nested}")?;
+        }
         Ok(())
     }
 }
@@ -127,6 +130,10 @@ impl Program {
             Payload::EndArray => "]".to_owned(),
             Payload::Copy(phase) => format!("{phase} a copy"),
             Payload::StartString => "begin a copy of its text".to_owned(),
+            Payload::BeginTags(_) => "begin a copy that can be cut".to_owned(),
+            Payload::Cut => "cut the copy".to_owned(),
+            Payload::Resume(_) => "resume the copy".to_owned(),
+            Payload::StartTagOf(_) => "a copy of the start tag".to_owned(),
         }
     }
 
@@ -134,6 +141,9 @@ impl Program {
         match change {
             Change::Capture(Capture::Attribute { local, .. }) => format!("read @{local}"),
             Change::Capture(Capture::Tag { .. }) => "read the tag".to_owned(),
+            Change::Capture(Capture::Passes(test)) => format!("whether it is {test}"),
+            Change::Capture(Capture::Place) => "read the place".to_owned(),
+            Change::PushNumber(number) => format!("push {number}"),
             Change::Capture(_) => "read the name".to_owned(),
             Change::Take(phase) => format!("{phase} taking the node"),
             Change::Assign(expr) => format!("assign {}", self.text(*expr)),

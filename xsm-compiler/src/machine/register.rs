@@ -1,8 +1,9 @@
 //! What a machine remembers.
 
+use xsm_runtime::drive::Placing;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::ports::Placement;
-use xsm_runtime::value::{Projection, Text};
+use xsm_runtime::value::{Axis, NodeTest, Projection, Text};
 
 use crate::{MemoryClass, Span};
 
@@ -22,7 +23,7 @@ pub struct Register {
 pub enum RegisterKind {
     /// The depth of a watched element.
     Depth,
-    /// The depths of nested elements.
+    /// The depths of nested elements, or a number for each.
     Stack,
     /// A position.
     Counter,
@@ -52,12 +53,17 @@ pub enum RegisterKind {
     Markup(Placement),
     /// A running result.
     Fold(FoldKind),
+    /// Runs the [nested program](super::Program::nested) of this number for each node that it takes.
+    Nest(usize, Placing),
 }
 
 impl RegisterKind {
     /// Whether it only follows the input's structure, so that no expression reads it.
     pub fn is_position(&self) -> bool {
-        matches!(self, Self::Depth | Self::Stack | Self::Ranks)
+        matches!(
+            self,
+            Self::Depth | Self::Stack | Self::Ranks | Self::Nest(..)
+        )
     }
 
     /// Whether its value must be settled before an expression reads it.
@@ -83,6 +89,10 @@ pub enum Capture {
     Name,
     /// `fn:local-name`
     LocalName,
+    /// 1 if the node passes this test, and else 0.
+    Passes(NodeTest),
+    /// The token's place in the input, as `op:place` gives it.
+    Place,
     /// The tag as a node.
     Tag {
         /// Whether its ancestors' tags come with it.
@@ -97,8 +107,26 @@ pub struct Holding {
     pub class: MemoryClass,
     /// What is held, and until when.
     pub reason: String,
+    /// What is held of most inputs, if that is less.
+    pub usually: Option<&'static str>,
+    /// Where the nodes are that it holds parts of, unless those are of one node only.
+    pub extent: Option<Extent>,
     /// How the query could hold less.
     pub advice: &'static str,
     /// The expression whose value is held.
     pub span: Span,
+}
+
+/// Downward steps from the document, each to the nodes that pass any of its tests.
+pub type Steps = Vec<(Axis, Vec<NodeTest>)>;
+
+/// Which nodes of the input are held together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extent {
+    /// They lie within one of these.
+    pub scope: Steps,
+    /// They are these.
+    pub held: Steps,
+    /// Whether only their text is held.
+    pub is_text: bool,
 }

@@ -14,7 +14,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use xsm_runtime::value::Role;
 
 use super::{Action, Change, Class, Payload, Program, RegisterId, RegisterKind, State, Transition};
-use crate::core::{Expr, ExprKind, with_stack};
+use crate::core::with_stack;
 
 /// Transitions that the search of all regions may visit. The outer states come first.
 const BUDGET: usize = 100_000;
@@ -68,25 +68,21 @@ impl Program {
 
     /// Whether it is one machine, and does nothing that shows in what order it ran.
     pub(crate) fn may_fork(&self) -> bool {
-        let shows_order = |expr: &Expr| {
-            matches!(expr.kind, ExprKind::Call { function, .. }
-                if function.facts.impure || function.facts.shows_identity)
-        };
-        let roots = self.data.expressions.iter().chain(self.data.query.roots());
         self.machines.len() == 1
             && !self.has_buffers
-            && !roots.flat_map(Expr::descendants).any(shows_order)
+            && !self.data.is_nested
+            && !self.calls(|facts| facts.impure || facts.shows_identity || facts.ranks)
     }
 
     fn roles_in(&self, region: &[&Effect], live: &Registers) -> Option<Vec<(RegisterId, Role)>> {
-        use RegisterKind::{Counter, Depth, Ranks, Stack};
+        use RegisterKind::{Counter, Depth, Nest, Ranks, Stack};
         let mut roles = Vec::new();
         for register in live {
             let is_in =
                 |set: fn(&Effect) -> &Registers| region.iter().any(|it| set(it).contains(register));
             let role = match self.register(*register).kind {
                 Depth => Role::Watched,
-                Stack | Counter | Ranks => Role::Compared,
+                Stack | Counter | Ranks | Nest(..) => Role::Compared,
                 _ if is_in(|it| &it.changes) => return None,
                 _ if is_in(|it| &it.reads) => Role::Compared,
                 _ if is_in(|it| &it.adds_to) => Role::Accumulated,

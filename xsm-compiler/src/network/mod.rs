@@ -1,13 +1,12 @@
 //! The core language to a network of small machines.
 //!
 //! 1. `normalize` moves steps into loops, so that a path with predicates is a nest of loops.
-//! 2. `demand` infers how each value is used.
+//! 2. `core::demand` infers how each value is used.
 //! 3. `plan` divides the query into *scopes*, one for each loop over the input. What a scope takes
 //!    from its binding are its *operands*; what is left of the expression is its *body*.
 //! 4. `build` makes a machine of each step, loop, fold and body.
 
 mod build;
-mod demand;
 mod normalize;
 mod plan;
 
@@ -28,6 +27,10 @@ pub struct Network {
     /// Runs of machines that the rest reach only through the first, and so can be composed alone.
     /// Two of them are disjoint, or one contains the other.
     pub parts: Vec<Range<usize>>,
+    /// Whether it recurses down the tree.
+    pub has_dispatch: bool,
+    /// The network that each [nest](crate::machine::RegisterKind::Nest) runs for a node.
+    pub nested: Vec<Self>,
 }
 
 /// Who depends on a machine, and on whom it depends.
@@ -41,9 +44,10 @@ pub struct Links {
     pub needs: Option<Vec<Vec<MachineId>>>,
 }
 
-/// Translates a query.
-pub fn translate(mut query: Query, schema: Option<Arc<Schema>>) -> Network {
+/// Translates a query. A leaf of a dispatch may dispatch its own children, so that a condition on the
+/// content of every element does not hold the root, until there are so many `levels`.
+pub fn translate(mut query: Query, schema: Option<Arc<Schema>>, levels: usize) -> Network {
     let reads_input = query.body.uses(query.document);
     normalize::normalize(&mut query);
-    build::build(plan::plan(query, schema), reads_input)
+    build::build(plan::plan(query, schema, levels), reads_input)
 }

@@ -9,6 +9,7 @@ mod skip;
 use crate::machine::Program;
 
 pub fn optimize(program: &mut Program) {
+    program.nested.iter_mut().for_each(optimize);
     while dead::remove_unused(program) {}
     if !program.has_buffers {
         fuse::bypass_stores(program);

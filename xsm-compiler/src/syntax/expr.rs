@@ -118,6 +118,10 @@ impl Parser<'_> {
                 ("switch", "(") => parser.switch(),
                 ("typeswitch", "(") => parser.typeswitch(),
                 ("try", "{") => parser.try_catch(),
+                ("copy", "$") => parser.transform(),
+                ("insert" | "delete", "node" | "nodes")
+                | ("replace", "node" | "value")
+                | ("rename", "node") => parser.update(),
                 ("if", "(") => return parser.conditional(),
                 _ => return parser.binary(Precedence::Comma),
             }?;
@@ -297,6 +301,7 @@ impl Parser<'_> {
     fn arrows(&mut self) -> Result<Expr> {
         let start = self.token.start;
         let mut expr = self.signed()?;
+        expr = self.transform_with(start, expr)?;
         while self.eat("=>") {
             let arguments = |parser: &mut Self| -> Result<Vec<Expr>> {
                 Ok([expr].into_iter().chain(parser.arguments()?).collect())
@@ -315,7 +320,7 @@ impl Parser<'_> {
             };
             expr = self.node(start, kind)?;
         }
-        Ok(expr)
+        self.transform_with(start, expr)
     }
 
     fn signed(&mut self) -> Result<Expr> {

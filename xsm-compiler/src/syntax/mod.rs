@@ -19,6 +19,7 @@ mod prolog;
 mod tests;
 mod token;
 mod types;
+mod update;
 
 use crate::QueryError;
 use parser::Parser;

@@ -36,6 +36,8 @@ pub struct Typed {
     pub queues: BTreeSet<RegisterId>,
     /// How many variables there are, with those that this stage has added.
     pub variables: usize,
+    /// Those of the nested programs.
+    pub nested: Vec<Self>,
 }
 
 /// Its parameters are [`Repr::Dynamic`].
@@ -85,6 +87,7 @@ impl Typed {
             })),
             queues: queues(program),
             variables: 0,
+            nested: program.nested.iter().map(Self::of).collect(),
         };
         program.for_each_action(|action| typed.add(&mut lowering, action));
         typed.variables = lowering.variables as usize;

@@ -27,7 +27,12 @@ pub fn listing<'a>(program: &'a Program, typed: &'a Typed) -> impl Display + 'a 
                 printed = printed.and_then(|()| printer.action(action));
             }
         });
-        printed.and_then(|()| writeln!(printer.out))
+        printed.and_then(|()| writeln!(printer.out))?;
+        for (number, (program, typed)) in program.nested.iter().zip(&typed.nested).enumerate() {
+            let nested = listing(program, typed).to_string();
+            write!(out, "\nnested program {number}\n\n{nested}")?;
+        }
+        Ok(())
     })
 }
 

@@ -188,6 +188,9 @@ impl Lowering<'_> {
                 Op::Step(self.value(input).into(), *axis, test.clone(), end)
             }
             (_, Some(end), Some(Repr::Dynamic), _) => Op::End(self.value(input).into(), end),
+            (FoldKind::Exists, _, _, ExprKind::Step { .. }) => {
+                Op::Exists(self.fold(&FoldKind::First, input, span).into())
+            }
             (FoldKind::Join(separator), _, Some(Repr::Texts), _) => {
                 Op::Join(self.value(input).into(), separator.clone())
             }

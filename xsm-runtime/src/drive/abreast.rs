@@ -62,6 +62,10 @@ impl Machine for Abreast {
         self.machines().any(Machine::reads_tag_starts)
     }
 
+    fn counts_siblings(&self) -> bool {
+        self.machines().any(Machine::counts_siblings)
+    }
+
     fn main_path(&self) -> &[NodeTest] {
         &[]
     }

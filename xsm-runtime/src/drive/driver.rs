@@ -146,6 +146,7 @@ impl Driver {
             .validate(options.validate)
             .keep_ancestors(machine.keeps_ancestors())
             .keep_tag_starts(machine.reads_tag_starts())
+            .count_siblings(machine.counts_siblings())
             .end_at_root(!machine.reads_epilog())
     }
 

@@ -5,6 +5,7 @@ mod branch;
 mod collection;
 mod driver;
 mod main_path;
+mod nest;
 mod read;
 mod sibling;
 mod split;
@@ -16,6 +17,7 @@ pub use abreast::Abreast;
 pub use branch::Branch;
 pub use driver::{Checkpoint, Driver, Stats};
 pub use main_path::MainPathWatch;
+pub use nest::{Nest, Placing};
 pub use split::{Ranges, STACK_BYTES, Source};
 pub use stream::Stream;
 
@@ -30,6 +32,12 @@ pub trait Machine: Send {
     ///
     /// At the end of each document it calls [`end_document`](crate::ports::Writer::end_document) and starts afresh.
     fn run(&mut self, tape: &Tape, ports: &mut Ports) -> Result<()>;
+
+    /// For the machine of a [`Nest`]: reads from this token until the result for its node is complete
+    /// or the window ends, and says whether it is complete. It can then start on another node.
+    fn read_node(&mut self, _tape: &Tape, _at: usize, _ports: &mut Ports) -> Result<bool> {
+        Ok(true)
+    }
 
     /// About how much memory its buffers hold. This is asked after every window.
     fn held_bytes(&self) -> usize;
@@ -52,6 +60,11 @@ pub trait Machine: Send {
 
     /// Whether it uses [`Tape::tag_start`].
     fn reads_tag_starts(&self) -> bool {
+        false
+    }
+
+    /// Whether it uses [`Tape::rank`].
+    fn counts_siblings(&self) -> bool {
         false
     }
 
@@ -81,6 +94,10 @@ impl Machine for Box<dyn Machine> {
         (**self).run(tape, ports)
     }
 
+    fn read_node(&mut self, tape: &Tape, at: usize, ports: &mut Ports) -> Result<bool> {
+        (**self).read_node(tape, at, ports)
+    }
+
     fn held_bytes(&self) -> usize {
         (**self).held_bytes()
     }
@@ -103,6 +120,10 @@ impl Machine for Box<dyn Machine> {
 
     fn reads_tag_starts(&self) -> bool {
         (**self).reads_tag_starts()
+    }
+
+    fn counts_siblings(&self) -> bool {
+        (**self).counts_siblings()
     }
 
     fn main_path(&self) -> &[NodeTest] {

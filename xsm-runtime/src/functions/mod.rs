@@ -23,7 +23,9 @@ pub mod ietf_date;
 pub mod json;
 pub mod lookup;
 pub mod maps;
+pub mod marks;
 pub mod math;
+pub mod neighbours;
 pub mod nodes;
 pub mod numbers;
 mod options;
@@ -36,6 +38,7 @@ pub mod sequences;
 pub mod sort;
 pub mod strings;
 pub mod to_map;
+pub mod updates;
 pub mod uris;
 pub mod windows;
 

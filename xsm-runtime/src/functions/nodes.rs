@@ -88,6 +88,32 @@ pub fn generate_id(node: &Sequence) -> Result<Text> {
         .unwrap_or_default())
 }
 
+/// A number that grows with the place of an input node, which its attributes share. Any other has -1.
+pub fn place(node: &Sequence) -> Result<i64> {
+    let node = one(node)?;
+    Ok(if node.is_from_input() {
+        node.identity().1.cast_signed()
+    } else {
+        -1
+    })
+}
+
+/// The position of a node among its siblings of the same kind and name.
+pub fn rank(node: &Sequence) -> Result<i64> {
+    Ok(one(node)?.position() as i64)
+}
+
+/// Those of some `nodes` in document order that are also among a few `wanted`.
+pub fn among(nodes: &Sequence, wanted: &Sequence) -> Result<Sequence> {
+    let find = |wanted: Node| {
+        let nodes = nodes.stored();
+        let index = nodes.partition_point(|item| item.as_node().is_ok_and(|node| *node < wanted));
+        let is_wanted = |item: &&Item| item.as_node().is_ok_and(|node| *node == wanted);
+        nodes.get(index).filter(is_wanted).cloned()
+    };
+    Ok(all(wanted)?.into_iter().filter_map(find).collect())
+}
+
 /// `fn:innermost`
 pub fn innermost(nodes: &Sequence) -> Result<Sequence> {
     except(nodes, &step(nodes, Axis::Ancestor, &NodeTest::default())?)

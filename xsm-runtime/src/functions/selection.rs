@@ -2,7 +2,7 @@
 
 use super::uris::resolve_uri;
 use crate::Result;
-use crate::value::Sequence;
+use crate::value::{Atomic, Sequence, parse_double};
 
 /// `$items[$predicate]`, for a predicate that is the same for every item.
 pub fn select(items: &Sequence, predicate: &Sequence) -> Result<Sequence> {
@@ -30,6 +30,15 @@ pub fn select(items: &Sequence, predicate: &Sequence) -> Result<Sequence> {
         .filter(|_| is_exact)
         .and_then(|index| items.get(index))
         .into())
+}
+
+/// How many of the first items `position() <= $bound` can select, at most.
+pub fn most_wanted(bound: &Sequence) -> Result<i64> {
+    let number = bound.as_atomic().ok().and_then(|bound| match bound {
+        Atomic::Untyped(text) => parse_double(text).ok(),
+        _ => bound.as_double(),
+    });
+    Ok(number.map_or(i64::MAX, |number| number.ceil() as i64))
 }
 
 /// An address resolved against a base URI. One that cannot be is left for its reader to refuse.

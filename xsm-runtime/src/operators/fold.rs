@@ -1,7 +1,7 @@
 //! What all folds can do, and their names.
 
 use crate::Result;
-use crate::value::{Carry, Part, Role, Sequence, Sink};
+use crate::value::{Carry, NodeTest, Part, Role, Sequence, Sink};
 
 /// A sink that reduces what it takes to a value.
 pub trait Fold: Sink + Part {
@@ -90,8 +90,18 @@ pub enum FoldKind {
     Distinct,
     /// Takes tuples `(key.., value)` and gives the values in stable order.
     Sort(Vec<SortKey>),
-    /// As `Sort`, but may leave out what comes after this many items.
-    Top(Vec<SortKey>, usize),
+    /// As `Sort`, but may leave out what comes after this many items. With no number, a further
+    /// field of each tuple has it.
+    Top(Vec<SortKey>, Option<usize>),
+    /// Takes what `Top` does, and gives the tuples that it can want.
+    Shortlist(Vec<SortKey>, Option<usize>),
+    /// Keeps this many items, the last.
+    Tail(usize),
+    /// Takes tuples `(double, value)` and gives those whose double is the greatest.
+    Leaders,
+    /// Takes tuples `(place, value)` from a loop over nodes that may nest, and gives a value for each
+    /// place, in their order. No place of a round is before the first node that these child steps reach.
+    Merge(Vec<NodeTest>),
     /// Takes tuples `(key.., member..)` and gives `(key.., folded member..)` for each distinct key.
     Group {
         /// How many fields are keys.

@@ -8,9 +8,11 @@ mod fold;
 mod group;
 mod guarded;
 mod index;
+mod merge;
 mod numeric;
 mod queue;
 mod rows;
+mod select;
 mod simple;
 mod slot;
 mod sort;
@@ -21,9 +23,11 @@ mod tests;
 pub use fold::{Fold, FoldKind, SortKey};
 pub use group::{Distinct, Group};
 pub use index::{HashIndex, Index};
+pub use merge::Merge;
 pub use numeric::{Average, Extreme, Max, Min, Sum};
 pub use queue::Queue;
 pub use rows::{EachItem, Rows};
+pub use select::{Leaders, Shortlist, Tail};
 pub use simple::{Count, End, Exists, First, Items, Join, Last};
 pub use slot::{Slot, Store};
 pub use sort::Sort;
@@ -48,6 +52,10 @@ impl FoldKind {
             Self::Distinct => Box::new(Distinct::new()),
             Self::Sort(keys) => Box::new(Sort::new(keys)),
             Self::Top(keys, wanted) => Box::new(Sort::top(keys, *wanted)),
+            Self::Shortlist(keys, wanted) => Box::new(Shortlist::new(keys, *wanted)),
+            Self::Tail(wanted) => Box::new(Tail::new(*wanted)),
+            Self::Leaders => Box::new(Leaders::new()),
+            Self::Merge(_) => Box::new(Merge::new()),
             Self::Group { keys, members } => Box::new(Group::new(*keys, members.clone())),
             Self::Guarded(kind) => Box::new(guarded::Guarded::new(kind)),
             Self::Index => Box::new(Index::new()),

@@ -245,21 +245,60 @@ impl Located for Slot<Hold> {
     }
 }
 
-impl Slot<Items> {
+/// A store that a reader empties.
+pub trait Drained {
+    /// Whether it holds nothing.
+    fn holds_nothing(&self) -> bool;
+
+    /// Whether it holds no part of an item.
+    fn holds_whole_items(&self) -> bool {
+        true
+    }
+}
+
+impl Drained for Items {
+    #[inline]
+    fn holds_nothing(&self) -> bool {
+        self.is_empty()
+    }
+}
+
+impl Drained for Queue {
+    #[inline]
+    fn holds_nothing(&self) -> bool {
+        self.is_empty()
+    }
+}
+
+impl Drained for Writer {
+    #[inline]
+    fn holds_nothing(&self) -> bool {
+        self.is_empty()
+    }
+
+    #[inline]
+    fn holds_whole_items(&self) -> bool {
+        self.is_balanced()
+    }
+}
+
+impl<T: Drained> Slot<T> {
     /// Whether a reader would find anything.
     #[inline]
     #[must_use]
     pub fn has_stored(&self) -> bool {
-        !self.inner.is_empty() || self.fault.is_some()
+        !self.inner.holds_nothing() || self.fault.is_some()
     }
 
     /// Whether a reader can take what is there while the writer goes on.
     #[inline]
     #[must_use]
     pub fn is_ready(&self) -> bool {
-        self.has_stored()
+        !self.inner.holds_nothing() && self.inner.holds_whole_items() || self.fault.is_some()
     }
+}
 
+impl Slot<Items> {
     /// Gives the items to `read`, and then raises the error that followed them.
     #[inline]
     pub fn drain(&mut self, read: impl FnOnce(&Sequence) -> Result<()>) -> Result<()> {
@@ -269,20 +308,6 @@ impl Slot<Items> {
 }
 
 impl Slot<Queue> {
-    /// Whether a reader would find anything.
-    #[inline]
-    #[must_use]
-    pub fn has_stored(&self) -> bool {
-        !self.inner.is_empty() || self.fault.is_some()
-    }
-
-    /// Whether a reader can take what is there while the writer goes on.
-    #[inline]
-    #[must_use]
-    pub fn is_ready(&self) -> bool {
-        self.has_stored()
-    }
-
     /// Gives the items to `each` while it gives `true`, and then raises the error that followed them.
     #[inline]
     pub fn drain(&mut self, each: &mut EachItem<'_>) -> Result<()> {
@@ -308,20 +333,6 @@ impl Slot<Queue> {
 }
 
 impl Slot<Writer> {
-    /// Whether a reader would find anything.
-    #[inline]
-    #[must_use]
-    pub fn has_stored(&self) -> bool {
-        !self.inner.is_empty() || self.fault.is_some()
-    }
-
-    /// Whether a reader can take what is there while the writer goes on.
-    #[inline]
-    #[must_use]
-    pub fn is_ready(&self) -> bool {
-        !self.inner.is_empty() && self.inner.is_balanced() || self.fault.is_some()
-    }
-
     /// Appends the output to `out`, and then raises the error that followed it.
     #[inline]
     pub fn drain(&mut self, out: &mut Writer) -> Result<()> {

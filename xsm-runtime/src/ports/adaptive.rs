@@ -21,7 +21,11 @@ pub(super) fn write(item: &Item, node_options: &Serialization, out: &mut Vec<u8>
     Ok(())
 }
 
-fn sequence(items: &Sequence, node_options: &Serialization, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn sequence(
+    items: &Sequence,
+    node_options: &Serialization,
+    out: &mut Vec<u8>,
+) -> Result<()> {
     match items.len() {
         1 => items.try_for_each(|item| write(item, node_options, out)),
         _ => list("(", items.iter(), b')', out, |item, out| {

@@ -192,9 +192,12 @@ impl TreeBuilder {
             (_, None) => Err(after_content(node.local_name())),
             (_, Some(is_prefixed)) => {
                 let (prefix, uri) = (node.local_name(), node.string_value());
-                self.scope
-                    .check_namespace_node(prefix, uri, self.draft.depth(), is_prefixed)?;
-                self.bind(prefix, uri);
+                if self
+                    .scope
+                    .check_namespace_node(prefix, uri, self.draft.depth(), is_prefixed)?
+                {
+                    self.bind(prefix, uri);
+                }
                 Ok(())
             }
         }

@@ -55,7 +55,7 @@ impl<'a> Json<'a> {
         }
     }
 
-    fn value(&self, value: &Sequence, level: usize, out: &mut Vec<u8>) -> Result<()> {
+    pub fn value(&self, value: &Sequence, level: usize, out: &mut Vec<u8>) -> Result<()> {
         match value.len() {
             0 => {
                 out.extend_from_slice(b"null");
@@ -140,7 +140,7 @@ impl<'a> Json<'a> {
         )
     }
 
-    fn key(&self, key: &str, out: &mut Vec<u8>) {
+    pub fn key(&self, key: &str, out: &mut Vec<u8>) {
         self.string(key, out);
         out.extend_from_slice(if self.options.indent { b": " } else { b":" });
     }

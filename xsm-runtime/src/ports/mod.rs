@@ -20,6 +20,7 @@ mod html;
 mod json;
 mod layout;
 mod log;
+mod mark;
 mod nodes;
 mod output;
 mod record;
@@ -28,6 +29,7 @@ mod scope;
 mod serialization;
 mod span;
 mod tag;
+mod tags;
 pub mod typed;
 mod writer;
 
@@ -39,8 +41,10 @@ pub use encoded::json_string;
 pub use escape::{escaped_attribute, escaped_text};
 pub use field::FromField;
 pub use fragment::{Fragment, Placement};
+pub(crate) use mark::Mark;
 pub use rows::{RowPorts, RowQueue, RowTarget, fields_of};
 pub use serialization::{Method, Serialization};
+pub use tags::Namespaces;
 pub use writer::Writer;
 
 use crate::value::{Item, QName, Sequence, Sink};

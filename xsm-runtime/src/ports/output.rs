@@ -12,7 +12,7 @@ use super::layout::Layout;
 use super::writer::Piece;
 use super::{Method, Serialization, adaptive, escape, serialize, typed};
 use crate::ports::Field;
-use crate::value::{Item, NodeKind, with_stack};
+use crate::value::{Item, Map, NodeKind, Sequence, with_stack};
 use crate::{Error, Result, xml};
 
 /// The kind of string that an item's bytes are put in.
@@ -51,7 +51,10 @@ pub(super) struct Serializer {
     /// Whether the document's result, or the innermost open array, has had an item.
     has_item: bool,
     follows_atomic: bool,
+    /// Maps are counted too.
     open_arrays: usize,
+    /// Whether a key has been written, and its value comes next.
+    follows_key: bool,
     pub items: u64,
 }
 
@@ -72,6 +75,7 @@ impl Serializer {
             has_item: false,
             follows_atomic: false,
             open_arrays: 0,
+            follows_key: false,
             items: 0,
         }
     }
@@ -205,6 +209,9 @@ impl Serializer {
         let has_item = mem::replace(&mut self.has_item, true);
         let follows_atomic = mem::replace(&mut self.follows_atomic, is_atomic);
         if self.open_arrays > 0 {
+            if mem::take(&mut self.follows_key) {
+                return Ok(());
+            }
             if has_item {
                 out.push(self.options.separator.unwrap_or(b','));
             }
@@ -395,9 +402,44 @@ impl Serializer {
         Ok(())
     }
 
+    pub fn start_map(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        let opening: &[u8] = match self.options.method {
+            // Only a map with an array in it is written so.
+            Method::Csv => return Err(Csv::not_a_cell()),
+            method if method.makes_document() => {
+                return self.flattened(&Map::default().into(), out);
+            }
+            Method::Adaptive => b"map{",
+            _ => b"{",
+        };
+        self.separate(false, out)?;
+        out.extend_from_slice(opening);
+        self.open_arrays += 1;
+        self.has_item = false;
+        Ok(())
+    }
+
+    /// Writes a key of the open map, and its value unless that is the next item.
+    pub fn entry(&mut self, key: &str, value: Option<&Sequence>, out: &mut Vec<u8>) -> Result<()> {
+        self.separate(false, out)?;
+        self.follows_key = value.is_none();
+        if self.options.method == Method::Adaptive {
+            adaptive::write(&key.into(), &self.node_options, out)?;
+            out.push(b':');
+            return value.map_or(Ok(()), |it| adaptive::sequence(it, &self.node_options, out));
+        }
+        self.json().key(key, out);
+        value.map_or(Ok(()), |it| self.json().value(it, self.open_arrays, out))
+    }
+
     pub fn end_array(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        self.end_list(b']', out);
+        Ok(())
+    }
+
+    pub fn end_list(&mut self, bracket: u8, out: &mut Vec<u8>) {
         let Some(outer) = self.open_arrays.checked_sub(1) else {
-            return Ok(());
+            return;
         };
         self.open_arrays = outer;
         let method = self.options.method;
@@ -405,9 +447,8 @@ impl Serializer {
         {
             self.json().new_line(outer, out);
         }
-        out.extend((method != Method::Csv).then_some(b']'));
+        out.extend((method != Method::Csv).then_some(bracket));
         self.terminate(out);
-        Ok(())
     }
 
     /// Writes an atomic value, attribute, namespace node, map or array.

@@ -189,13 +189,17 @@ impl Scope {
     }
 
     /// Checks that a namespace node does not contradict its element.
+    /// Says whether to bind it: one that undeclares the default gives way to the element's name.
     pub fn check_namespace_node(
         &self,
         prefix: &str,
         uri: &str,
         depth: usize,
         is_prefixed: bool,
-    ) -> Result<()> {
+    ) -> Result<bool> {
+        if uri.is_empty() {
+            return Ok(self.own(prefix, depth).is_none());
+        }
         let implied = (prefix.is_empty() && !is_prefixed).then_some("");
         if self
             .own(prefix, depth)
@@ -205,6 +209,6 @@ impl Scope {
             let message = "an element binds one prefix to two namespaces";
             return Err(Error::dynamic("XQDY0102", message).with_value(prefix));
         }
-        Ok(())
+        Ok(true)
     }
 }

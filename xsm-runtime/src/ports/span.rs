@@ -4,20 +4,31 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::Writer;
 use super::writer::Piece;
+use super::{Namespaces, Writer};
 use crate::Result;
 use crate::scan::{Kind, Tape};
 
 /// What is written of a node's tokens.
 #[derive(Clone, Copy, PartialEq)]
-enum Form {
+pub(super) enum Form {
     Markup,
     /// A document, or a prefixed element that inherits the output's default namespace. The
     /// outermost elements in no namespace have to undeclare that.
     Exposed {
         /// The depth of an open element that has settled the default for all below it.
         shielded: Option<u32>,
+    },
+    /// A copy that can be cut.
+    Tags {
+        namespaces: Namespaces,
+        /// Whether only text has come since it was resumed.
+        follows_cut: bool,
+    },
+    /// Nothing: it stands for a string that is written in pieces.
+    Pieces {
+        /// Whether the next piece gets its separator.
+        has_piece: bool,
     },
     /// The values of its text tokens.
     Text,
@@ -29,8 +40,19 @@ enum Form {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Span {
     /// The first token that is not yet written.
-    from: usize,
-    form: Form,
+    pub from: usize,
+    pub form: Form,
+}
+
+impl Span {
+    #[inline]
+    pub fn of_tags(from: usize, namespaces: Namespaces, follows_cut: bool) -> Self {
+        let form = Form::Tags {
+            namespaces,
+            follows_cut,
+        };
+        Self { from, form }
+    }
 }
 
 impl Writer {
@@ -92,19 +114,29 @@ impl Writer {
         self.flush(tape, span, at + 1);
         match span.form {
             Form::Markup | Form::Exposed { .. } => self.leave(),
-            Form::Text | Form::Leaf => self.end_piece(),
+            // Its last end tag has been counted already.
+            Form::Tags { .. } => {
+                self.depth += 1;
+                self.leave()
+            }
+            Form::Text | Form::Leaf | Form::Pieces { .. } => self.end_piece(),
         }
     }
 
     /// Returns the form for the tokens that follow.
     #[inline]
-    fn flush(&mut self, tape: &Tape, span: Span, until: usize) -> Form {
+    pub(super) fn flush(&mut self, tape: &Tape, span: Span, until: usize) -> Form {
         match span.form {
             Form::Markup => self.copy(tape, span.from..until),
             Form::Exposed { shielded } => {
                 let shielded = self.copy_exposed(tape, span.from..until, shielded);
                 return Form::Exposed { shielded };
             }
+            Form::Tags {
+                namespaces,
+                follows_cut,
+            } => return self.copy_tags(tape, span.from..until, namespaces, follows_cut),
+            Form::Pieces { .. } => {}
             Form::Text => {
                 for at in (span.from..until).filter(|&at| tape.kind(at) == Kind::Text) {
                     self.copy_text(tape, at);
@@ -116,12 +148,12 @@ impl Writer {
     }
 
     #[inline]
-    fn copy(&mut self, tape: &Tape, tokens: Range<usize>) {
+    pub(super) fn copy(&mut self, tape: &Tape, tokens: Range<usize>) {
         tape.raw(tokens, |markup| self.bytes.extend_from_slice(markup));
     }
 
     #[inline]
-    fn copy_text(&mut self, tape: &Tape, at: usize) {
+    pub(super) fn copy_text(&mut self, tape: &Tape, at: usize) {
         if tape.is_plain_text(at) {
             return self.more_text(tape.text(at).as_bytes());
         }
@@ -194,7 +226,12 @@ impl Writer {
     }
 
     #[inline]
-    fn copy_start_tag(&mut self, tape: &Tape, at: usize, declarations: impl FnOnce(&mut Self)) {
+    pub(super) fn copy_start_tag(
+        &mut self,
+        tape: &Tape,
+        at: usize,
+        declarations: impl FnOnce(&mut Self),
+    ) {
         let name = tape.name(at);
         self.bytes.push(b'<');
         self.bytes.extend_from_slice(name);

@@ -90,8 +90,12 @@ impl Writer {
             .iter()
             .take_while(|&&byte| byte != b' ')
             .any(|&byte| byte == b':');
-        self.scope
-            .check_namespace_node(prefix, uri, self.depth, is_prefixed)?;
+        if !self
+            .scope
+            .check_namespace_node(prefix, uri, self.depth, is_prefixed)?
+        {
+            return Ok(());
+        }
         self.bytes.pop();
         self.bind(prefix, uri);
         self.bytes.push(b'>');

@@ -8,6 +8,7 @@ use memchr::memrchr;
 
 use super::delivery::Delivery;
 use super::log::{Event, Log};
+use super::mark::Mark;
 use super::output::Serializer;
 use super::scope::Scope;
 use super::span::Span;
@@ -203,13 +204,13 @@ impl Writer {
     }
 
     #[inline]
-    fn close_empty(&mut self) {
+    pub(super) fn close_empty(&mut self) {
         self.bytes.pop();
         self.bytes.extend_from_slice(b"/>");
     }
 
     #[inline]
-    fn finish_attribute(&mut self, value: &str) {
+    pub(super) fn finish_attribute(&mut self, value: &str) {
         self.bytes.extend_from_slice(b"=\"");
         escape::attribute(&mut self.bytes, value.as_bytes());
         self.bytes.extend_from_slice(b"\">");
@@ -312,7 +313,7 @@ impl Writer {
     }
 }
 
-fn write_name(out: &mut Vec<u8>, prefix: &str, local: &str) {
+pub(super) fn write_name(out: &mut Vec<u8>, prefix: &str, local: &str) {
     if !prefix.is_empty() {
         out.extend_from_slice(prefix.as_bytes());
         out.push(b':');
@@ -329,7 +330,10 @@ impl Sink for Writer {
             Item::Node(node) => self.node(node),
             Item::Opaque(_) => match item.downcast::<Markup>() {
                 Some(stored) => self.markup(&stored.bytes, &stored.items),
-                None => Err(not_content(item)),
+                None => match item.downcast::<Mark>() {
+                    Some(mark) => self.mark(mark, item),
+                    None => Err(not_content(item)),
+                },
             },
             _ if self.depth == 0 => self.outer_item(item),
             Item::Atomic(Atomic::Integer(integer, _)) => {

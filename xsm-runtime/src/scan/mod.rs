@@ -27,6 +27,7 @@ mod reference;
 mod repair;
 mod rules;
 mod scanner;
+mod source;
 mod spelling;
 mod state;
 mod tape;

@@ -5,6 +5,22 @@ use super::token::{Position, REWRITTEN, TagStart};
 use crate::Place;
 
 impl Tape {
+    /// The position of a node among its siblings of the same kind and name, after
+    /// [`Scanner::count_siblings`](super::Scanner::count_siblings).
+    #[inline]
+    #[must_use]
+    pub fn rank(&self, at: usize) -> Option<u64> {
+        self.ranks.get(at).copied()
+    }
+
+    /// The same for the open element that has this ordinal and depth.
+    pub(crate) fn rank_of_ancestor(&self, ordinal: u64, depth: usize) -> Option<u64> {
+        match ordinal.checked_sub(self.first_ordinal) {
+            Some(at) => self.rank(at as usize),
+            None => self.inherited_ranks.get(depth).copied(),
+        }
+    }
+
     /// Where an Open is, after [`Scanner::keep_tag_starts`](super::Scanner::keep_tag_starts).
     #[inline]
     #[must_use]

@@ -94,6 +94,8 @@ impl Recorder {
         tape.scopes.clear();
         tape.counted.take();
         tape.tag_starts.clear();
+        tape.ranks.clear();
+        tape.inherited_ranks.clear();
         if let [_, .., last] = tape.documents[..] {
             tape.documents.clear();
             tape.documents.push(last);
@@ -353,6 +355,7 @@ impl Recorder {
         tape.pause_position = window.next_position();
         tape.window = std::mem::take(&mut window.bytes);
         tape.position = window.position;
+        tape.earlier_openers = window.dropped_openers.unwrap_or(0);
         tape.least_depth = self.lasting_elements;
         if let Some(start) = self.document.take() {
             tape.tokens[start].close = pause;

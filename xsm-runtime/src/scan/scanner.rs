@@ -3,6 +3,7 @@
 mod collection;
 mod offsets;
 mod seam;
+mod siblings;
 mod spare;
 
 pub use offsets::Offsets;
@@ -13,6 +14,7 @@ use std::io::{self, Read};
 use fearless_simd::Level;
 
 pub(crate) use self::seam::Scratch;
+use self::siblings::Siblings;
 use self::spare::Spare;
 use super::decode::Decoder;
 use super::general::General;
@@ -97,6 +99,8 @@ pub struct Scanner {
     violations: Option<Vec<Violation>>,
     /// Present if each tape says where its start tags are.
     offsets: Option<Box<Offsets>>,
+    /// Present if each tape has the positions of its nodes among their siblings.
+    siblings: Option<Box<Siblings>>,
     /// The only token to give, if it stands before or after a collection.
     edge: Option<Kind>,
 }
@@ -131,6 +135,7 @@ impl Scanner {
             validator: Validator::default(),
             violations: None,
             offsets: None,
+            siblings: None,
             edge: None,
         }
     }
@@ -146,6 +151,26 @@ impl Scanner {
     #[must_use]
     pub fn keep_tag_starts(mut self, yes: bool) -> Self {
         self.offsets = yes.then(|| Box::new(Offsets::new(&mut self)));
+        self
+    }
+
+    /// Counts each `<`, for [`Tape::earlier_openers`]. Call it before reading.
+    #[must_use]
+    pub fn count_openers(mut self) -> Self {
+        self.window.dropped_openers = Some(0);
+        self
+    }
+
+    /// The name of the encoding that it is reading. That of UTF-16 has the order of its bytes.
+    #[must_use]
+    pub fn encoding(&self) -> &'static str {
+        self.general.decoder.encoding_name()
+    }
+
+    /// Counts siblings, for [`Tape::rank`]. Call it before reading.
+    #[must_use]
+    pub fn count_siblings(mut self, yes: bool) -> Self {
+        self.siblings = yes.then(Box::default);
         self
     }
 
@@ -312,6 +337,9 @@ impl Scanner {
             self.find_tag_starts();
         }
         let recorder = &mut self.general.recorder;
+        if let Some(siblings) = &mut self.siblings {
+            siblings.count(&mut recorder.tape);
+        }
         let rules = &mut self.general.rules;
         if let Some(asides) = &mut rules.asides {
             let (tape, tolerated) = (&mut recorder.tape, self.violations.as_mut());

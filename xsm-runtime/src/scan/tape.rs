@@ -63,6 +63,11 @@ pub struct Tape {
     pub(super) documents: Vec<u64>,
     /// By token, if the scanner keeps them.
     pub(super) tag_starts: Vec<TagStart>,
+    /// By token, if the scanner counts siblings.
+    pub(super) ranks: Vec<u64>,
+    /// The same for the nodes that are open before the first token, by depth.
+    pub(super) inherited_ranks: Vec<u64>,
+    pub(super) earlier_openers: u64,
     /// The fewest elements that were open at any of its tokens.
     pub(crate) least_depth: usize,
     /// Where the window starts.

@@ -85,7 +85,13 @@ impl Lowerer<'_> {
                 .with_help("write the loop with `for`, or as a recursive function");
         }
         if is_in(NOT_BUILT) {
-            return unsupported(name.span, &format!("calls of `{name}`"));
+            let error = unsupported(name.span, &format!("calls of `{name}#{arity}`"));
+            return match known.ends_with("collection") {
+                true => error.with_help(
+                    "give the files or their folder as the input, and call `collection()`",
+                ),
+                false => error,
+            };
         }
         let declared = self
             .functions

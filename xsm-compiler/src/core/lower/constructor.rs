@@ -150,7 +150,7 @@ impl Lowerer<'_> {
     }
 
     /// Content whose nodes are copied as `declare copy-namespaces` says.
-    fn copied(&mut self, content: &ast::Expr) -> Result {
+    pub(super) fn copied(&mut self, content: &ast::Expr) -> Result {
         let (span, content) = (content.span, self.expr(content)?);
         Ok(match self.settings.copy_modes {
             Some((preserves, inherits)) if !self.core.types.of(&content).is_atomic() => Expr::call(

@@ -30,6 +30,7 @@ fn levels(kind: &Syntax) -> usize {
         Syntax::Parenthesized(_) => 0,
         Syntax::Flwor { clauses, .. } => clauses.len(),
         Syntax::Quantified { bindings, .. } => bindings.len(),
+        Syntax::Transform { copies, .. } => 2 * copies.len() + 3,
         Syntax::Step { predicates, .. } => predicates.len(),
         Syntax::Switch { cases, .. } => cases.len(),
         Syntax::Typeswitch { cases, .. } => cases.len(),
@@ -181,6 +182,17 @@ impl Lowerer<'_> {
                 span,
             )),
             Syntax::Computed { node, content } => self.computed(node, content, span),
+            Syntax::Transform {
+                copies,
+                updates,
+                result,
+            } => self.scoped(|this| this.transform(copies, updates, result)),
+            Syntax::TransformWith { source, updates } => self.transform_with(source, updates),
+            Syntax::Update {
+                action,
+                target,
+                content,
+            } => self.update(*action, target, content.as_deref(), span),
             Syntax::Validate { .. } => Err(unsupported(span, "`validate` expressions")),
             Syntax::Extension { pragmas, body } => {
                 let mut is_exact = false;

@@ -22,6 +22,7 @@ mod scope;
 mod sequence_type;
 mod settings;
 mod standard;
+mod update;
 mod window;
 
 use std::collections::{HashMap, HashSet};
@@ -86,6 +87,7 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
         rust_functions: Vec::new(),
         row_fields: None,
         reports_matches: false,
+        reports_progress: false,
         serialization: Vec::new(),
     };
     let mut types = Types::default();
@@ -107,6 +109,7 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
         used: HashSet::new(),
         open_tries: 0,
         is_exact: false,
+        placed_updates: HashSet::new(),
         depth: 0,
         initial_use: None,
     };
@@ -142,6 +145,8 @@ struct Lowerer<'q> {
     open_tries: usize,
     /// Whether the current expression lies in the pragma `exact`.
     is_exact: bool,
+    /// The updates that stand where one may.
+    placed_updates: HashSet<Span>,
     /// How deeply the current expression is nested.
     depth: usize,
     /// Where the input is first used as the context item.
@@ -153,7 +158,7 @@ fn unsupported(span: Span, what: &str) -> QueryError {
 }
 
 /// An expression that fails when it is evaluated.
-fn raise(code: &str, message: &str, span: Span) -> Expr {
+pub(super) fn raise(code: &str, message: &str, span: Span) -> Expr {
     Expr::call(
         Builtin::Raise,
         [Expr::string(code, span), Expr::string(message, span)],

@@ -43,6 +43,33 @@ impl Predicate {
         };
         (is_last || wanted.as_integer() == Some(1)).then_some(kind)
     }
+
+    /// If it selects only among the last few items, and the same of those alone, how many they are.
+    fn last_few(&self, is_reverse: bool, uses_size: bool) -> Option<usize> {
+        let LoopFocus { position, size, .. } = self.focus;
+        let is_position = |expr: &Expr| expr.is_var(position);
+        let before_last = |expr: &Expr| match expr.arguments_of(Builtin::Subtract)? {
+            [last, distance] if last.is_var(size) => Some(distance.clone()),
+            _ => None,
+        };
+        let wanted = match self.condition.as_at_most()? {
+            (count, bound) if is_reverse => {
+                (is_position(count) && !uses_size).then(|| bound.as_integer())??
+            }
+            (small, large) => {
+                let distance = match (before_last(small), before_last(large)) {
+                    (Some(distance), _) if is_position(large) => distance,
+                    (Some(counted), _) if is_position(&counted) => large.clone(),
+                    (_, Some(distance)) if is_position(small) && self.condition.is_equality() => {
+                        distance
+                    }
+                    _ => return None,
+                };
+                distance.as_integer()?.checked_add(1)?
+            }
+        };
+        usize::try_from(wanted).ok().filter(|wanted| *wanted > 0)
+    }
 }
 
 fn nodes(kind: Option<NodeKind>, occurrence: Occurrence) -> SequenceType {
@@ -220,10 +247,15 @@ impl Lowerer<'_> {
     }
 
     /// Filters `items`. They are in document order before and after, also on a reverse axis.
-    fn apply(&mut self, predicate: Predicate, items: Expr, is_reverse: bool) -> Expr {
+    fn apply(&mut self, predicate: Predicate, mut items: Expr, is_reverse: bool) -> Expr {
         if let Some(kind) = predicate.as_fold(is_reverse) {
             let span = items.span;
             return self.core.fold(kind, items, span);
+        }
+        if let Some(wanted) =
+            predicate.last_few(is_reverse, self.used.contains(&predicate.focus.size))
+        {
+            items = items.fold(FoldKind::Tail(wanted));
         }
         let Predicate { focus, condition } = predicate;
         let body = Expr::var(focus.item, items.span).only_if(condition);

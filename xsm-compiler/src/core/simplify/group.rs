@@ -11,6 +11,7 @@ use xsm_runtime::value::{AtomicType, Axis};
 
 use super::effects::{guards, is_repeatable, may_fail};
 use super::forward::forward_folds;
+use super::select::shorten;
 use crate::core::builder::Builder;
 use crate::core::clause::Clause;
 use crate::core::types::{Order, Origin, Type, Types};
@@ -104,7 +105,9 @@ impl Likeness {
         match kind {
             FoldKind::Exists | FoldKind::Min | FoldKind::Max => Some(Self::Set),
             FoldKind::Count | FoldKind::Sum | FoldKind::Average => Some(Self::Bag),
-            FoldKind::Sort(_) | FoldKind::Group { .. } | FoldKind::Index => None,
+            FoldKind::Sort(_) | FoldKind::Top(..) | FoldKind::Group { .. } | FoldKind::Index => {
+                None
+            }
             _ => Some(Self::Exact),
         }
     }
@@ -128,6 +131,17 @@ struct Pusher {
 impl Pusher {
     fn push(&mut self, builder: &mut Builder, expr: &mut Expr, is_guarded: bool) {
         let span = expr.span;
+        shorten(builder, expr);
+        if let ExprKind::Fold {
+            kind: FoldKind::Top(keys, wanted),
+            input,
+        } = &mut expr.kind
+            && (self.likeness(&builder.types, input)).is_some_and(|it| it.0 == Likeness::Exact)
+        {
+            let shortlist = FoldKind::Shortlist(keys.clone(), *wanted);
+            **input = self.folded(builder, shortlist, input, is_guarded);
+            return;
+        }
         let (kind, input) = match &mut expr.kind {
             ExprKind::Fold { kind, input } => (kind.clone(), &mut **input),
             _ => (FoldKind::Items, &mut *expr),

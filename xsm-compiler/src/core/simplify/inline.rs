@@ -1,7 +1,9 @@
 //! Inlines the functions that are not recursive, so that paths in them can stream.
 
+use std::collections::HashMap;
+
 use crate::core::clause::Clause;
-use crate::core::{Expr, ExprKind, Query};
+use crate::core::{Expr, ExprKind, FunctionId, Query};
 
 /// A function with more nodes than this stays a function.
 const LARGEST_INLINED: usize = 600;
@@ -31,7 +33,7 @@ pub(super) fn inline_functions(query: &mut Query) {
 }
 
 /// The functions that reach no recursion, each after those it calls.
-fn callees_first(query: &Query) -> Vec<usize> {
+pub(super) fn callees_first(query: &Query) -> Vec<usize> {
     let mut callers = vec![Vec::new(); query.functions.len()];
     let mut waiting = vec![0_usize; query.functions.len()];
     for (caller, function) in query.functions.iter().enumerate() {
@@ -78,24 +80,24 @@ impl Inliner {
                     self.sizes[function.0 as usize].and_then(|size| self.budget.checked_sub(size))
             {
                 self.budget = left;
-                let callee = &query.functions[function.0 as usize];
-                let (parameters, body) = (callee.parameters.clone(), callee.body.clone());
-                let mut body = query.copy(&body);
-                let mut names = std::collections::HashMap::new();
-                let bindings =
-                    parameters
-                        .into_iter()
-                        .zip(arguments.drain(..))
-                        .map(|(parameter, value)| {
-                            let name = query.name_of(parameter).to_owned();
-                            let var = query.fresh_variable(&name);
-                            names.insert(parameter, var);
-                            Clause::Let { var, value }
-                        });
-                let bindings = bindings.collect();
-                body.rename(&names);
-                *expr = body.within(bindings);
+                *expr = inlined(query, *function, std::mem::take(arguments));
             }
         });
     }
+}
+
+/// The body of a function, with its parameters bound to these arguments.
+pub(super) fn inlined(query: &mut Query, function: FunctionId, arguments: Vec<Expr>) -> Expr {
+    let callee = &query.functions[function.0 as usize];
+    let (parameters, body) = (callee.parameters.clone(), callee.body.clone());
+    let (mut body, mut names) = (query.copy(&body), HashMap::new());
+    let bind = |(parameter, value)| {
+        let name = query.name_of(parameter).to_owned();
+        let var = query.fresh_variable(&name);
+        names.insert(parameter, var);
+        Clause::Let { var, value }
+    };
+    let bindings = parameters.into_iter().zip(arguments).map(bind).collect();
+    body.rename(&names);
+    body.within(bindings)
 }

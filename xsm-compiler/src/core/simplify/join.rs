@@ -64,6 +64,7 @@ impl Hoister<'_, '_> {
                 clauses[..=filters].rotate_left(1);
                 let rest = clauses.split_off(filters);
                 let (filters, mut clauses) = (clauses, rest);
+                self.merge_alternatives(&mut clauses);
                 *expr = match (1..clauses.len()).find_map(|equality| self.split(&clauses, equality))
                 {
                     Some(split) => self.probe_loop(&split, clauses, result).within(filters),
@@ -118,6 +119,72 @@ impl Hoister<'_, '_> {
         let joins = self.joins;
         self.join(&mut all);
         (self.joins > joins).then(|| all.passed_to(choice))
+    }
+
+    /// Writes `a = x or b = y` as one equality of two lists, in which each text is marked with the
+    /// number of its alternative.
+    fn merge_alternatives(&mut self, clauses: &mut [Clause]) {
+        let bound: HashSet<_> = clauses.iter().flat_map(Clause::binds).collect();
+        let is_local = |operand: &Expr| {
+            operand
+                .free_variables()
+                .iter()
+                .any(|var| bound.contains(var))
+        };
+        for clause in clauses {
+            let Clause::Where {
+                condition,
+                wanted: true,
+            } = clause
+            else {
+                continue;
+            };
+            let (mut pairs, span) = (Vec::new(), condition.span);
+            for alternative in alternatives(condition) {
+                let types = &self.builder.types;
+                // Only the first is always evaluated.
+                let is_safe = |it: &Expr| pairs.is_empty() || !may_fail(types, it);
+                let is_text = |it: &Expr| types.of(it).is_textual() && is_safe(it) && it.is_pure();
+                pairs.push(match alternative.arguments_of(Builtin::GeneralEq) {
+                    Some([key, wanted] | [wanted, key])
+                        if is_local(key)
+                            && !is_local(wanted)
+                            && is_text(key)
+                            && is_text(wanted) =>
+                    {
+                        Some([key.clone(), wanted.clone()])
+                    }
+                    _ => None,
+                });
+            }
+            let Some(pairs) = pairs
+                .into_iter()
+                .collect::<Option<Vec<_>>>()
+                .filter(|it| it.len() > 1)
+            else {
+                continue;
+            };
+            // Where nothing changes from one outer round to the next, there is no join.
+            if pairs
+                .iter()
+                .all(|[_, wanted]| wanted.free_variables().is_empty())
+            {
+                continue;
+            }
+            let lists = [0, 1].map(|side| {
+                let marked = pairs.iter().enumerate().map(|(number, pair)| {
+                    self.builder.each(pair[side].clone(), |builder, text| {
+                        let parts = vec![
+                            Expr::string(&format!("{number} "), span),
+                            builder.string(Expr::var(text, span)),
+                        ];
+                        builder.concatenated(parts, span)
+                    })
+                });
+                Expr::sequence(marked, span)
+            });
+            *condition = Expr::call(Builtin::GeneralEq, lists, span);
+        }
     }
 
     fn split(&self, clauses: &[Clause], equality: usize) -> Option<Split> {
@@ -239,6 +306,22 @@ impl Hoister<'_, '_> {
         );
         Some(Expr::call(Builtin::Probe, [index, wanted], span).fold(FoldKind::Exists))
     }
+}
+
+/// The conditions of `a or b or c`.
+fn alternatives(condition: &Expr) -> Vec<&Expr> {
+    let (mut found, mut pending) = (Vec::new(), vec![condition]);
+    while let Some(next) = pending.pop() {
+        match &next.kind {
+            ExprKind::If {
+                condition,
+                then,
+                otherwise,
+            } if then.as_boolean() == Some(true) => pending.extend([&**otherwise, condition]),
+            _ => found.push(next),
+        }
+    }
+    found
 }
 
 /// The operands of a condition that holds exactly when their general comparison does.

@@ -1,9 +1,12 @@
 //! Rewrites that keep a query's meaning and let it stream, hold less and run faster.
 //!
-//! In order: functions are inlined; `let`s and loops are reduced to their plainest form; folds are
-//! pushed into `group by`; what a loop repeats needlessly is hoisted, and correlated equalities
-//! become hash joins; operators are specialized by static type; what is unused is dropped.
+//! In order: functions are inlined; `let`s and loops are reduced to their plainest form; recursion
+//! down the tree and updates get a form that can stream; folds are pushed into `group by`, and sorts
+//! keep only what is wanted; paths are arranged to go only downward; what a loop repeats needlessly is
+//! hoisted, and correlated equalities become hash joins; operators are specialized by static type;
+//! what is unused is dropped.
 
+mod arrange;
 mod effects;
 mod forward;
 mod group;
@@ -11,9 +14,14 @@ mod hoist;
 mod inline;
 mod join;
 mod prune;
+mod recursion;
 mod reduce;
+mod select;
 mod specialize;
+mod updates;
 mod usage;
+
+pub use prune::drop_unused;
 
 use super::builder::Builder;
 use super::types::Types;
@@ -26,8 +34,22 @@ pub fn simplify(query: &mut Query) {
     let types = Types::of_query(query);
     let builder = &mut Builder { query, types };
     reduce::reduce(builder);
-    rewrite_roots(builder, |builder, root, _| group::push_folds(builder, root));
+    if recursion::lift_descents(builder) | updates::dispatch_updates(builder) {
+        reduce::reduce(builder);
+    }
+    rewrite_roots(builder, |builder, root, _| {
+        select::keep_leaders(builder, root);
+        group::push_folds(builder, root);
+    });
     reduce::reduce(builder);
+    rewrite_roots(builder, |builder, root, _| {
+        root.visit_mut(|expr| select::shorten(builder, expr));
+    });
+    arrange::arrange(builder);
+    // A maximum among siblings has only now become one over the same items.
+    rewrite_roots(builder, |builder, root, _| {
+        select::keep_leaders(builder, root)
+    });
     hoist::hoist(builder);
     rewrite_roots(builder, |builder, root, _| {
         specialize::specialize(builder, root)

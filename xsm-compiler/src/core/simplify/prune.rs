@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Root;
 use crate::core::{ExprKind, FunctionId, GlobalId, Query};
 
-pub(super) fn drop_unused(query: &mut Query) {
+pub fn drop_unused(query: &mut Query) {
     let mut reached = HashSet::new();
     let mut pending = vec![Root::Body];
     while let Some(root) = pending.pop() {

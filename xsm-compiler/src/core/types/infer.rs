@@ -131,6 +131,11 @@ impl Types {
         }
     }
 
+    /// Where the items of a variable come from.
+    pub fn origin_of(&self, var: VarId) -> Origin {
+        self.variables.get(var.0).origin
+    }
+
     /// The type of an expression, given the variables recorded so far.
     pub fn of(&self, expr: &Expr) -> Type {
         self.within(expr, DEEPEST_INFERRED)
@@ -325,6 +330,8 @@ fn fold(kind: &FoldKind, input: impl FnOnce() -> Type) -> Type {
             Type::atomic(aggregate).with_cardinality(at_most_one)
         }
         FoldKind::Sort(keys) | FoldKind::Top(keys, _) => column(&input, keys.len()),
+        FoldKind::Merge(_) => column(&input, 1),
+        FoldKind::Leaders | FoldKind::Shortlist(..) => input.repeated(),
         FoldKind::Group { keys, members } => groups(&input, *keys, members),
         FoldKind::Index => Type::new(ItemKind::Index(field(&input, 1).into()), Cardinality::ONE),
         _ => input,

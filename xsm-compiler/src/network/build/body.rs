@@ -364,7 +364,7 @@ impl Scheduler<'_> {
 }
 
 /// Adds an action wherever a body finishes.
-fn report_finish(block: &mut Block, report: &Action) {
+pub fn report_finish(block: &mut Block, report: &Action) {
     match block.last_mut() {
         Some(last) if *last == goto(IDLE) => block.push(report.clone()),
         Some(last) => last

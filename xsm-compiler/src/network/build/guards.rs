@@ -12,7 +12,7 @@ use super::{Builder, goto, ignore, on};
 use crate::MemoryClass;
 use crate::core::VarId;
 use crate::machine::{Action, Block, Change, Class, MachineId, RegisterKind, Token};
-use crate::network::plan::{DOCUMENT, Keep, OperandKind, Route};
+use crate::network::plan::{DOCUMENT, Keep, OperandKind, Route, Stream};
 use crate::schema::Order;
 
 /// Each early end is a state of the body, and one of the `Done` tokens that its inbox has room for.
@@ -111,13 +111,17 @@ impl Builder {
         awaited
     }
 
-    fn origin_route(&self, var: VarId) -> Option<&Route> {
+    pub(super) fn origin_route(&self, var: VarId) -> Option<&Route> {
         self.route_of(std::iter::successors(Some(var), |var| self.source_of(*var)).last()?)
     }
 
     /// What the schema says of an operand's first step, and of the next for as long as each finds one node.
     fn orders_along(&self, var: VarId) -> Vec<(Route, Order)> {
-        let (Some(schema), Some(route)) = (&self.plan.schema, self.origin_route(var)) else {
+        // A nest gives its results only when a window or its binding ends.
+        let route = self
+            .origin_route(var)
+            .filter(|_| !matches!(self.origin(var), OperandKind::Stream(Stream::Nest(..), _)));
+        let (Some(schema), Some(route)) = (&self.plan.schema, route) else {
             return Vec::new();
         };
         let mut parents = self.plan.scopes[route.scope.0].selection.clone();

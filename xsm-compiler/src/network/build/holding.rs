@@ -9,9 +9,9 @@ use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::Axis;
 
 use super::Builder;
-use crate::core::{Expr, VarId};
+use crate::core::{Expr, ExprKind, VarId};
 use crate::library::Builtin;
-use crate::machine::{Capture, Holding};
+use crate::machine::{Capture, Extent, Holding, Steps};
 use crate::network::plan::{DOCUMENT, Form, Keep, OperandKind, Route, ScopeId, Stream};
 use crate::{MemoryClass, Span};
 
@@ -30,7 +30,13 @@ impl Builder {
                 format!("{binding}/@{local}")
             }
             OperandKind::Captured(Capture::Tag { .. }) => format!("the tag of {binding}"),
+            OperandKind::Captured(Capture::Passes(test)) => format!("whether {binding} is {test}"),
+            OperandKind::Captured(Capture::Place) => format!("the place of {binding}"),
             OperandKind::Captured(_) => format!("the name of {binding}"),
+            OperandKind::Arguments => "the arguments of the mode".to_owned(),
+            OperandKind::Stream(Stream::Dispatch(route, _), _) => {
+                format!("the results for what is below {}", self.path_along(route))
+            }
             OperandKind::Position => format!("the position of {binding}"),
             OperandKind::Kept(route, keep) => {
                 let path = self.path_along(route);
@@ -61,7 +67,7 @@ impl Builder {
             OperandKind::Stream(Stream::Text(route), _) => {
                 format!("the text of {}", self.path_along(route))
             }
-            OperandKind::Stream(Stream::Loop(scope), _) => {
+            OperandKind::Stream(Stream::Loop(scope) | Stream::Nest(scope, _), _) => {
                 format!("the results for {}", self.path_of(*scope))
             }
             OperandKind::Stream(Stream::Map { source, .. }, _) => self.describe(*source),
@@ -83,16 +89,18 @@ impl Builder {
         let operand = &self.plan.operands[&var];
         let (scope, what, span) = (operand.scope, self.describe(var), operand.span);
         let spans_input = self.plan.scopes[scope.0].spans_input;
-        let record = |reason| {
+        let all = self.until_end(scope, Some(var), what.clone(), span);
+        let few = |reason| {
+            let extent = all.extent.clone().filter(|_| self.limit(var) > Some(1));
             Some(Holding {
                 class: MemoryClass::Record,
                 reason,
-                advice: WAITING_ADVICE,
-                span,
+                extent,
+                ..all.clone()
             })
         };
         match &operand.kind {
-            OperandKind::Captured(_) | OperandKind::Position => None,
+            OperandKind::Captured(_) | OperandKind::Position | OperandKind::Arguments => None,
             OperandKind::Kept(_, Keep::Count | Keep::Exists | Keep::Length | Keep::Search(_)) => {
                 None
             }
@@ -100,9 +108,9 @@ impl Builder {
                 None
             }
             OperandKind::Fold(kind, _) => {
-                let holding = self.fold_holding(kind, scope, what.clone(), span)?;
+                let holding = self.fold_holding(kind, all.clone())?;
                 if self.is_limited(var) && self.has_small_results(var) {
-                    record(what)
+                    few(what)
                 } else {
                     Some(holding)
                 }
@@ -112,32 +120,58 @@ impl Builder {
                     && is_prompt
                     && (*form == Form::Items || self.has_small_results(var)) =>
             {
-                record(format!("{what}, until what is needed first has been read"))
+                let holding = few(format!("{what}, until what is needed first has been read"))?;
+                Some(Holding {
+                    extent: None,
+                    ..holding
+                })
             }
             OperandKind::Stream(..)
                 if spans_input && self.is_limited(var) && self.has_small_results(var) =>
             {
-                record(format!("the first of {what}"))
+                few(format!("the first of {what}"))
             }
-            OperandKind::Stream(..) => Some(self.until_end(scope, what, WAITING_ADVICE, span)),
-            _ => Some(self.until_end(scope, what, KEPT_ADVICE, span)),
+            OperandKind::Stream(..) => Some(all),
+            OperandKind::Nested {
+                with_binding: false,
+                ..
+            } => Some(Holding {
+                usually: Some("nothing, where none lies within another"),
+                advice: "write the steps to those elements in place of `//`, or give a schema",
+                ..all
+            }),
+            _ => Some(Holding {
+                advice: KEPT_ADVICE,
+                ..all
+            }),
         }
     }
 
-    pub(super) fn fold_holding(
-        &self,
-        kind: &FoldKind,
-        scope: ScopeId,
-        what: String,
-        span: Span,
-    ) -> Option<Holding> {
-        let class = growth(kind);
-        let mut holding = self.until_end(scope, what, fold_advice(kind), span);
-        holding.class = holding.class.min(class);
-        (class != MemoryClass::Constant).then_some(holding)
+    /// What a fold keeps of `all` that it is given.
+    pub(super) fn fold_holding(&self, kind: &FoldKind, all: Holding) -> Option<Holding> {
+        let class = growth(kind).min(all.class);
+        let extent = all
+            .extent
+            .filter(|_| !matches!(kind, FoldKind::Top(_, Some(1))));
+        let usually =
+            (*kind == FoldKind::Leaders).then_some("a few, where few have the same value");
+        (class != MemoryClass::Constant).then_some(Holding {
+            class,
+            advice: fold_advice(kind),
+            extent,
+            usually,
+            ..all
+        })
     }
 
-    fn until_end(&self, scope: ScopeId, what: String, advice: &'static str, span: Span) -> Holding {
+    /// Holding all of an operand, or anything of the binding, until the binding ends.
+    pub(super) fn until_end(
+        &self,
+        scope: ScopeId,
+        operand: Option<VarId>,
+        what: String,
+        span: Span,
+    ) -> Holding {
         let (class, end) = match self.plan.scopes[scope.0].spans_input {
             true => (MemoryClass::Input, "the input ends".to_owned()),
             false => (
@@ -145,15 +179,86 @@ impl Builder {
                 format!("each {} ends", self.path_of(scope)),
             ),
         };
+        let (binding, route) = (
+            Route::binding(scope),
+            operand.and_then(|var| self.origin_route(var)),
+        );
+        let extent = Extent {
+            scope: self.steps_to(&binding),
+            held: self.steps_to(route.unwrap_or(&binding)),
+            is_text: operand
+                .is_some_and(|var| matches!(self.origin(var), OperandKind::Kept(_, Keep::Strings))),
+        };
         Holding {
             class,
             reason: format!("{what}, until {end}"),
-            advice,
+            usually: None,
+            extent: Some(extent),
+            advice: WAITING_ADVICE,
             span,
         }
     }
 
-    fn origin(&self, stream: VarId) -> &OperandKind {
+    fn steps_to(&self, route: &Route) -> Steps {
+        let routes = std::iter::successors(Some(route), |it| {
+            self.plan.scopes[it.scope.0].route.as_ref()
+        });
+        let steps = Vec::from_iter(routes)
+            .into_iter()
+            .rev()
+            .flat_map(|it| &it.steps);
+        steps
+            .filter(|it| !it.selects_documents())
+            .map(|it| (it.axis, it.tests.clone()))
+            .collect()
+    }
+
+    /// What a nest holds of the results that must wait for those of a node around them.
+    pub(super) fn waiting_results(&self, var: VarId, scope: ScopeId) -> Holding {
+        let what = format!(
+            "the results for any {} that lies within another",
+            self.path_of(scope)
+        );
+        let mut holding = self.until_end(scope, None, what, self.plan.operands[&var].span);
+        until_decided(&mut holding);
+        holding
+    }
+
+    /// What a variable holds if it is the state of a loop that looks back or ahead.
+    pub(super) fn state_holding(&self, value: &Expr, scope: ScopeId) -> Option<Holding> {
+        let ExprKind::Call { function, .. } = value.kind else {
+            return None;
+        };
+        let (most, usually, reason) = match function {
+            Builtin::Windows => (MemoryClass::Record, None, "the windows that are open"),
+            Builtin::RunningByKey => (
+                MemoryClass::Groups,
+                None,
+                "an entry for each distinct key of the siblings so far",
+            ),
+            Builtin::Delay => (
+                MemoryClass::Input,
+                Some("a few, where such siblings come often"),
+                "each node that waits for a later sibling",
+            ),
+            Builtin::WaitingSiblings => (
+                MemoryClass::Input,
+                Some("a few, where their parents are small"),
+                "each node that may yet be the last in its parent, and the results after it",
+            ),
+            _ => return None,
+        };
+        let all = self.until_end(scope, None, String::new(), value.span);
+        Some(Holding {
+            class: most.min(all.class),
+            reason: reason.to_owned(),
+            usually,
+            advice: "select by what comes before a node, as `[1]` and `at $n` do, or use `group by`",
+            ..all
+        })
+    }
+
+    pub(super) fn origin(&self, stream: VarId) -> &OperandKind {
         let first = std::iter::successors(Some(stream), |var| self.source_of(*var)).last();
         &self.plan.operands[&first.unwrap_or(stream)].kind
     }
@@ -163,6 +268,9 @@ impl Builder {
         match self.origin(stream) {
             OperandKind::Stream(Stream::Loop(scope), _) => {
                 !self.plan.scopes[scope.0].spans_input || self.is_limited_root(*scope)
+            }
+            OperandKind::Stream(Stream::Nest(scope, _), _) => {
+                !self.plan.scopes[scope.0].spans_input
             }
             OperandKind::Stream(Stream::Copy(route) | Stream::Text(route), _) => {
                 !route.can_span_input(true, &self.plan.scopes)
@@ -187,6 +295,13 @@ impl Builder {
             if self.plan.scopes[scope.0].limit.is_some() || self.is_limited_root(*scope))
     }
 
+    fn limit(&self, var: VarId) -> Option<i64> {
+        match self.origin(var) {
+            OperandKind::Stream(Stream::Loop(scope), _) => self.plan.scopes[scope.0].limit,
+            _ => None,
+        }
+    }
+
     /// Whether a scope binds the root element and takes a fixed number of nodes from it, as `/a/b[1]` does.
     pub(super) fn is_limited_root(&self, scope: ScopeId) -> bool {
         let is_root = self.plan.scopes[scope.0].route.as_ref().is_some_and(|route| {
@@ -200,30 +315,24 @@ impl Builder {
     }
 }
 
-/// What a variable holds if it is the state of a window clause, or of `//x[last()]`.
-pub fn state_holding(value: &Expr) -> Option<Holding> {
-    let (class, reason) = if value.arguments_of(Builtin::Windows).is_some() {
-        (MemoryClass::Record, "the windows that are open")
-    } else {
-        value.arguments_of(Builtin::WaitingSiblings)?;
-        let reason = "each node that may yet be the last in its parent, and the results after it";
-        (MemoryClass::Input, reason)
-    };
-    Some(Holding {
-        class,
-        reason: reason.to_owned(),
-        advice: "select by what comes before a node, as `[1]` and `at $n` do, or use `group by`",
-        span: value.span,
-    })
+/// Notes that a holding is that of a nest, and so ends when its node is ruled out.
+pub fn until_decided(holding: &mut Holding) {
+    if holding.class == MemoryClass::Input {
+        holding.usually = Some("little, since an element holds nothing up once it is ruled out");
+        holding.advice = "name the elements in place of `*`, or test a name or an attribute first";
+    }
 }
 
 /// What a fold's size grows with, when it reads the whole input.
 fn growth(kind: &FoldKind) -> MemoryClass {
     match kind {
-        FoldKind::Items | FoldKind::Join(_) | FoldKind::Sort(_) | FoldKind::Index => {
-            MemoryClass::Input
-        }
-        FoldKind::Top(..) => MemoryClass::Record,
+        FoldKind::Items
+        | FoldKind::Join(_)
+        | FoldKind::Sort(_)
+        | FoldKind::Index
+        | FoldKind::Merge(_)
+        | FoldKind::Leaders => MemoryClass::Input,
+        FoldKind::Top(..) | FoldKind::Shortlist(..) | FoldKind::Tail(_) => MemoryClass::Record,
         FoldKind::Distinct => MemoryClass::Groups,
         FoldKind::Guarded(kind) => growth(kind),
         FoldKind::Group { members, .. } => members
@@ -262,7 +371,10 @@ pub fn fold_name(kind: &FoldKind) -> &'static str {
         FoldKind::Join(_) => "the joined text of",
         FoldKind::Distinct => "the distinct values of",
         FoldKind::Sort(_) => "the sort keys and values of",
-        FoldKind::Top(..) => "the first few, in sorted order, of",
+        FoldKind::Top(..) | FoldKind::Shortlist(..) => "the first few, in sorted order, of",
+        FoldKind::Tail(_) => "the last few of",
+        FoldKind::Leaders => "those that lead so far among",
+        FoldKind::Merge(_) => "the places and values of",
         FoldKind::Group { .. } if growth(kind) == MemoryClass::Input => {
             "the members of each group of"
         }

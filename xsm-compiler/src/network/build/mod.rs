@@ -4,8 +4,10 @@
 //! binding, each operand with its own inner scopes, and last the body.
 
 mod body;
+mod dispatch;
 mod guards;
 mod holding;
+mod nest;
 mod operands;
 mod paths;
 mod scope;
@@ -19,52 +21,22 @@ use xsm_runtime::value::NodeKind;
 
 use super::plan::{DOCUMENT, Plan, ScopeId};
 use super::{Links, Network};
-use crate::core::{Expr, VarId};
+use crate::core::{self, Expr, VarId};
 use crate::machine::{
-    Action, Block, Capture, Change, Class, Data, ExprId, Machine, MachineId, Program, Register,
-    RegisterId, RegisterKind, Source, State, StateId, Target, Token, Transition,
+    Action, Block, Capture, Change, Class, Condition, Data, ExprId, Machine, MachineId, Program,
+    Register, RegisterId, RegisterKind, Source, State, StateId, Target, Token, Transition,
 };
 
 pub fn build(plan: Plan, reads_input: bool) -> Network {
-    let mut builder = Builder {
-        frames: plan.scopes.iter().map(|_| Frame::default()).collect(),
-        plan,
-        machines: Vec::new(),
-        links: Vec::new(),
-        parts: Vec::new(),
-        registers: Vec::new(),
-        by_variable: HashMap::new(),
-        expressions: Vec::new(),
-        producers: HashMap::new(),
-        waits_for_header: false,
-    };
+    let mut builder = Builder::new(plan, false);
     let source = builder.machine("read");
-    let document = builder.scope(
-        DOCUMENT,
-        Destination {
-            target: Target::Output,
-            is_markup: builder.plan.query.row_fields.is_none(),
-        },
-        false,
-    );
-    builder.define_source(source, document.entry);
-    let data = Data {
-        main_path: builder.main_path(),
-        reads_epilog: builder.reads_epilog(),
-        registers: builder.registers,
-        by_variable: builder.by_variable,
-        expressions: builder.expressions,
-        query: builder.plan.query,
-        reads_input,
-        waits_for_header: builder.waits_for_header,
+    let destination = Destination {
+        target: Target::Output,
+        is_markup: builder.plan.query.row_fields.is_none(),
     };
-    let (inboxes, machines) = (builder.machines.len(), builder.machines);
-    let program = Program::new(machines, inboxes, Arc::new(data));
-    Network {
-        program,
-        links: builder.links,
-        parts: builder.parts,
-    }
+    let document = builder.scope(DOCUMENT, destination, false);
+    builder.define_source(source, document.entry);
+    builder.finish(reads_input)
 }
 
 struct Builder {
@@ -80,6 +52,9 @@ struct Builder {
     /// For each operand that is not known when its binding starts.
     producers: HashMap<VarId, Producer>,
     waits_for_header: bool,
+    nested: Vec<Network>,
+    is_nested: bool,
+    has_dispatch: bool,
 }
 
 /// What must be done as each binding of a scope starts.
@@ -123,6 +98,61 @@ enum Cause {
 }
 
 impl Builder {
+    fn new(plan: Plan, is_nested: bool) -> Self {
+        Self {
+            frames: plan.scopes.iter().map(|_| Frame::default()).collect(),
+            plan,
+            machines: Vec::new(),
+            links: Vec::new(),
+            parts: Vec::new(),
+            registers: Vec::new(),
+            by_variable: HashMap::new(),
+            expressions: Vec::new(),
+            producers: HashMap::new(),
+            waits_for_header: false,
+            nested: Vec::new(),
+            is_nested,
+            has_dispatch: false,
+        }
+    }
+
+    fn finish(self, reads_input: bool) -> Network {
+        let mut data = Data {
+            main_path: self.main_path(),
+            reads_epilog: self.reads_epilog(),
+            registers: self.registers,
+            by_variable: self.by_variable,
+            expressions: Vec::new(),
+            query: self.plan.query,
+            is_nested: self.is_nested,
+            reads_input,
+            waits_for_header: self.waits_for_header,
+        };
+        // A mode that only a dispatch runs is no longer called.
+        data.query.body = Expr::tuple(self.expressions, data.query.body.span);
+        core::drop_unused(&mut data.query);
+        data.expressions = Vec::from_iter(
+            data.query
+                .body
+                .take()
+                .children_mut()
+                .into_iter()
+                .map(Expr::take),
+        );
+        let inboxes = self.machines.len();
+        let program = Program {
+            nested: self.nested.iter().map(|it| it.program.clone()).collect(),
+            ..Program::new(self.machines, inboxes, Arc::new(data))
+        };
+        Network {
+            program,
+            links: self.links,
+            parts: self.parts,
+            nested: self.nested,
+            has_dispatch: self.has_dispatch,
+        }
+    }
+
     /// Reserves the next place in the data flow.
     fn machine(&mut self, label: impl Into<String>) -> MachineId {
         self.machines.push(Machine {
@@ -230,6 +260,15 @@ fn send(readers: &[MachineId], token: Token) -> Block {
         .iter()
         .map(|&to| Action::Send { to, token })
         .collect()
+}
+
+/// Ends a text node at its first piece, or goes to the state that reads the others.
+fn end_or_wait(end: Block, state: usize) -> Action {
+    Action::If {
+        condition: Condition::EndsText,
+        then: end,
+        otherwise: vec![goto(state)],
+    }
 }
 
 fn goto(state: usize) -> Action {

@@ -26,7 +26,17 @@ impl Builder {
         let register = self.register_of(var);
         let target = Target::Register(register);
         let producer = match kind {
-            OperandKind::Captured(_) | OperandKind::Position => return,
+            OperandKind::Captured(_) | OperandKind::Position | OperandKind::Arguments => return,
+            OperandKind::Stream(Stream::Nest(inner, placing), _) => {
+                self.nest(var, inner, placing, scope)
+            }
+            OperandKind::Stream(Stream::Dispatch(parents, dispatch), form) => {
+                let destination = Destination {
+                    target,
+                    is_markup: form != Form::Items,
+                };
+                self.dispatch(&parents, &dispatch, destination, scope)
+            }
             OperandKind::Kept(route, Keep::Count | Keep::Exists) => self.tally(var, &route, scope),
             OperandKind::Kept(route, _) => {
                 let keeper = self.span_reader("keep", var, |phase| {
@@ -49,7 +59,11 @@ impl Builder {
                     source,
                     Payload::Stored(self.by_variable[&source]),
                 );
-                if matches!(kind, FoldKind::Exists | FoldKind::First) {
+                // The root's result is complete at that point, even if it has no item.
+                let ends_with_root = fold
+                    .early_end
+                    .is_some_and(|it| matches!(it.cause, Cause::Root));
+                if matches!(kind, FoldKind::Exists | FoldKind::First) && !ends_with_root {
                     fold.early_end = Some(EarlyEnd {
                         machine: fold.machine,
                         cause: Cause::Decided(register),
@@ -292,6 +306,8 @@ impl Builder {
             OperandKind::Captured(Capture::Tag { ancestors }) => RegisterKind::Tag {
                 ancestors: *ancestors,
             },
+            OperandKind::Captured(Capture::Passes(_) | Capture::Place) => RegisterKind::Counter,
+            OperandKind::Arguments => RegisterKind::Value,
             OperandKind::Captured(_) => RegisterKind::Strings { are_untyped: true },
             OperandKind::Kept(route, Keep::Strings) => RegisterKind::Strings {
                 are_untyped: self.selects_untyped(route),

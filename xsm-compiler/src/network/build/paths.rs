@@ -7,7 +7,7 @@
 
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
-use super::{Builder, goto, ignore, on, send};
+use super::{Builder, end_or_wait, goto, ignore, on, send};
 use crate::machine::{
     Action, Block, Change, Class, Condition, MachineId, RegisterKind, Token, Transition,
 };
@@ -450,13 +450,4 @@ fn classes(step: &RouteStep, kind: NodeKind) -> impl Iterator<Item = Class> {
             ..test.clone()
         })
     })
-}
-
-/// Ends a text node at its first piece, or goes to the state that reads the others.
-fn end_or_wait(end: Block, state: usize) -> Action {
-    Action::If {
-        condition: Condition::EndsText,
-        then: end,
-        otherwise: vec![goto(state)],
-    }
 }

@@ -174,8 +174,12 @@ impl Builder {
         match &self.plan.operands[&var].kind {
             OperandKind::Kept(route, _)
             | OperandKind::Stream(Stream::Copy(route) | Stream::Text(route), _) => Some(route),
-            OperandKind::Stream(Stream::Matches(route, _), _) => Some(route),
-            OperandKind::Stream(Stream::Loop(scope), _) => self.plan.scopes[scope.0].route.as_ref(),
+            OperandKind::Stream(Stream::Matches(route, _) | Stream::Dispatch(route, _), _) => {
+                Some(route)
+            }
+            OperandKind::Stream(Stream::Loop(scope) | Stream::Nest(scope, _), _) => {
+                self.plan.scopes[scope.0].route.as_ref()
+            }
             _ => None,
         }
     }

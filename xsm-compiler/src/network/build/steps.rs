@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use super::holding::{fold_name, state_holding};
+use super::holding::fold_name;
 use super::scope::OpenScope;
 use super::{Builder, Destination};
 use crate::core::{Expr, ExprKind, VarId, with_stack};
@@ -316,7 +316,10 @@ impl StepWriter<'_> {
                 .map(|stream| builder.describe(stream))
                 .unwrap_or_default()
         );
-        let holds = builder.fold_holding(&kind, self.scope.id, label.clone(), fold.span);
+        let holds = builder.fold_holding(
+            &kind,
+            builder.until_end(self.scope.id, first, label.clone(), fold.span),
+        );
         let register = builder.register_in(self.scope.id, RegisterKind::Fold(kind), label);
         let var = builder.plan.query.fresh_variable("fold");
         builder.registers[register.0].holds = holds;
@@ -343,7 +346,8 @@ impl StepWriter<'_> {
             let register = self
                 .builder
                 .register_in(self.scope.id, RegisterKind::Value, label);
-            self.builder.registers[register.0].holds = state_holding(&value);
+            self.builder.registers[register.0].holds =
+                self.builder.state_holding(&value, self.scope.id);
             self.builder.bind(var, register);
         }
         let value = with_stack(|| self.prepare(value));

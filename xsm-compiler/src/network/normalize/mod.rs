@@ -6,33 +6,39 @@
 mod order;
 mod positions;
 
+pub(super) use order::lies_within;
+
 use std::collections::{HashMap, HashSet};
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeTest, Occurrence, SequenceType};
 
-use super::demand::{Demands, Usage};
 use crate::Span;
-use crate::core::{Check, Expr, ExprKind, Query, VarId, stays_within, with_stack};
+use crate::core::{Check, Expr, ExprKind, Function, Query, VarId, stays_within, with_stack};
 use crate::library::Builtin;
 
-/// How many levels above its binding a loop looks for a node that holds all that it reads.
-const WIDENINGS: usize = 4;
-
 pub fn normalize(query: &mut Query) {
+    // A mode that only copies has been reduced to a step.
+    for index in 0..query.functions.len() {
+        let Function {
+            parameters, body, ..
+        } = &query.functions[index];
+        if parameters
+            .first()
+            .is_some_and(|parent| body.as_children_of(*parent).is_some())
+        {
+            let (child, body) = (
+                query.fresh_variable("child"),
+                &mut query.functions[index].body,
+            );
+            *body = Expr::for_each(child, None, body.take(), Expr::var(child, body.span));
+        }
+    }
     let mut body = query.body.take();
     let singles = HashSet::from([query.document]);
     let mut normalizer = Normalizer { query, singles };
     normalizer.visit(&mut body);
-    let goes_sideways = body
-        .descendants()
-        .any(|expr| matches!(expr.kind, ExprKind::Step { axis, .. } if is_sideways(axis)));
-    normalizer.query.body = body;
-    for _ in 0..WIDENINGS {
-        if !goes_sideways || !normalizer.widen_loops() {
-            break;
-        }
-    }
+    query.body = body;
 }
 
 struct Normalizer<'a> {
@@ -55,7 +61,7 @@ impl Normalizer<'_> {
     /// Rewrites the top of an expression whose operands are already normal.
     fn rewrite(&mut self, mut expr: Expr) -> Expr {
         let span = expr.span;
-        positions::shorten_sort(&mut expr);
+
         if let Some(counted) = self.counted_in_place(&mut expr) {
             return counted;
         }
@@ -102,6 +108,15 @@ impl Normalizer<'_> {
                 self.each_result(input.take(), &mut |result| {
                     result.step(axis, test.clone(), span)
                 })
+            }
+            ExprKind::Step { input, axis, test }
+                if stays_within(*axis) && self.is_by_record(input) =>
+            {
+                let (axis, test, mut records) = (*axis, test.clone(), input.take());
+                for body in records.children_mut().into_iter().skip(1) {
+                    *body = with_stack(|| self.rewrite(body.take().step(axis, test.clone(), span)));
+                }
+                records
             }
             ExprKind::Step { input, axis, test }
                 if is_sideways(*axis) && self.anchor(input).is_some() =>
@@ -162,12 +177,16 @@ impl Normalizer<'_> {
 
     /// Applies `change` to each part of `expr` that gives items of its result.
     fn each_result(&mut self, mut expr: Expr, change: &mut dyn FnMut(Expr) -> Expr) -> Expr {
+        if gives_nothing(&expr) {
+            return expr;
+        }
         let results: Vec<&mut Expr> = match &mut expr.kind {
             ExprKind::For { body, .. } | ExprKind::Let { body, .. } => vec![body],
             ExprKind::If {
                 then, otherwise, ..
             } => vec![then, otherwise],
             ExprKind::Sequence(parts) => parts.iter_mut().collect(),
+
             _ => return self.rewrite(change(expr)),
         };
         for result in results {
@@ -191,6 +210,12 @@ impl Normalizer<'_> {
             Axis::Attribute | Axis::SelfAxis if is_loop && is_filtered_step(input) => true,
             _ => stays_within(axis) && is_loop && self.anchor(input).is_some(),
         }
+    }
+
+    /// Whether this is a loop over nodes that do not nest, whose results each lie within their node.
+    fn is_by_record(&self, expr: &Expr) -> bool {
+        matches!(&expr.kind, ExprKind::For { var, source, body, .. }
+            if self.anchor(source).is_some() && order::lies_within(body, *var))
     }
 
     fn is_child_path(&self, expr: &Expr) -> bool {
@@ -230,6 +255,10 @@ impl Normalizer<'_> {
             ExprKind::If {
                 then, otherwise, ..
             } if otherwise.is_empty() => self.anchor(then),
+            ExprKind::Sequence(parts) => {
+                let mut results = parts.iter().filter(|part| !gives_nothing(part));
+                self.anchor(results.next().filter(|_| results.next().is_none())?)
+            }
             ExprKind::For {
                 var, source, body, ..
             } => {
@@ -288,42 +317,6 @@ impl Normalizer<'_> {
             _ => input.step(axis, test, span),
         }
     }
-
-    /// Where a loop's body reads content around its binding, loops over the binding's parent first.
-    /// Then one parent is held at a time. Returns whether anything changed.
-    fn widen_loops(&mut self) -> bool {
-        let demands = Demands::infer(self.query);
-        let narrow = self
-            .query
-            .body
-            .descendants()
-            .filter_map(|expr| match &expr.kind {
-                ExprKind::For {
-                    var,
-                    position: None,
-                    source,
-                    ..
-                } if matches!(source.kind, ExprKind::Step { .. })
-                    && demands.usage(demands.of(source)) == Usage::Surroundings =>
-                {
-                    Some(*var)
-                }
-                _ => None,
-            });
-        let mut narrow: HashSet<VarId> = narrow.collect();
-        let (mut body, mut has_changed) = (self.query.body.take(), false);
-        body.visit_mut(|expr| {
-            if let ExprKind::For { var, source, .. } = &mut expr.kind
-                && narrow.remove(var)
-            {
-                **source = self.by_parent(source.take());
-                has_changed |= matches!(source.kind, ExprKind::For { .. });
-                *expr = rotate(expr.take());
-            }
-        });
-        self.query.body = body;
-        has_changed
-    }
 }
 
 /// `for $x in (for $p in P return X) return B` as `for $p in P for $x in X return B`.
@@ -343,6 +336,13 @@ fn rotate(mut outer: Expr) -> Expr {
     let (var, position, parents, nodes) = (*var, *position, parents.take(), body.take());
     **source = nodes;
     Expr::for_each(var, position, parents, outer)
+}
+
+/// Whether this only adds to the state of a loop.
+fn gives_nothing(expr: &Expr) -> bool {
+    expr.unfiltered()
+        .arguments_of(Builtin::RunningAdd)
+        .is_some()
 }
 
 fn is_sideways(axis: Axis) -> bool {

@@ -116,3 +116,8 @@ fn depth(expr: &Expr, known: &mut HashMap<VarId, usize>) -> Option<usize> {
         _ => None,
     })
 }
+
+/// Whether the result is nodes within that of `var`.
+pub fn lies_within(expr: &Expr, var: VarId) -> bool {
+    depth(expr, &mut HashMap::from([(var, 0)])).is_some()
+}

@@ -8,9 +8,6 @@ use crate::core::{Expr, ExprKind, VarId};
 use crate::library::Builtin;
 use crate::network::plan::positions;
 
-/// A sort that is asked for more items than this keeps them all.
-const LONGEST_TOP: i64 = 100_000;
-
 impl Normalizer<'_> {
     /// `//x[p][2]` or `//x[p][last()]` as one loop over `//x[p]`, in document order.
     ///
@@ -128,36 +125,6 @@ impl Normalizer<'_> {
             Expr::call(Builtin::Counter, [], span),
             counted,
         ))
-    }
-}
-
-/// Where `expr` takes only the first items of a sort, has the sort keep no others.
-pub(super) fn shorten_sort(expr: &mut Expr) {
-    let (mut sort, wanted) = match &mut expr.kind {
-        ExprKind::Fold {
-            kind: FoldKind::First,
-            input,
-        } => (&mut **input, Some(1)),
-        ExprKind::For {
-            position: Some(position),
-            source,
-            body,
-            ..
-        } => (
-            &mut **source,
-            positions(body, *position).map(|range| *range.end()),
-        ),
-        _ => return,
-    };
-    // A `count` clause makes one tuple of each that is sorted.
-    if matches!(&sort.kind, ExprKind::For { body, .. } if matches!(body.kind, ExprKind::Tuple(_))) {
-        sort = sort.children_mut().swap_remove(0);
-    }
-    if let ExprKind::Fold { kind, .. } = &mut sort.kind
-        && let FoldKind::Sort(keys) = kind
-        && let Some(wanted @ 1..=LONGEST_TOP) = wanted
-    {
-        *kind = FoldKind::Top(std::mem::take(keys), wanted as usize);
     }
 }
 

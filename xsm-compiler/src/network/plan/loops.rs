@@ -10,9 +10,9 @@ use std::ops::RangeInclusive;
 use super::rewrite::Flow;
 use super::{Bindings, DOCUMENT, OperandKind, Planner, Route, Scope, ScopeId, Stream};
 use crate::Span;
+use crate::core::demand::{Demand, Usage};
 use crate::core::{Expr, ExprKind, VarId};
 use crate::library::Builtin;
-use crate::network::demand::{Demand, Usage};
 
 /// Each loop over `//` can be inside a match or not, which multiplies the states of its record.
 const NESTING_LOOPS_IN_A_RECORD: usize = 1;
@@ -60,7 +60,14 @@ impl Planner {
         ScopeId(self.scopes.len() - 1)
     }
 
-    fn reads_tag_only(&self, demand: Demand) -> bool {
+    /// A scope for nodes on a route that another machine picks, and gives it one at a time.
+    pub(super) fn open_picked_scope(&mut self, route: Route) -> ScopeId {
+        let scope = self.open_scope(route, false);
+        self.scopes[scope.0].bindings = Bindings::Disjoint;
+        scope
+    }
+
+    pub(super) fn reads_tag_only(&self, demand: Demand) -> bool {
         matches!(self.demands.usage(demand), Usage::Existence | Usage::Tag)
     }
 
@@ -134,7 +141,10 @@ impl Planner {
                 self.can_loop(route) && !(route.nests() && position.is_some())
             }
         });
-        let Some(route) = route else {
+        let outermost = self.outermost_route(source).filter(|_| position.is_none());
+        let (takes_inner, reads_tag_only) =
+            (outermost.is_none(), reads_tag_only && outermost.is_none());
+        let Some(route) = route.or(outermost) else {
             let source = self.rewrite(source, &Flow::Items);
             let body = self.rewrite(body, flow);
             return self.map(source, *var, *position, body, flow);
@@ -149,7 +159,7 @@ impl Planner {
         let mut streamed = self.rewrite(body, flow);
         self.streamed.remove(var);
         position.and_then(|position| self.positions.remove(&position));
-        if self.scopes[scope.0].bindings == Bindings::Outermost {
+        if takes_inner && self.scopes[scope.0].bindings == Bindings::Outermost {
             let inner = Expr::var(self.nested(scope, demand, false, source.span), source.span);
             let replay = Expr::for_each(*var, None, inner, self.rewrite(body, flow));
             streamed = Expr::sequence([streamed, replay], expr.span);
@@ -184,7 +194,7 @@ impl Planner {
     }
 
     /// Whether `var` is known from the start of each binding of `scope`.
-    fn is_early_in(&self, var: VarId, scope: ScopeId) -> bool {
+    pub(super) fn is_early_in(&self, var: VarId, scope: ScopeId) -> bool {
         self.operands.get(&var).is_some_and(|operand| {
             operand.is_early() && self.ancestry(scope).any(|outer| outer == operand.scope)
         })
@@ -196,7 +206,7 @@ impl Planner {
             .is_some_and(|operand| operand.scope == scope)
     }
 
-    fn can_run_in(&self, expr: &Expr, scope: ScopeId) -> bool {
+    pub(super) fn can_run_in(&self, expr: &Expr, scope: ScopeId) -> bool {
         let is_known = |var| self.belongs_to(var, scope) || self.is_early_in(var, scope);
         expr.free_variables().into_iter().all(is_known)
     }
@@ -271,7 +281,10 @@ impl Planner {
             self.operands[&var].kind,
             OperandKind::Fold(..)
                 | OperandKind::Kept(_, Length | Search(_))
-                | OperandKind::Stream(Stream::Loop(_) | Stream::Map { .. }, _)
+                | OperandKind::Stream(
+                    Stream::Loop(_) | Stream::Map { .. } | Stream::Nest(..) | Stream::Dispatch(..),
+                    _
+                )
         )
     }
 

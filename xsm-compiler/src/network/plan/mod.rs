@@ -4,24 +4,29 @@
 //! scope's binding is replaced by a variable that stands for an operand, wherever in the query it
 //! is written. So what an inner loop uses from outside is computed once, by the scope it belongs to.
 
+mod dispatch;
+mod growing;
 mod loops;
 mod matches;
+mod nest;
 mod rewrite;
 mod route;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use xsm_runtime::drive::Placing;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::ports::Placement;
 use xsm_runtime::value::Projection;
 
+pub use dispatch::{Descent, Dispatch, Part, Rule};
 pub use loops::positions;
 pub use route::{Route, RouteStep};
 
-use super::demand::Demands;
 use crate::Span;
-use crate::core::{Expr, ExprKind, Query, SubexprId, VarId};
+use crate::core::demand::Demands;
+use crate::core::{Expr, ExprKind, Function, Query, SubexprId, VarId};
 use crate::machine::Capture;
 use crate::schema::{Schema, Selection};
 
@@ -33,6 +38,7 @@ pub struct ScopeId(pub usize);
 pub const DOCUMENT: ScopeId = ScopeId(0);
 
 /// A query as loops over the input.
+#[derive(Clone)]
 pub struct Plan {
     /// The query, less its body.
     pub query: Query,
@@ -45,6 +51,7 @@ pub struct Plan {
 }
 
 /// One loop over the input.
+#[derive(Clone)]
 pub struct Scope {
     /// Where its bindings are, from those of its parent. `None` for the document.
     pub route: Option<Route>,
@@ -93,6 +100,8 @@ pub enum OperandKind {
     Captured(Capture),
     /// The binding's position.
     Position,
+    /// The tuple of arguments that the current mode of a dispatch has.
+    Arguments,
     /// Something kept from the nodes on a route.
     Kept(Route, Keep),
     /// The nodes on the scope's own route that lie within an outermost binding.
@@ -136,6 +145,10 @@ pub enum Stream {
     Matches(Route, u32),
     /// The results of an inner scope.
     Loop(ScopeId),
+    /// The same for one whose bindings each have a machine of their own.
+    Nest(ScopeId, Placing),
+    /// The results of some rules for the children of the nodes on a route.
+    Dispatch(Route, Arc<Dispatch>),
     /// The result of `body` for each item of another stream.
     Map {
         /// The other stream.
@@ -161,7 +174,10 @@ pub enum Form {
 impl Operand {
     /// Whether it is known as soon as its binding starts.
     pub fn is_early(&self) -> bool {
-        matches!(self.kind, OperandKind::Captured(_) | OperandKind::Position)
+        matches!(
+            self.kind,
+            OperandKind::Captured(_) | OperandKind::Position | OperandKind::Arguments
+        )
     }
 
     /// Whether it can be passed on before it is complete.
@@ -171,7 +187,7 @@ impl Operand {
 }
 
 /// Plans a normalized query.
-pub fn plan(mut query: Query, schema: Option<Arc<Schema>>) -> Plan {
+pub fn plan(mut query: Query, schema: Option<Arc<Schema>>, most_open_dispatches: usize) -> Plan {
     let (demands, span) = (Demands::infer(&mut query), query.body.span);
     let document = Scope {
         route: None,
@@ -195,6 +211,17 @@ pub fn plan(mut query: Query, schema: Option<Arc<Schema>>) -> Plan {
         streamed: HashMap::from([(query.document, DOCUMENT)]),
         positions: HashMap::new(),
         replaced: HashMap::new(),
+        parameters: HashMap::new(),
+        functions: query.functions.clone().into(),
+        nests_left: if query.may_run_out_of_turn() {
+            nest::MOST_NESTS
+        } else {
+            0
+        },
+        open_dispatches: 0,
+        most_open_dispatches,
+        inner_dispatches: 0,
+        reports_progress: query.reports_progress,
     };
     let flow = if query.row_fields.is_some() {
         rewrite::Flow::Items
@@ -240,6 +267,15 @@ struct Planner {
     positions: HashMap<VarId, VarId>,
     /// Expressions of the query that an operand stands for as a whole.
     replaced: HashMap<SubexprId, VarId>,
+    /// What stands for each parameter of the modes that are being planned.
+    parameters: HashMap<VarId, Expr>,
+    functions: Arc<[Function]>,
+    nests_left: usize,
+    open_dispatches: usize,
+    most_open_dispatches: usize,
+    /// How many dispatches there are within the outermost open one.
+    inner_dispatches: usize,
+    reports_progress: bool,
 }
 
 impl Planner {
@@ -274,6 +310,17 @@ impl Planner {
     /// The operand that stands for the whole of `expr`, if one does.
     fn replacement(&self, expr: &Expr) -> Option<VarId> {
         self.replaced.get(&expr.id?).copied()
+    }
+
+    /// Whether `expr` reads from a binding that can be the whole input.
+    fn reads_whole_input(&self, expr: &Expr) -> bool {
+        let scopes = expr
+            .free_variables()
+            .into_iter()
+            .filter_map(|var| self.streamed.get(&var));
+        scopes
+            .into_iter()
+            .any(|scope| self.scopes[scope.0].spans_input)
     }
 
     /// The stream operand that `expr` is.

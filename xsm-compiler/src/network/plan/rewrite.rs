@@ -6,16 +6,17 @@
 //! a comparison, and projected nodes otherwise. What reads no input is left as it is, around its
 //! rewritten operands.
 
+use xsm_runtime::drive::Placing;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::ports::Placement;
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::{Form, Keep, OperandKind, Planner, Route, ScopeId, Stream};
 use crate::Span;
+use crate::core::demand::{Demand, Usage};
 use crate::core::{Element, ElementName, Expr, ExprKind, with_stack};
 use crate::library::Builtin;
 use crate::machine::Capture;
-use crate::network::demand::{Demand, Usage};
 
 /// Where the result of an expression goes.
 #[derive(Clone, Debug, PartialEq)]
@@ -60,7 +61,15 @@ impl Planner {
         {
             return self.within_outermost(route, start, expr, flow);
         }
+        if let Some(planned) = self.node_test(expr).or_else(|| self.growing(expr, flow)) {
+            return planned;
+        }
         match &expr.kind {
+            ExprKind::Var(var) if let Some(argument) = self.parameters.get(var) => argument.clone(),
+            ExprKind::Apply { .. } if let Some(stream) = self.dispatch(expr, flow) => stream,
+            ExprKind::For { .. } if let Some(stream) = self.nest(expr, Placing::AtStart, flow) => {
+                stream
+            }
             ExprKind::Var(var) => Expr::var(*self.positions.get(var).unwrap_or(var), span),
             ExprKind::For { .. } => self.for_loop(expr, flow),
             ExprKind::Fold { kind, input } => self.fold(kind, input, flow, span),
@@ -92,6 +101,15 @@ impl Planner {
             ExprKind::Tuple(fields) => self.tuple(fields, flow, span),
             _ => self.operands(expr, |_| Flow::Whole),
         }
+    }
+
+    /// Tests a passing node by its first token.
+    fn node_test(&mut self, expr: &Expr) -> Option<Expr> {
+        let (node, test) = expr.as_node_test()?;
+        let capture = OperandKind::Captured(Capture::Passes(test.clone()));
+        let passes = self.operand(*self.streamed.get(&node)?, capture, expr.span);
+        let yes = Expr::literal(1_i64, expr.span);
+        Some(Expr::call(Builtin::IntegerEq, [passes, yes], expr.span))
     }
 
     /// `expr` with each of its operands rewritten.
@@ -176,13 +194,22 @@ impl Planner {
         {
             return self.operand(route.scope, OperandKind::Kept(route, keep), span);
         }
+        if let FoldKind::Merge(steps) = kind
+            && let Some(stream) = self.nest(input, Placing::Given(steps.clone()), flow)
+        {
+            return stream;
+        }
+        let is_unordered = matches!(kind, FoldKind::Count | FoldKind::Min | FoldKind::Max);
+        let unordered = is_unordered.then(|| self.nest(input, Placing::Free, &Flow::Items));
         let input_flow = match (kind, flow) {
             (FoldKind::Sort(_), Flow::Content(placement)) => Flow::Sorted(*placement),
             // The strings are all held either way.
             (FoldKind::Join(_), _) if self.atomized_route(input).is_some() => Flow::Whole,
             _ => Flow::Items,
         };
-        let input = self.rewrite(input, &input_flow);
+        let input = unordered
+            .flatten()
+            .unwrap_or_else(|| self.rewrite(input, &input_flow));
         match self.as_stream(&input) {
             Some((stream, scope)) => {
                 self.operand(scope, OperandKind::Fold(kind.clone(), stream), span)
@@ -201,19 +228,18 @@ impl Planner {
             let is_value = matches!(field.kind, ExprKind::Call { .. } | ExprKind::Literal(_));
             rewritten.push(match flow {
                 Flow::Sorted(placement) if index + 1 == fields.len() && !is_value => {
-                    let input = self.rewrite(field, &Flow::Content(*placement)).into();
-                    Expr::new(
-                        ExprKind::Serialized {
-                            placement: *placement,
-                            input,
-                        },
-                        span,
-                    )
+                    self.serialized(field, *placement)
                 }
                 _ => self.rewrite(field, &Flow::Whole),
             });
         }
         Expr::tuple(rewritten, span)
+    }
+
+    /// One item that has the results of `expr` as output.
+    pub(super) fn serialized(&mut self, expr: &Expr, placement: Placement) -> Expr {
+        let input = self.rewrite(expr, &Flow::Content(placement)).into();
+        Expr::new(ExprKind::Serialized { placement, input }, expr.span)
     }
 
     /// The route of `data(route)`.
@@ -252,6 +278,14 @@ impl Planner {
                 };
                 let name = self.operand(route.scope, OperandKind::Captured(capture), span);
                 return Some(name.passed_to(Builtin::String));
+            }
+            (Builtin::Place, [node]) => {
+                let route = self.route(node).filter(|route| route.steps.is_empty())?;
+                return Some(self.operand(
+                    route.scope,
+                    OperandKind::Captured(Capture::Place),
+                    span,
+                ));
             }
             (Builtin::CurlyArray, [members])
                 if *flow == Flow::Content(Placement::PlainTopLevel) =>

@@ -11,16 +11,15 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, NodeKind, NodeTest};
 
 use super::loops::positions;
 use super::{DOCUMENT, Planner, Scope, ScopeId};
-use crate::core::{Expr, ExprKind, VarId, stays_within, with_stack};
+use crate::core::demand::Usage;
+use crate::core::{Expr, ExprKind, stays_within, with_stack};
 use crate::library::Builtin;
 use crate::machine::tests_overlap;
-use crate::network::demand::Usage;
-use crate::network::normalize::is_filter;
+use crate::network::normalize::lies_within;
 use crate::schema::Selection;
 
 /// Downward steps from the binding of a scope.
@@ -84,9 +83,6 @@ impl Route {
     pub fn can_span_input(&self, from_root: bool, scopes: &[Scope]) -> bool {
         let start = scopes[self.scope.0].route.as_ref();
         let from_document = start.is_none_or(Self::is_collection);
-        let is_wildcard = |test: &NodeTest| {
-            test.local.is_none() && matches!(test.kind, None | Some(NodeKind::Element))
-        };
         let reaches_root =
             |step: &RouteStep| step.axis == Axis::Child || step.tests.iter().any(is_wildcard);
         let mut down = self
@@ -103,7 +99,7 @@ impl Route {
 }
 
 impl RouteStep {
-    fn new(axis: Axis, test: &NodeTest) -> Self {
+    pub(super) fn new(axis: Axis, test: &NodeTest) -> Self {
         Self {
             axis,
             tests: vec![test.clone()],
@@ -151,7 +147,11 @@ impl fmt::Display for RouteStep {
             Axis::Descendant => "//",
             _ => "/descendant-or-self::",
         })?;
-        let tests: Vec<_> = self.tests.iter().map(name_test).collect();
+        let shown = self
+            .tests
+            .iter()
+            .filter(|it| self.tests.len() == 1 || it.kind != Some(NodeKind::Document));
+        let tests: Vec<_> = shown.map(name_test).collect();
         match tests.as_slice() {
             [only] => f.write_str(only),
             _ => write!(f, "({})", tests.join("|")),
@@ -211,6 +211,12 @@ impl Planner {
     /// The route that `expr` is, if the query needs no content from outside its nodes.
     pub(super) fn route(&self, expr: &Expr) -> Option<Route> {
         self.if_enough(self.steps(expr)?, expr)
+    }
+
+    /// The route of `outermost(route)`.
+    pub(super) fn outermost_route(&self, expr: &Expr) -> Option<Route> {
+        let nodes = expr.arguments_of(Builtin::Outermost)?.first()?;
+        self.route(nodes).filter(|route| self.can_loop(route))
     }
 
     /// The same, where the order of the nodes does not matter.
@@ -317,7 +323,7 @@ impl Planner {
                 ExprKind::Step { input, axis, .. } if stays_within(*axis) => input,
                 ExprKind::For { .. } if start.id != expr.id => {
                     let (var, source, body) = start.as_loop()?;
-                    is_filter(var, body).then_some(source)?
+                    lies_within(body, var).then_some(source)?
                 }
                 _ => {
                     let unsorted = start.arguments_of(Builtin::DocumentOrder)?.first()?;
@@ -329,34 +335,14 @@ impl Planner {
     }
 }
 
+/// Whether elements of any name can pass.
+pub fn is_wildcard(test: &NodeTest) -> bool {
+    test.local.is_none() && matches!(test.kind, None | Some(NodeKind::Element))
+}
+
 fn is_downward(axis: Axis) -> bool {
     matches!(
         axis,
         Axis::Child | Axis::Descendant | Axis::DescendantOrSelf
     )
-}
-
-/// Whether the result is nodes within that of `var`.
-fn lies_within(expr: &Expr, var: VarId) -> bool {
-    with_stack(|| match &expr.kind {
-        ExprKind::Step { input, axis, .. } => stays_within(*axis) && lies_within(input, var),
-        ExprKind::Fold {
-            kind: FoldKind::First | FoldKind::Last,
-            input,
-        }
-        | ExprKind::Let { body: input, .. } => lies_within(input, var),
-        ExprKind::If {
-            then, otherwise, ..
-        } => otherwise.is_empty() && lies_within(then, var),
-        ExprKind::For {
-            var: inner,
-            source,
-            body,
-            ..
-        } => lies_within(source, var) && lies_within(body, *inner),
-        _ => match expr.arguments_of(Builtin::Union) {
-            Some(operands) => operands.iter().all(|operand| lies_within(operand, var)),
-            None => expr.is_var(var),
-        },
-    })
 }

@@ -1,5 +1,6 @@
 //! Expressions.
 
+use xsm_runtime::functions::updates::Action;
 use xsm_runtime::value::Axis;
 
 use super::{Annotation, Clause, Computed, DirectElement, Name, NodeTest, SequenceType, Variable};
@@ -144,6 +145,23 @@ pub enum ExprKind {
     DirectInstruction { target: String, text: String },
     /// `element a { content }` and the other computed constructors.
     Computed { node: Computed, content: Box<Expr> },
+    /// `copy $c := a modify updates return result`
+    Transform {
+        copies: Vec<(Name, Expr)>,
+        updates: Box<Expr>,
+        result: Box<Expr>,
+    },
+    /// `source transform with { updates }`
+    TransformWith {
+        source: Box<Expr>,
+        updates: Box<Expr>,
+    },
+    /// `insert node content into target`, and the other updates.
+    Update {
+        action: Action,
+        target: Box<Expr>,
+        content: Option<Box<Expr>>,
+    },
     /// `ordered { a }`
     Ordered(Box<Expr>),
     /// `unordered { a }`

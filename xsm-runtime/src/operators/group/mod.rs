@@ -145,10 +145,10 @@ impl Group {
 
 /// The result of these is not enough to carry on from.
 fn can_suspend(kind: &FoldKind) -> bool {
-    use FoldKind::{Group, Guarded, Index, Sort, Top};
+    use FoldKind::{Group, Guarded, Index, Merge, Sort, Top};
     match kind {
         Guarded(kind) => can_suspend(kind),
-        _ => !matches!(kind, Sort(_) | Top(..) | Group { .. } | Index),
+        _ => !matches!(kind, Sort(_) | Top(..) | Group { .. } | Index | Merge(_)),
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Sort {
     key: Vec<u8>,
     /// How many rows are wanted. The others are dropped in batches.
     wanted: usize,
+    /// Whether each tuple ends in that number.
+    is_told: bool,
     /// The key of the last wanted row, once there are enough.
     bar: Option<Vec<u8>>,
 }
@@ -27,17 +29,19 @@ pub struct Sort {
 impl Sort {
     /// For tuples of these keys, followed by a value.
     pub fn new(keys: &[SortKey]) -> Self {
-        Self::top(keys, usize::MAX)
+        Self::top(keys, Some(usize::MAX))
     }
 
-    /// The same, but it may leave out what comes after `wanted` items.
-    pub fn top(keys: &[SortKey], wanted: usize) -> Self {
+    /// The same, but it may leave out what comes after `wanted` items. With `None`, each tuple has
+    /// that number in a further field.
+    pub fn top(keys: &[SortKey], wanted: Option<usize>) -> Self {
         Self {
             columns: keys.iter().copied().map(Column::new).collect(),
             sorter: Sorter::default(),
             packer: Packer::default(),
             key: Vec::new(),
-            wanted,
+            wanted: wanted.unwrap_or(usize::MAX),
+            is_told: wanted.is_none(),
             bar: None,
         }
     }
@@ -115,7 +119,12 @@ impl Sort {
 
 impl Sink for Sort {
     #[inline(always)]
-    fn tuple(&mut self, fields: &[Field<'_>]) -> Result<()> {
+    fn tuple(&mut self, mut fields: &[Field<'_>]) -> Result<()> {
+        if self.is_told
+            && let Some(wanted) = fields.split_off_last()
+        {
+            self.wanted = usize::try_from(wanted.sequence().as_int()?).unwrap_or(0);
+        }
         let (keys, value) = split_tuple(fields, fields.len().saturating_sub(1), 1)?;
         split_tuple(&self.columns, keys.len(), 0)?;
         self.key.clear();
@@ -154,6 +163,7 @@ impl Carry for Sort {
     }
 
     fn absorb(&mut self, later: &mut Self) -> Result<()> {
+        self.wanted = self.wanted.min(later.wanted);
         for (column, later) in self.columns.iter_mut().zip(&mut later.columns) {
             column.absorb(later);
         }

@@ -96,6 +96,16 @@ impl Decoder {
         self.encoding.opener()
     }
 
+    pub fn encoding_name(&self) -> &'static str {
+        match self.encoding {
+            Encoding::Utf16 {
+                is_big_endian: true,
+            } => "UTF-16BE",
+            Encoding::Utf16 { .. } => "UTF-16LE",
+            _ => self.encoding.name(),
+        }
+    }
+
     pub fn reads_utf16(&self) -> bool {
         matches!(self.encoding, Encoding::Utf16 { .. })
     }

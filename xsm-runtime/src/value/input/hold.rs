@@ -293,8 +293,10 @@ impl Hold {
     }
 }
 
+/// Whether the node that starts at this token passes a test.
 #[inline]
-fn passes(tape: &Tape, at: usize, test: &NodeTest) -> bool {
+#[must_use]
+pub fn passes(tape: &Tape, at: usize, test: &NodeTest) -> bool {
     let (kind, has_name) = match tape.kind(at) {
         Kind::Open => (NodeKind::Element, true),
         Kind::Instruction => (NodeKind::Instruction, true),

@@ -7,7 +7,7 @@ mod locate;
 mod ranks;
 
 pub use gather::Gather;
-pub use hold::{Hold, Projection, ProjectionState};
+pub use hold::{Hold, Projection, ProjectionState, passes};
 pub use inspect::{Measure, Search};
 pub(crate) use locate::blame;
 pub use locate::{Located, locate};

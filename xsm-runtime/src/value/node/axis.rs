@@ -109,7 +109,7 @@ pub fn first_of_step(input: &Sequence, axis: Axis, test: &NodeTest) -> Result<Se
     let passes = |&at: &usize| tree.matches(at, test) && !tree.is_attribute(at);
     let found = match axis {
         Axis::Child => tree.children(*index).find(passes),
-        Axis::Descendant => (index + 1..end).find(passes),
+        Axis::Descendant => tree.search(index + 1..end, test),
         Axis::Following => (end..tree.records[tree.root(*index)].end).find(passes),
         Axis::FollowingSibling if tree.has_siblings(*index) => {
             tree.siblings(end..tree.records[parent].end).find(passes)

@@ -8,6 +8,7 @@ impl Draft {
     /// Adds the node that starts at this token. An element or document is left open.
     pub fn add_token(&mut self, tape: &Tape, at: usize) {
         let ordinal = tape.ordinal(at);
+        self.set_next_rank(tape.rank(at));
         match tape.kind(at) {
             Kind::DocumentStart => self.open_document(tape, ordinal),
             Kind::Open => {
@@ -59,6 +60,7 @@ impl Draft {
                     self.close_to(depth);
                     let ((prefix, local), namespace) =
                         (ancestor.split_name(), ancestor.namespace());
+                    self.set_next_rank(tape.rank_of_ancestor(ordinal, depth));
                     self.open(
                         Some(Name {
                             namespace,

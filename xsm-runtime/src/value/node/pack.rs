@@ -52,6 +52,11 @@ impl Node {
             out.put_number(start.line);
             out.put_number(start.offset);
         }
+        put_index(out, tree.ranks.len());
+        for (index, rank) in &tree.ranks {
+            put_index(out, *index);
+            out.put_number(*rank);
+        }
         for text in [&tree.text, &tree.other_values] {
             out.put_frame(text.as_bytes());
         }
@@ -96,6 +101,9 @@ impl Node {
                 let (index, line, offset) = (read_index(reader), reader.number(), reader.number());
                 (index, TagStart { line, offset })
             })),
+            ranks: Vec::from_iter(
+                (0..read_index(reader)).map(|_| (read_index(reader), reader.number())),
+            ),
             text: reader.text().into(),
             other_values: reader.text().into(),
             ..Tree::default()

@@ -1,11 +1,15 @@
 //! Tables that a tree builds when first asked, so that a call for each node stays linear.
 
-use std::sync::OnceLock;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 
-use super::{IdRole, Node, Tree};
+use super::{IdRole, Node, NodeTest, Tree};
 use crate::value::{Text, is_space};
+
+/// A search of fewer nodes than this is not worth remembering.
+const SHORT_SEARCH: usize = 64;
 
 #[derive(Clone, Default)]
 pub(super) struct Tables {
@@ -13,11 +17,31 @@ pub(super) struct Tables {
     ids: OnceLock<HashMap<(IdRole, Text), Vec<usize>>>,
     /// Each node's position among the siblings of its kind and name.
     positions: OnceLock<Vec<usize>>,
+    /// For each test, the last long run of nodes in which none was found to pass.
+    misses: Arc<Mutex<HashMap<NodeTest, Range<usize>>>>,
 }
 
 impl Tree {
     fn tables(&self) -> &Tables {
         self.tables.get_or_init(Box::default)
+    }
+
+    /// The first node of a range that passes a test, and is no attribute. Searching below each of
+    /// many nested nodes reads no node twice.
+    pub(super) fn search(&self, range: Range<usize>, test: &NodeTest) -> Option<usize> {
+        let passes = |&at: &usize| self.matches(at, test) && !self.is_attribute(at);
+        let near = range.clone().take(SHORT_SEARCH).find(passes);
+        if near.is_some() || range.len() <= SHORT_SEARCH {
+            return near;
+        }
+        let mut misses = (self.tables().misses.lock()).unwrap_or_else(PoisonError::into_inner);
+        let missed = misses.entry(test.clone()).or_default();
+        if !(missed.start..=missed.end).contains(&range.start) {
+            *missed = range.start..range.start;
+        }
+        let found = (missed.end..range.end).find(passes);
+        missed.end = found.unwrap_or(missed.end.max(range.end));
+        found
     }
 
     fn find_ids(&self) -> HashMap<(IdRole, Text), Vec<usize>> {
@@ -72,6 +96,10 @@ impl Node {
 
     /// Its position, from 1, among the siblings of its kind and name.
     pub(crate) fn position(&self) -> usize {
+        let ranks = &self.tree.ranks;
+        if let Ok(found) = ranks.binary_search_by_key(&self.index, |it| it.0) {
+            return ranks[found].1 as usize;
+        }
         self.tree
             .tables()
             .positions

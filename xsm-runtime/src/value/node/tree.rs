@@ -102,6 +102,8 @@ pub(crate) struct Tree {
     pub(super) uris: Vec<(usize, Text)>,
     /// The index of each element of the input and where it starts, if the query asks for that.
     pub(super) tag_starts: Vec<(usize, TagStart)>,
+    /// The same for the positions of input nodes among siblings that may not all be held.
+    pub(super) ranks: Vec<(usize, u64)>,
     pub(super) records: Vec<Record>,
     pub(super) names: Vec<QName>,
     /// The bindings that its first root inherits, which other trees share. They are numbered first.
@@ -214,6 +216,7 @@ impl Tree {
             + size_of_val(&*self.bindings)
             + size_of_val(&*self.uris)
             + size_of_val(&*self.tag_starts)
+            + size_of_val(&*self.ranks)
             + self.text.len()
             + self.other_values.len()
     }
@@ -303,6 +306,14 @@ impl Draft {
     pub fn set_tag_start(&mut self, start: Option<TagStart>) {
         if let Some(start) = start {
             self.tree.tag_starts.push((self.len() - 1, start));
+        }
+    }
+
+    /// Gives the next node its position among its siblings, if that is known.
+    #[inline]
+    pub fn set_next_rank(&mut self, rank: Option<u64>) {
+        if let Some(rank) = rank {
+            self.tree.ranks.push((self.len(), rank));
         }
     }
 
@@ -416,6 +427,7 @@ impl Draft {
         self.tree.records.truncate(mark.records);
         self.tree.uris.pop_if(|it| it.0 == mark.records);
         self.tree.tag_starts.pop_if(|it| it.0 == mark.records);
+        self.tree.ranks.pop_if(|it| it.0 == mark.records);
         self.tree.names.truncate(mark.names);
         self.tree.bindings.truncate(mark.bindings);
         self.tree.other_values.truncate(mark.other_values);
@@ -543,6 +555,7 @@ impl Draft {
         self.tree.records.clear();
         self.tree.uris.clear();
         self.tree.tag_starts.clear();
+        self.tree.ranks.clear();
         self.tree.names.clear();
         self.tree.inherited = None;
         self.tree.bindings.clear();

@@ -64,6 +64,8 @@ pub struct Demands {
     documents: Demand,
     /// On the values given to `fn:error`, which a `catch` can read.
     caught: Demand,
+    /// Whether a position among siblings is asked for, which a projection would change.
+    ranks: bool,
     /// A field's demand, its tuple's, and its index.
     fields: Vec<(Demand, Demand, usize)>,
 }
@@ -84,6 +86,7 @@ impl Demands {
             globals: Vec::new(),
             caught: Demand(4),
             documents: Demand(5),
+            ranks: false,
             fields: Vec::new(),
         };
         this.results = query.functions.iter().map(|_| this.add([])).collect();
@@ -140,7 +143,8 @@ impl Demands {
 
     /// The parts to hold of the documents that `doc()` reads, if it is called.
     pub fn of_documents(&self) -> Option<Projection> {
-        (!self.edges[self.documents.0].is_empty()).then(|| self.projection(self.documents))
+        (!self.edges[self.documents.0].is_empty() && !self.ranks)
+            .then(|| self.projection(self.documents))
     }
 
     /// The parts of a node to hold.
@@ -353,10 +357,20 @@ impl Demands {
             )
         };
         match kind {
-            FoldKind::Items | FoldKind::First | FoldKind::Last => demand,
+            FoldKind::Items | FoldKind::First | FoldKind::Last | FoldKind::Tail(_) => demand,
+            FoldKind::Leaders => {
+                let key = tuple(self, 1, Vec::new());
+                self.both(key, demand)
+            }
+            FoldKind::Shortlist(keys, _) => {
+                let keys = tuple(self, keys.len(), vec![EXISTS, VALUE]);
+                self.both(keys, demand)
+            }
             FoldKind::Count | FoldKind::Exists => EXISTS,
-            FoldKind::Sort(keys) | FoldKind::Top(keys, _) => tuple(self, keys.len(), vec![demand]),
-            FoldKind::Index => tuple(self, 1, vec![demand]),
+            FoldKind::Sort(keys) | FoldKind::Top(keys, _) => {
+                tuple(self, keys.len(), vec![demand, VALUE])
+            }
+            FoldKind::Index | FoldKind::Merge(_) => tuple(self, 1, vec![demand]),
             FoldKind::Group { keys, members } => {
                 let members = members.iter().enumerate().map(|(index, member)| {
                     let folded = self.field(demand, keys + index);
@@ -377,6 +391,7 @@ impl Demands {
 
     fn call(&mut self, function: Builtin, arguments: &[Expr], demand: Demand) -> Vec<Demand> {
         let facts = &function.facts;
+        self.ranks |= facts.ranks;
         let state = match arguments.first().map(|first| &first.kind) {
             Some(ExprKind::Var(state)) if facts.impure => Some(self.variable(*state)),
             _ => None,
@@ -397,6 +412,14 @@ impl Demands {
             // The state of a window clause stands for the items in it.
             (Reads::Position, _) | (Reads::FromWindow, Some(_)) => return leading(&[demand]),
             (Reads::IntoWindow, Some(items)) => return leading(&[EXISTS, self.both(TAG, items)]),
+            (Reads::IntoField(index), Some(tuples)) => {
+                let field = self.field(tuples, index);
+                // Only the call that adds to the last field gives tuples.
+                return vec![if index > 0 { demand } else { EXISTS }, field];
+            }
+            (Reads::Target, _) => return leading(&[VALUE, TAG, WHOLE]),
+            (Reads::TagAndUpdates, _) => return vec![TAG, WHOLE],
+            (Reads::Among, _) => return vec![self.both(TAG, demand), TAG],
             (Reads::Window, Some(_)) => return leading(&[EXISTS]),
             // Items go into the state, which is the first argument, and come out of a later call.
             _ if facts.impure => {
