@@ -8,7 +8,16 @@ thread, with their output discarded, and the fastest run of each counts.
 import subprocess
 import sys
 
-from harness import TARGET, Command, cargo_build, fastest, parser_for, peak_megabytes, scaled, xsm_command
+from harness import (
+    TARGET,
+    Command,
+    cargo_build,
+    fastest,
+    parser_for,
+    peak_megabytes,
+    scaled,
+    xsm_command,
+)
 from workloads import ROOT, digest
 
 HOME = ROOT / "benches" / "edits"
@@ -38,7 +47,9 @@ def main() -> None:
     }
     small = scaled(options.folder, options.data, "invoices", 1)
     for alike in (changes, deletions):
-        results = {digest(subprocess.check_output([*tool, small]), "xml") for tool in alike.values()}
+        results = {
+            digest(subprocess.check_output([*tool, small]), "xml") for tool in alike.values()
+        }
         if len(results) != 1 or "" in results:
             sys.exit(f"these differ: {', '.join(alike)}")
 

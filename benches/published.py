@@ -13,7 +13,7 @@ import tarfile
 from collections.abc import Callable
 from pathlib import Path
 
-from harness import Command, parser_for, peak_megabytes, scaled, seconds, xsm_command
+from harness import Command, fastest, parser_for, peak_megabytes, scaled, xsm_command
 from made_up import NAMESPACES, SHAPES, Values, invoice, write
 
 ROUNDS = 3
@@ -89,16 +89,12 @@ def small_files(data: Path, count: int) -> tuple[Path, Path]:
     return folder, made(folder.with_suffix(".tar"), lambda path: write_tar(folder, path))
 
 
-def fastest(*commands: Command, rounds: int = ROUNDS) -> list[float]:
-    times = [[seconds(command) for command in commands] for _ in range(rounds)]
-    return [min(each) for each in zip(*times, strict=True)]
-
-
 def report_bzip2(run: Command, query: Path, source: Path) -> None:
     packed = as_bzip2(source)
     for threads in ("1", "2"):
         ours, theirs = fastest(
-            [*run, query, packed, "--threads", threads], ["lbzip2", "-dc", "-n", threads, packed]
+            [[*run, query, packed, "--threads", threads], ["lbzip2", "-dc", "-n", threads, packed]],
+            ROUNDS,
         )
         speed = source.stat().st_size / 1e6 / ours
         print(
@@ -110,7 +106,7 @@ def report_gzip(run: Command, folder: Path) -> None:
     rows = "/i:Invoices/i:Invoice" + ROW
     for name, query in (("rows", rows), ("count", "count(collection()//ag:Line)")):
         command: Command = [*run, "-e", PROLOG + query, folder, "--threads"]
-        one, two = fastest([*command, "1"], [*command, "2"], rounds=3 * ROUNDS)
+        one, two = fastest([[*command, "1"], [*command, "2"]], 3 * ROUNDS)
         speed = GZIP_FILES * GZIP_MEGABYTES / one
         print(
             f"{name}, {GZIP_FILES} gzip files: {speed:.0f} MB/s, {one / two:.2f} times that on two threads"
@@ -122,7 +118,7 @@ def report_small(run: Command, python: Path, source: Path, tenth: Path) -> None:
     loop: Command = [python, "-c", LXML_LOOP, source]
     if subprocess.check_output([*command, "2", source]) != subprocess.check_output(loop):
         raise SystemExit("the query and the loop give different rows")
-    one, two, theirs = fastest([*command, "1", source], [*command, "2", source], loop, rounds=2)
+    one, two, theirs = fastest([[*command, "1", source], [*command, "2", source], loop], 2)
     few, many = (peak_megabytes([*command, "2", it]) for it in (tenth, source))
     print(
         f"{source.name}: {SMALL_FILES / one:.0f} files/s, {theirs / one:.1f} times lxml, "

@@ -296,6 +296,22 @@ impl Expr {
         }
     }
 
+    /// The conditions of `a or b or c`.
+    pub fn alternatives(&self) -> Vec<&Expr> {
+        let (mut found, mut pending) = (Vec::new(), vec![self]);
+        while let Some(next) = pending.pop() {
+            match &next.kind {
+                ExprKind::If {
+                    condition,
+                    then,
+                    otherwise,
+                } if then.as_boolean() == Some(true) => pending.extend([&**otherwise, condition]),
+                _ => found.push(next),
+            }
+        }
+        found
+    }
+
     /// The value, if this is `true()` or `false()`.
     pub fn as_boolean(&self) -> Option<bool> {
         match self.kind {

@@ -140,7 +140,7 @@ impl Hoister<'_, '_> {
                 continue;
             };
             let (mut pairs, span) = (Vec::new(), condition.span);
-            for alternative in alternatives(condition) {
+            for alternative in condition.alternatives() {
                 let types = &self.builder.types;
                 // Only the first is always evaluated.
                 let is_safe = |it: &Expr| pairs.is_empty() || !may_fail(types, it);
@@ -306,22 +306,6 @@ impl Hoister<'_, '_> {
         );
         Some(Expr::call(Builtin::Probe, [index, wanted], span).fold(FoldKind::Exists))
     }
-}
-
-/// The conditions of `a or b or c`.
-fn alternatives(condition: &Expr) -> Vec<&Expr> {
-    let (mut found, mut pending) = (Vec::new(), vec![condition]);
-    while let Some(next) = pending.pop() {
-        match &next.kind {
-            ExprKind::If {
-                condition,
-                then,
-                otherwise,
-            } if then.as_boolean() == Some(true) => pending.extend([&**otherwise, condition]),
-            _ => found.push(next),
-        }
-    }
-    found
 }
 
 /// The operands of a condition that holds exactly when their general comparison does.

@@ -366,8 +366,7 @@ fn as_switch(expr: &Expr, node: VarId) -> Option<(Vec<&NodeTest>, [&Expr; 2])> {
     else {
         return None;
     };
-    let (mut tests, mut branches, mut pending) =
-        (Vec::new(), [&**then, &**otherwise], vec![&**condition]);
+    let (mut chosen_by, mut branches) = (&**condition, [&**then, &**otherwise]);
     if let ExprKind::If {
         condition,
         then,
@@ -376,19 +375,9 @@ fn as_switch(expr: &Expr, node: VarId) -> Option<(Vec<&NodeTest>, [&Expr; 2])> {
         && (then.as_boolean(), otherwise.as_boolean()) == (Some(false), Some(true))
     {
         branches.reverse();
-        pending = vec![condition];
+        chosen_by = condition;
     }
-    while let Some(next) = pending.pop() {
-        match &next.kind {
-            ExprKind::If {
-                condition,
-                then,
-                otherwise,
-            } if then.as_boolean() == Some(true) => {
-                pending.extend([&**otherwise, &**condition]);
-            }
-            _ => tests.push(next.as_node_test().filter(|it| it.0 == node)?.1),
-        }
-    }
-    Some((tests, branches))
+    let tests = chosen_by.alternatives().into_iter();
+    let tests = tests.map(|it| Some(it.as_node_test().filter(|it| it.0 == node)?.1));
+    Some((tests.collect::<Option<_>>()?, branches))
 }
