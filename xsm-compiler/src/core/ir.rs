@@ -47,8 +47,6 @@ pub struct Query {
     pub rust_functions: Vec<RustFunction>,
     /// The fields of each result, if results are rows.
     pub row_fields: Option<Vec<String>>,
-    /// Whether the body is a tuple of downward paths, whose elements are reported and not written.
-    pub reports_matches: bool,
     /// Whether it reports how far its results are complete, as `xsm edit` needs.
     pub reports_progress: bool,
     /// The `output:` options, by local name, already checked.

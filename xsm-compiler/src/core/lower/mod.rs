@@ -86,7 +86,6 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
         externals: Vec::new(),
         rust_functions: Vec::new(),
         row_fields: None,
-        reports_matches: false,
         reports_progress: false,
         serialization: Vec::new(),
     };

@@ -61,9 +61,7 @@ impl Builder {
             OperandKind::Fold(kind, source) => {
                 format!("{} {}", fold_name(kind), self.describe(*source))
             }
-            OperandKind::Stream(Stream::Copy(route) | Stream::Matches(route, _), _) => {
-                self.path_along(route)
-            }
+            OperandKind::Stream(Stream::Copy(route), _) => self.path_along(route),
             OperandKind::Stream(Stream::Text(route), _) => {
                 format!("the text of {}", self.path_along(route))
             }

@@ -95,17 +95,6 @@ impl Builder {
                 copy
             }
             OperandKind::Stream(Stream::Text(route), _) => self.text(var, &route, scope),
-            OperandKind::Stream(Stream::Matches(route, path), _) => {
-                let me = self.operand_machine("report", var);
-                let report = on(me, Token::Start, Class::Any, vec![Action::Report(path)]);
-                let ignored = [Token::Inner, Token::End].map(|token| ignore(me, token));
-                self.define(me, [ignored.into_iter().chain([report]).collect()]);
-                scope.trie.add_reader(&route, me, false);
-                Producer {
-                    machine: me,
-                    early_end: None,
-                }
-            }
             OperandKind::Stream(Stream::Loop(inner), form) => {
                 let planned = &self.plan.scopes[inner.0];
                 let (route, reads_ends) = (

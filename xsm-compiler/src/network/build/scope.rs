@@ -173,10 +173,10 @@ impl Builder {
     pub(super) fn route_of(&self, var: VarId) -> Option<&Route> {
         match &self.plan.operands[&var].kind {
             OperandKind::Kept(route, _)
-            | OperandKind::Stream(Stream::Copy(route) | Stream::Text(route), _) => Some(route),
-            OperandKind::Stream(Stream::Matches(route, _) | Stream::Dispatch(route, _), _) => {
-                Some(route)
-            }
+            | OperandKind::Stream(
+                Stream::Copy(route) | Stream::Text(route) | Stream::Dispatch(route, _),
+                _,
+            ) => Some(route),
             OperandKind::Stream(Stream::Loop(scope) | Stream::Nest(scope, _), _) => {
                 self.plan.scopes[scope.0].route.as_ref()
             }

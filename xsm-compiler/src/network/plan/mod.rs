@@ -7,7 +7,6 @@
 mod dispatch;
 mod growing;
 mod loops;
-mod matches;
 mod nest;
 mod rewrite;
 mod route;
@@ -141,8 +140,6 @@ pub enum Stream {
     Copy(Route),
     /// The string value of the one node on a route, or nothing if there is none.
     Text(Route),
-    /// Nothing: each node on a route is reported, under this number, as it starts.
-    Matches(Route, u32),
     /// The results of an inner scope.
     Loop(ScopeId),
     /// The same for one whose bindings each have a machine of their own.
@@ -228,10 +225,7 @@ pub fn plan(mut query: Query, schema: Option<Arc<Schema>>, most_open_dispatches:
     } else {
         rewrite::Flow::Content(Placement::PlainTopLevel)
     };
-    let body = match query.reports_matches {
-        true => planner.matches(&query.body),
-        false => planner.rewrite(&query.body, &flow),
-    };
+    let body = planner.rewrite(&query.body, &flow);
     let Planner {
         demands,
         variables,
