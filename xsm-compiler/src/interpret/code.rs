@@ -37,6 +37,8 @@ pub struct Choices {
     pub skips_to: Option<RegisterId>,
     /// A bit for each kind of token at which something can happen.
     pub stops: u8,
+    /// If set, something also happens at the close of this stack's top, though at no other close.
+    pub awaits_top: Option<RegisterId>,
     pub on_input: Vec<Choice>,
     pub on_buffers: Vec<(Source, Choice)>,
 }
@@ -129,6 +131,23 @@ impl Code {
     }
 }
 
+/// The stack, if a transition does nothing but at the close of its top.
+fn awaited_top(transition: &Transition) -> Option<RegisterId> {
+    match (&transition.class, &*transition.actions) {
+        (
+            Class::Close,
+            [
+                Action::If {
+                    condition: Condition::ClosesTop(stack),
+                    otherwise,
+                    ..
+                },
+            ],
+        ) if otherwise.is_empty() => Some(*stack),
+        _ => None,
+    }
+}
+
 struct Assembler<'a> {
     program: &'a Program,
     typed: &'a Typed,
@@ -148,12 +167,19 @@ impl Assembler<'_> {
                 true => u8::MAX,
                 false => bit(Kind::Pause),
             },
+            awaits_top: None,
             on_input: Vec::new(),
             on_buffers: Vec::new(),
         };
         for transition in &state.transitions {
             let choice = self.choice(transition);
-            choices.stops |= choice.kinds;
+            match awaited_top(transition).filter(|_| choices.awaits_top.is_none()) {
+                None => choices.stops |= choice.kinds,
+                stack => {
+                    choices.stops |= choice.kinds & !bit(Kind::Close);
+                    choices.awaits_top = stack;
+                }
+            }
             match transition.source {
                 Source::Input => choices.on_input.push(choice),
                 source => choices.on_buffers.push((source, choice)),

@@ -15,7 +15,7 @@ use xsm_runtime::Result;
 use xsm_runtime::drive::{self, Nest};
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::Ports;
-use xsm_runtime::scan::Tape;
+use xsm_runtime::scan::{Kind, Tape};
 use xsm_runtime::support::Global;
 use xsm_runtime::value::{NodeTest, Part, Role, Sequence};
 
@@ -223,11 +223,25 @@ impl<'a> Run<'a> {
             let depth = self.memory.cells[watch.0].depth();
             self.at = self.tape.next_close(self.at, depth);
         }
-        while state.stops & bit(self.tape.kind(self.at)) == 0 {
-            self.at += 1;
+        let tape = self.tape;
+        let passes = |at| state.stops & bit(tape.kind(at)) == 0;
+        if let Some(stack) = state.awaits_top {
+            let top = self.memory.cells[stack.0].top();
+            let closes_top = |at| Some(tape.depth(at)) == top && tape.kind(at) == Kind::Close;
+            while passes(self.at) && !closes_top(self.at) {
+                self.at += 1;
+            }
+        } else {
+            while passes(self.at) {
+                self.at += 1;
+            }
         }
-        if let Some(choice) = state.on_input.iter().find(|choice| self.suits(choice)) {
-            self.perform(0, choice.start)?;
+        // `find` is not inlined here, which costs a tenth of a plain copy's time.
+        for choice in &state.on_input {
+            if self.suits(choice) {
+                self.perform(0, choice.start)?;
+                break;
+            }
         }
         if self.code.program.has_buffers {
             self.read_buffers()?;

@@ -23,7 +23,14 @@ use crate::machine::{
 use crate::network::plan::{Descent, Dispatch, OperandKind, Part, Route, Rule, ScopeId};
 
 const OUTSIDE: usize = 0;
-const COPIES: [Namespaces; 2] = [Namespaces::All, Namespaces::Used];
+/// What may follow a leaf: whether a copied tag ends, and which copy resumes.
+const SEQUELS: [(bool, Option<Namespaces>); 5] = [
+    (false, Some(Namespaces::All)),
+    (false, Some(Namespaces::Used)),
+    (true, None),
+    (true, Some(Namespaces::All)),
+    (true, Some(Namespaces::Used)),
+];
 
 /// Among the children of an element.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -80,16 +87,24 @@ impl Builder {
                 .map(|leaf| self.scope(*leaf, destination, false)),
         );
         let resumer = self.machine(format!("resume the copy below {path}"));
-        let resume = (0..).zip(COPIES).map(|(number, kept)| {
-            let resume = Action::Put {
-                to: destination.target,
-                what: Payload::Resume(kept),
-            };
-            on(resumer, Token::Done(number), Class::Any, vec![resume])
+        let end_tag = dispatch.end_tag.clone().map(|it| self.expression(it));
+        let sequels = (0..).zip(SEQUELS).filter_map(|(number, (ends_tag, copy))| {
+            let end = ends_tag.then_some(end_tag.map(Payload::EndElement));
+            let payloads = end
+                .into_iter()
+                .chain(copy.map(|it| Some(Payload::Resume(it))));
+            let to = destination.target;
+            let actions = payloads.map(|what| Some(Action::Put { to, what: what? }));
+            Some(on(
+                resumer,
+                Token::Done(number),
+                Class::Any,
+                actions.collect::<Option<_>>()?,
+            ))
         });
         self.define(
             resumer,
-            [resume.filter(|_| destination.is_markup).collect()],
+            [sequels.filter(|_| destination.is_markup).collect()],
         );
         self.link(me, leaves.iter().map(|leaf| leaf.entry).chain([resumer]));
         leaves
@@ -312,14 +327,19 @@ impl Writer<'_> {
                     passing.end = [vec![self.put(Payload::Copy(Phase::End))], resume].concat();
                 }
             }
-            Rule::Leaf(scope) => {
+            Rule::Leaf(scope) | Rule::Refill(_, scope) => {
+                let mut ends_tag = false;
+                if let Rule::Refill(kept, _) = rule {
+                    start.push(self.put(Payload::StartTagOf(*kept)));
+                    ends_tag = true;
+                }
                 let tell = |token| {
                     vec![Action::Send {
                         to: self.entries[scope],
                         token,
                     }]
                 };
-                let number = COPIES.iter().position(|kept| Some(*kept) == level.copy);
+                let number = SEQUELS.iter().position(|it| *it == (ends_tag, level.copy));
                 let resume = number.map(|it| Action::Send {
                     to: self.resumer,
                     token: Token::Done(it as u8),

@@ -112,15 +112,11 @@ impl<'f> Dispatcher<'_, 'f> {
         lets: &Lets<'f>,
         draft: &mut Draft,
     ) -> Option<()> {
-        let mut tag = expr.clone();
-        if let ExprKind::Element(tag) = &mut tag.kind {
-            tag.content.clear();
-        }
         if let Some((namespaces, content)) = self.as_copy(element, place.child) {
             draft.parts.push(Part::Tag(namespaces));
             self.add_all(place, content, lets, Some(namespaces), draft)?;
         } else {
-            let mut start = tag.clone();
+            let mut start = without_content(expr);
             for operand in start.children_mut() {
                 *operand = self.of_tag(place, operand, lets)?;
             }
@@ -130,12 +126,20 @@ impl<'f> Dispatcher<'_, 'f> {
                 with_stack(|| self.add(place, part, lets.clone(), None, draft))?;
             }
         }
-        tag.children_mut()
-            .into_iter()
-            .filter(|it| it.as_literal().is_none())
-            .for_each(|it| _ = it.take());
-        draft.parts.push(Part::End(tag));
+        draft.parts.push(Part::End(end_tag(expr)));
         Some(())
+    }
+
+    /// The namespaces and the new content, if `expr` is written as a copy of the tag of `node` around that.
+    pub(super) fn refill(&mut self, expr: &'f Expr, node: VarId) -> Option<(Namespaces, &'f Expr)> {
+        if let ExprKind::Element(element) = &expr.kind
+            && self.flow != Flow::Items
+            && let Some((namespaces, [content])) = self.as_copy(element, node)
+        {
+            self.end_tag = Some(end_tag(expr));
+            return Some((namespaces, content));
+        }
+        None
     }
 
     /// The namespaces and the rest of the content, if this is `element { node-name($e) } { $e/@*, ... }`.
@@ -169,6 +173,24 @@ impl<'f> Dispatcher<'_, 'f> {
                 .all(|it| it.gives_only_children(self.functions, &[node]));
         is_copy.then_some((namespaces, rest))
     }
+}
+
+fn without_content(constructor: &Expr) -> Expr {
+    let mut tag = constructor.clone();
+    if let ExprKind::Element(tag) = &mut tag.kind {
+        tag.content.clear();
+    }
+    tag
+}
+
+/// A constructor with nothing left to compute.
+fn end_tag(constructor: &Expr) -> Expr {
+    let mut tag = without_content(constructor);
+    tag.children_mut()
+        .into_iter()
+        .filter(|it| it.as_literal().is_none())
+        .for_each(|it| _ = it.take());
+    tag
 }
 
 /// Whether a declared function is called here with `node` as its first argument.

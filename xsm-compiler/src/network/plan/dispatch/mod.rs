@@ -58,6 +58,7 @@ struct Dispatcher<'p, 'f> {
     leaves: HashMap<(Option<SubexprId>, NodeTest), ScopeId>,
     /// Whether a leaf needs something that is not known when its node starts.
     has_failed: bool,
+    end_tag: Option<Expr>,
 }
 
 /// The mode that is being planned.
@@ -150,6 +151,7 @@ impl Planner {
             called: vec![*function],
             leaves: HashMap::new(),
             has_failed: false,
+            end_tag: None,
         };
         let mut modes = Vec::new();
         while let Some(function) = dispatcher.called.get(modes.len()) {
@@ -161,6 +163,7 @@ impl Planner {
             called,
             leaves,
             has_failed,
+            end_tag,
             ..
         } = dispatcher;
         self.open_dispatches -= 1;
@@ -177,6 +180,7 @@ impl Planner {
         let dispatch = Dispatch {
             modes,
             leaves,
+            end_tag,
             arguments: takes_arguments.then_some((arguments, first)),
             progress,
         };
@@ -280,6 +284,9 @@ impl<'f> Dispatcher<'_, 'f> {
             }
             _ if is_element && let Some(descent) = self.descent(place, expr, &lets) => {
                 Rule::Descend(descent)
+            }
+            _ if is_element && let Some((kept, content)) = self.refill(expr, place.child) => {
+                Rule::Refill(kept, self.leaf(place, content, known, &lets))
             }
             _ => Rule::Leaf(self.leaf(place, expr, known, &lets)),
         }

@@ -13,6 +13,8 @@ pub struct Dispatch {
     pub modes: Vec<Mode>,
     /// The scopes of its [leaves](Rule::Leaf).
     pub leaves: Vec<ScopeId>,
+    /// The end of a copied tag, if any rule is a [refill](Rule::Refill).
+    pub end_tag: Option<Expr>,
     /// The operand for the arguments of the current mode, and those of the first, if any mode has some.
     pub arguments: Option<(VarId, Expr)>,
     /// The operand for a token's place, if that is a result at the end of each window.
@@ -37,6 +39,8 @@ pub enum Rule {
     Copy,
     /// The result of a scope, which takes from the node what it needs.
     Leaf(ScopeId),
+    /// A copy of its tag, with these namespaces, around the result of such a scope.
+    Refill(Namespaces, ScopeId),
     /// The first rule if a condition on its tag holds, and else the second.
     Test(Expr, Box<[Rule; 2]>),
     Descend(Descent),
