@@ -201,7 +201,7 @@ fn a_schema_gives_the_shape() {
                <day>2024-05-01+02:00</day><sum>1.5</sum><tag>a</tag><x:more xmlns:x='x'>b</x:more></entry>\
                <entry><n i:nil='true'/></entry></log>";
     convert(xml, &["--schema", "log.xsd"]).stdout(lines(&[
-        r##"{"@ok":true,"n":7,"day":"2024-05-01+02:00","sum":1.5,"tag":["a"],"more":[{"#text":"b"}]}"##,
+        r##"{"@ok":true,"n":7,"day":"2024-05-01+02:00","sum":1.5,"tag":["a"],"x:more":[{"#text":"b"}]}"##,
         r#"{"n":null}"#,
     ]));
     let columns = |xml| batches(convert(xml, &["--schema", "log.xsd", "--to", "arrow"])).0;
@@ -226,6 +226,47 @@ fn a_schema_gives_the_shape() {
             .code(1)
             .stderr(mentions(&[said, "<stdin>:2:"]));
     }
+}
+
+#[test]
+fn a_schema_takes_no_other_name_for_a_declared_one() {
+    let with = |entry: &str, more: &[&str]| {
+        let xml = format!(
+            "<log xmlns:p='u' xmlns:i='http://www.w3.org/2001/XMLSchema-instance'>{entry}</log>"
+        );
+        convert(&xml, &[&["--schema", "log.xsd"], more].concat())
+    };
+    with(
+        "<entry p:ok='x'><n>1</n><p:n>007</p:n><n xmlns='v'/></entry>",
+        &[],
+    )
+    .stdout(lines(&[
+        r##"{"@p:ok":"x","n":1,"p:n":[{"#text":"007"}],"{v}n":[{}]}"##,
+    ]));
+    with("<entry><p:n>07</p:n></entry>", &["--any-namespace"]).stdout("{\"n\":7}\n");
+    with("<other><n>1</n></other>", &[])
+        .code(1)
+        .stderr(contains("no place for a record other"));
+    with("<entry><n i:type='T'>1</n></entry>", &[]).stderr(contains("xsi:type, as on entry/n"));
+}
+
+#[test]
+fn declared_namesakes_get_a_column_each() {
+    let folder = Folder::new();
+    folder.write("t.xsd", "<schema xmlns='http://www.w3.org/2001/XMLSchema' targetNamespace='u'><element name='r'>\
+        <complexType><sequence><element name='a' type='int'/><element name='a' type='string' form='qualified'/>\
+        </sequence></complexType></element></schema>");
+    let mut run = folder.xsm(&["convert", "--schema", "t.xsd", "--to", "csv"]);
+    let xml = "<p:r xmlns:p='u'><a>01</a><p:a>02</p:a></p:r>";
+    run.write_stdin(xml)
+        .assert()
+        .stdout(lines(&["a,{u}a", "1,02"]));
+}
+
+#[test]
+fn a_root_with_a_heading_gets_a_hint() {
+    convert("<bill><a/><b/><c/><d/><e/><line/><line/></bill>", &[])
+        .stderr(contains("--record '/*'"));
 }
 
 #[test]

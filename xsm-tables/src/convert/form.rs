@@ -49,6 +49,10 @@ pub struct Key {
     pub json: Box<[u8]>,
     pub is_list: bool,
     pub node: NodeId,
+    /// The only one that it takes, if a schema says so.
+    pub namespace: Option<String>,
+    /// The next key for the same local name.
+    pub namesake: Option<KeyId>,
 }
 
 impl Key {
@@ -62,6 +66,8 @@ impl Key {
             json: json.into(),
             is_list,
             node,
+            namespace: None,
+            namesake: None,
         }
     }
 }
@@ -75,6 +81,8 @@ pub struct Form {
     pub is_stable: bool,
     /// Whether it comes from a schema, which knows no prefixes.
     pub is_declared: bool,
+    /// Whether elements of one local name share a key, whatever their namespaces.
+    pub any_namespace: bool,
     /// Whether the keys of elements have no prefixes, and namespace declarations get none.
     pub is_local: bool,
     pub has_names: bool,
@@ -84,6 +92,7 @@ impl Form {
     pub fn as_found(is_local: bool) -> Self {
         let mut form = Self {
             is_local,
+            any_namespace: is_local,
             ..Self::default()
         };
         form.nodes.push(Node {
@@ -101,6 +110,7 @@ impl Form {
             nodes: Vec::from_iter((0..=shape.nodes.len()).map(|_| Node::default())),
             is_stable: true,
             is_local: is_declared || inference.any_namespace,
+            any_namespace: inference.any_namespace,
             is_declared,
             has_names,
             ..Self::default()
@@ -121,22 +131,30 @@ impl Form {
 
     fn node(&mut self, seen: &shape::Node, is_record: bool) -> Node {
         let (first, mut members) = (self.keys.len(), <[HashMap<_, _>; 2]>::default());
-        let attributes = seen.attributes.iter().map(|(name, evidence)| {
-            (
-                false,
-                attribute_key(name),
-                false,
-                self.add_scalar(*evidence),
-            )
-        });
+        let attributes = (seen.attributes.iter())
+            .map(|(name, evidence)| (false, name, false, self.add_scalar(*evidence)));
         let attributes = Vec::from_iter(attributes);
-        let children =
-            (seen.children.iter()).map(|it| (true, it.name.local.clone(), it.repeats, it.node));
+        let children = (seen.children.iter()).map(|it| (true, &it.name, it.repeats, it.node));
         for (is_element, name, is_list, node) in attributes.into_iter().chain(children) {
-            let known = members[usize::from(is_element)].entry(name.as_bytes().into());
-            known.or_insert_with(|| {
-                self.keys.push(Key::new(is_element, &name, is_list, node));
-                self.keys.len() - 1
+            let local = if is_element {
+                name.local.clone()
+            } else {
+                attribute_key(name)
+            };
+            let known = &mut members[usize::from(is_element)];
+            let namesake = known.get(local.as_bytes()).copied();
+            let written = match namesake {
+                None => local.clone(),
+                Some(_) if self.is_declared => {
+                    format!("{{{}}}{local}", name.namespace.as_deref().unwrap_or("*"))
+                }
+                Some(_) => continue,
+            };
+            known.insert(local.as_bytes().into(), self.keys.len());
+            self.keys.push(Key {
+                namespace: name.namespace.clone().filter(|_| self.is_declared),
+                namesake,
+                ..Key::new(is_element, &written, is_list, node)
             });
         }
         let is_open = seen.is_open || seen.has_wildcard;
@@ -157,6 +175,16 @@ impl Form {
             keys: first..self.keys.len(),
             members,
         }
+    }
+
+    /// Of a key and its namesakes, the one that takes a namespace.
+    pub fn key_for(&self, last: KeyId, namespace: &str) -> Option<KeyId> {
+        let keys = std::iter::successors(Some(last), |&it| self.keys[it].namesake);
+        let with = |wanted| {
+            keys.clone()
+                .find(|&it| self.keys[it].namespace.as_deref() == wanted)
+        };
+        with(Some(namespace)).or_else(|| with(None))
     }
 
     fn add_scalar(&mut self, evidence: Evidence) -> NodeId {

@@ -120,7 +120,10 @@ impl Layout {
             row.name = Some(row.add(NAME_KEY, Content::Scalar(text()), false));
         }
         for key in &form.keys[node.keys.clone()] {
-            let column = members.remove(&key.name).map(|mut inner| {
+            // The first of namesakes has the plain name.
+            let namesakes = std::iter::successors(Some(key), |it| Some(&form.keys[it.namesake?]));
+            let plain = &namesakes.last().unwrap_or(key).name;
+            let column = members.get(plain).cloned().map(|mut inner| {
                 inner.sort_unstable();
                 inner.dedup();
                 let child = &form.nodes[key.node];

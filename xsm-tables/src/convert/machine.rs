@@ -12,7 +12,7 @@ use xsm_runtime::value::{NodeTest, Part, Role};
 
 use super::cells::Flat;
 use super::layout::Layout;
-use super::notes::{Note, Notes};
+use super::notes::{LOSSES, Note, Notes};
 use super::plan::{Plan, Records};
 use super::record::Record;
 use crate::matcher::Matcher;
@@ -201,7 +201,7 @@ impl Machine for Converter {
                 Err(error.clone())
             };
         }
-        for kind in [Note::Mixed, Note::Mingled] {
+        for kind in LOSSES {
             if let Some(path) = &self.record.losses[kind as usize] {
                 note(ports, kind, || path.clone());
             }

@@ -14,15 +14,20 @@ use crate::{Place, Result};
 pub enum Note {
     Mixed,
     Mingled,
+    /// An `xsi:type`, for which a schema gives no key.
+    Type,
     /// A value lies in no record, though the user has not chosen those.
     Outside,
     OtherRoot,
 }
 
+/// Those that are met within a record.
+pub const LOSSES: [Note; 3] = [Note::Mixed, Note::Mingled, Note::Type];
+
 /// The first case of each kind. It lies behind the row ports, since those are forked and absorbed.
 pub struct Notes {
     plan: Arc<Plan>,
-    first: [Option<String>; 4],
+    first: [Option<String>; 5],
     /// The driver's own would warn of each file without a record.
     watch: MainPathWatch,
 }
@@ -45,7 +50,7 @@ impl Notes {
             .watch
             .warning_with(|it| format!("bind {it:?} with -N PREFIX=URI"));
         let unmatched = unmatched.filter(|_| !has_rows);
-        let [mixed, mingled, outside, root] = self.first.each_ref().map(Option::as_ref);
+        let [mixed, mingled, typed, outside, root] = self.first.each_ref().map(Option::as_ref);
         let mixed = mixed.map(|it| {
             format!("in mixed content, such as {it}, #text has the whole text, and the place of each child in it is lost")
         });
@@ -53,13 +58,15 @@ impl Notes {
             format!("where children of different names mingle, as in {it}, each name gets its own list, and their order is lost")
         });
         let order = Vec::from_iter(mixed.into_iter().chain(mingled)).join("; ");
+        let typed = typed
+            .map(|it| format!("xsi:type, as on {it}, is left out; it is kept without --schema"));
         let outside = outside.map(|it| {
             format!("values outside the records, such as {it}, are left out; --record '/*' keeps all in one row")
         });
         let root =
             root.map(|it| format!("documents with another root, such as {it}, are left out"));
         let order = Some(order).filter(|it| !it.is_empty());
-        [unmatched, order, outside, root]
+        [unmatched, order, typed, outside, root]
             .into_iter()
             .flatten()
             .collect()

@@ -50,6 +50,8 @@ pub struct Plan {
     pub default: OnceLock<Records>,
     /// The local name of the roots that count, if not all do.
     pub root: Option<String>,
+    /// The local names that a schema allows for a record, if it limits them.
+    pub record_names: Option<BTreeSet<String>>,
     pub keeps_going: bool,
     pub max_memory: u64,
     pub warnings: Vec<String>,
@@ -75,6 +77,7 @@ impl Plan {
             main_path: gap.into_iter().chain(steps).collect(),
             default: OnceLock::new(),
             root: inference.root().map(str::to_owned),
+            record_names: None,
             keeps_going: request.keeps_going,
             max_memory: options.get_max_memory(),
             warnings: Vec::new(),
@@ -85,9 +88,7 @@ impl Plan {
         let (seen, likeness) = match &inference.schema {
             _ if request.is_as_found => return Ok((inputs, plan)),
             Some(schema) => {
-                let mut by_local_name = inference.clone();
-                by_local_name.any_namespace = true;
-                let seen = declared::shape(schema, inference.root().as_slice(), &by_local_name)?;
+                let seen = declared::shape(schema, inference.root().as_slice(), inference)?;
                 (seen, Likeness::Type)
             }
             None => {
@@ -105,6 +106,11 @@ impl Plan {
             }
         };
         let route = route.map_or_else(|| plan.choose_records(&seen), <[_]>::to_vec);
+        if plan.default.get() == Some(&Records::Children) && has_heading(&seen) {
+            let warning = "most kinds of the root's children do not repeat, as in the heading of an invoice, \
+                           and each gets a row; --record '/*' gives a row for each document";
+            plan.warnings.push(warning.to_owned());
+        }
         let found = Found::on(&seen, &route, likeness == Likeness::Type);
         let mut shape = Shape::default();
         let pairs = Vec::from_iter(found.nodes.iter().map(|&node| (DOCUMENT, node)));
@@ -117,6 +123,8 @@ impl Plan {
                            there is a list of objects, and all is text";
             plan.warnings.push(warning.to_owned());
         }
+        plan.record_names =
+            (likeness == Likeness::Type && !found.are_unknown).then_some(found.names);
         plan.seen = Some((seen, found.nodes));
         Ok((inputs, plan))
     }
@@ -133,6 +141,16 @@ impl Plan {
         let any = NodeTest::new(Some(NodeKind::Element), None, None);
         vec![(Axis::Child, any); records as usize]
     }
+}
+
+/// Whether some root looks more like one business document than like a list of records.
+fn has_heading(seen: &Shape) -> bool {
+    const FEWEST_FIELDS: usize = 5;
+    seen.nodes[DOCUMENT].children.iter().any(|root| {
+        let kinds = &seen.nodes[root.node].children;
+        let single = kinds.iter().filter(|it| !it.repeats).count();
+        single >= FEWEST_FIELDS && 2 * single > kinds.len()
+    })
 }
 
 fn survey(
@@ -173,13 +191,13 @@ fn survey(
 struct Found {
     nodes: Vec<NodeId>,
     names: BTreeSet<String>,
-    /// Whether there may be others, in content that was too varied to be surveyed.
+    /// Whether there may be others, under a wildcard or in content that was too varied to be surveyed.
     are_unknown: bool,
 }
 
 impl Found {
     fn on(seen: &Shape, route: &[(Axis, NodeTest)], is_declared: bool) -> Self {
-        // The shape knows no namespaces, so what looks like a record may only hold some.
+        // The shape may know no namespaces, so what looks like a record may only hold some.
         let may_be_false = route.iter().any(|step| step.1.namespace.is_some());
         let mut route = route.to_vec();
         route.iter_mut().for_each(|step| step.1.namespace = None);
@@ -187,7 +205,13 @@ impl Found {
         let mut pending = std::collections::VecDeque::from([(DOCUMENT, routes.start())]);
         let mut done = HashSet::default();
         while let Some((node, points)) = pending.pop_front() {
-            found.are_unknown |= seen.nodes[node].is_open && !is_declared;
+            found.are_unknown |= match is_declared {
+                true => {
+                    seen.nodes[node].has_wildcard
+                        && routes.ends(&routes.step(&points, "", b"")).next().is_some()
+                }
+                false => seen.nodes[node].is_open,
+            };
             for edge in &seen.nodes[node].children {
                 let name = &edge.name;
                 let inner = routes.step(&points, "", name.without_prefix().as_bytes());

@@ -8,7 +8,7 @@ use xsm_runtime::scan::Tape;
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::form::{Form, Key, KeyId, Node, RECORD, Style};
-use super::notes::Note;
+use super::notes::{LOSSES, Note};
 use super::plan::Plan;
 use crate::infer::shape::NodeId;
 use crate::infer::survey::qualified;
@@ -55,8 +55,8 @@ pub struct Record {
     closed: u64,
     /// The text that its row will have again, once for each level of mixed content around it.
     repeated_bytes: u64,
-    /// Where order was first lost, by the two kinds of note.
-    pub losses: [Option<String>; 2],
+    /// Where something was first lost, by the kind of note.
+    pub losses: [Option<String>; LOSSES.len()],
 }
 
 impl Record {
@@ -127,10 +127,20 @@ impl Record {
         let (key, node) = match self.open.last() {
             Some(&parent) => {
                 self.entries[parent].has_children = true;
-                let key = self.member(self.entries[parent].node, true, name)?;
+                let parent = self.entries[parent].node;
+                let key = match self.form().is_declared {
+                    true => self.declared(parent, true, tape.split_name(at), tape.namespace(at))?,
+                    false => self.member(parent, true, name)?,
+                };
                 (key, self.key(key).node)
             }
-            None => (self.unknown(true, name), RECORD),
+            None => {
+                let local = tape.split_name(at).1;
+                if (self.plan.record_names.as_ref()).is_some_and(|it| !it.contains(local)) {
+                    return Err(self.unforeseen(&format!("a record {local}")));
+                }
+                (self.unknown(true, name), RECORD)
+            }
         };
         self.open.push(self.entries.len());
         self.push(key, node, false, self.texts[0].len());
@@ -145,11 +155,17 @@ impl Record {
                 (true, XSI) => {
                     let element = self.open[self.open.len() - 1];
                     self.entries[element].is_nil = is_nil(tape, at);
+                    if it.local == "type" {
+                        self.note(Note::Type);
+                    }
                 }
                 (false, _) | (_, XML_NAMESPACE) => {
                     self.add_attribute(node, &qualified(it.prefix, it.local), &it.value)?;
                 }
-                _ => self.add_attribute(node, it.local, &it.value)?,
+                _ => {
+                    let key = self.declared(node, false, (it.prefix, it.local), it.namespace)?;
+                    self.add_value(key, &it.value);
+                }
             }
         }
         Ok(())
@@ -173,13 +189,37 @@ impl Record {
 
     #[inline]
     fn add_attribute(&mut self, element: NodeId, name: &str, value: &str) -> Result<()> {
-        let (key, start) = (
-            self.member(element, false, name.as_bytes())?,
-            self.texts[1].len(),
-        );
-        self.texts[1].push_str(value);
-        self.push(key, self.key(key).node, true, start);
+        let key = self.member(element, false, name.as_bytes())?;
+        self.add_value(key, value);
         Ok(())
+    }
+
+    #[inline]
+    fn add_value(&mut self, attribute: KeyId, value: &str) {
+        let start = self.texts[1].len();
+        self.texts[1].push_str(value);
+        self.push(attribute, self.key(attribute).node, true, start);
+    }
+
+    /// The key that a schema gives a name. Any other name stays apart from the declared ones.
+    fn declared(
+        &mut self,
+        parent: NodeId,
+        is_element: bool,
+        (prefix, local): (&str, &str),
+        namespace: &str,
+    ) -> Result<KeyId> {
+        let form = self.form();
+        let namesake = form.nodes[parent].members[usize::from(is_element)].get(local.as_bytes());
+        if let Some(key) = namesake.and_then(|&it| form.key_for(it, namespace)) {
+            return Ok(key);
+        }
+        let name = match prefix {
+            _ if is_element && form.any_namespace => local.into(),
+            "" if namesake.is_some() => format!("{{{namespace}}}{local}").into(),
+            _ => qualified(prefix, local),
+        };
+        self.member(parent, is_element, name.as_bytes())
     }
 
     #[inline]
@@ -304,6 +344,9 @@ impl Record {
     #[cold]
     pub fn unforeseen(&self, what: &str) -> Error {
         let message = match self.form().is_declared {
+            true if what.contains('{') => format!(
+                "the schema has no place for {what}, which is in another namespace; --any-namespace ignores that"
+            ),
             true => format!(
                 "the schema has no place for {what}; without --schema, the shape comes from the input"
             ),
