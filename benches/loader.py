@@ -9,6 +9,7 @@ ten times as large. First the command and the loader are each timed on one threa
 
 import filecmp
 import resource
+import shutil
 import subprocess
 import tempfile
 from pathlib import Path
@@ -34,7 +35,12 @@ def compare_threads(name: str, command: Command, source: Path, runs: int) -> Non
 
         def shred(threads: int, kind: str) -> Command:
             target: Command = ["--format", kind, "-o", Path(out, f"{kind}-{threads}")]
-            return [*command, source, "--quiet", "--replace", "--threads", str(threads), *target]
+            return [*command, source, "--quiet", "--threads", str(threads), *target]
+
+        def seconds_to_arrow(threads: int) -> float:
+            # Replacing files would also time the file system, as it frees the old ones.
+            shutil.rmtree(Path(out, f"arrow-{threads}"), ignore_errors=True)
+            return seconds(shred(threads, "arrow"))
 
         # Arrow's batches are cut in other places, so the rows are compared as CSV.
         for threads in (1, 2):
@@ -42,7 +48,7 @@ def compare_threads(name: str, command: Command, source: Path, runs: int) -> Non
         for table in Path(out, "csv-1").glob("*.csv"):
             if not filecmp.cmp(table, Path(out, "csv-2", table.name), shallow=False):
                 raise SystemExit(f"{name}: {table.name} differs on two threads")
-        rounds = [[seconds(shred(threads, "arrow")) for threads in (1, 2)] for _ in range(runs)]
+        rounds = [[seconds_to_arrow(threads) for threads in (1, 2)] for _ in range(runs)]
     one, two = (source.stat().st_size / 1e6 / min(times) for times in zip(*rounds, strict=True))
     print(f"{name}: {one:.0f} MB/s on one thread, {two:.0f} on two, {two / one:.2f} times as fast")
 
