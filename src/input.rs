@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-/// A document in memory, for `transform`: text or bytes, owned or borrowed.
+/// A document in memory, for `transform` and `rows_in`: text or bytes, owned or borrowed.
 ///
 /// Bytes are decoded as their XML declaration says. Text is already decoded, so the encoding that
 /// it declares is ignored.
@@ -26,6 +26,18 @@ pub trait Input {
 pub enum Content<'a> {
     Text(&'a str),
     Bytes(&'a [u8]),
+}
+
+/// The bytes of an [`Input`].
+pub struct Bytes<Xml>(pub Xml);
+
+impl<Xml: Input> AsRef<[u8]> for Bytes<Xml> {
+    fn as_ref(&self) -> &[u8] {
+        match self.0.content() {
+            Content::Text(text) => text.as_bytes(),
+            Content::Bytes(bytes) => bytes,
+        }
+    }
 }
 
 macro_rules! inputs {

@@ -20,9 +20,14 @@
 //! # Ok::<(), xsm::Error>(())
 //! ```
 
+mod advice;
+#[cfg(feature = "tokio")]
+mod asynchronous;
 #[cfg(feature = "files")]
 mod files;
 mod input;
+#[cfg(feature = "interpret")]
+mod query;
 mod rows;
 mod stream;
 
@@ -30,9 +35,13 @@ mod stream;
 #[path = "support.rs"]
 pub mod __support;
 
+#[cfg(feature = "tokio")]
+pub use asynchronous::{AsyncOutput, AsyncRows};
 #[cfg(feature = "files")]
 pub use files::Files;
 pub use input::Input;
+#[cfg(feature = "interpret")]
+pub use query::Query;
 pub use rows::{RowStream, Rows};
 pub use stream::Stream;
 pub use xsm_runtime::drive::Stats;

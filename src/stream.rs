@@ -1,8 +1,10 @@
 //! The push interface.
 
-use crate::Result;
+use crate::advice::in_rust;
+use crate::{Error, Result};
 use std::io::{Read, Write};
 use xsm_runtime::drive::{self, Machine, Stats};
+use xsm_runtime::scan::Listener;
 
 /// A run in progress, which the caller feeds with input.
 ///
@@ -26,6 +28,7 @@ pub struct Stream {
     pub(crate) started: Result<Run>,
     /// What errors call the query.
     pub(crate) name: &'static str,
+    pub(crate) listener: Option<Listener>,
 }
 
 pub(crate) type Run = drive::Stream<Box<dyn Machine>>;
@@ -87,15 +90,34 @@ impl Stream {
     /// # Ok::<(), xsm::Error>(())
     /// ```
     pub fn take_warnings(&mut self) -> Vec<String> {
-        self.started
+        let mut warnings = self
+            .started
             .as_mut()
             .map(Run::take_warnings)
-            .unwrap_or_default()
+            .unwrap_or_default();
+        warnings.iter_mut().for_each(in_rust);
+        warnings
     }
 
     pub(crate) fn step<T>(&mut self, step: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
         let run = self.started.as_mut().map_err(|error| error.clone());
-        run.and_then(step)
-            .map_err(|error| error.with_query_name(self.name))
+        let outcome = run.and_then(step);
+        self.tell_listener();
+        outcome.map_err(|error| self.explained(error))
+    }
+
+    fn tell_listener(&mut self) {
+        if let Some(listener) = self.listener.clone() {
+            self.take_warnings().iter().for_each(|it| listener.tell(it));
+        }
+    }
+
+    /// The error as a Rust program should see it.
+    pub(crate) fn explained(&self, mut error: Error) -> Error {
+        // The others' messages can be the user's own text.
+        if error.kind() != crate::ErrorKind::Dynamic || error.code() == Some("XPDY0002") {
+            in_rust(error.message_mut());
+        }
+        error.with_query_name(self.name)
     }
 }

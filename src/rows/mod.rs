@@ -1,10 +1,18 @@
-//! Results as the caller's own structs.
+//! Results as the caller's own types.
 
-use crate::{Error, Result, Stats, Stream};
-use std::io::{self, Read};
+pub(crate) mod field;
+#[cfg(feature = "serde")]
+pub(crate) mod nested;
+pub(crate) mod queue;
+
+use std::io::{self, BufRead, Read};
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
-use xsm_runtime::ports::{Ports, RowQueue};
+
+use xsm_runtime::ports::Ports;
+
+use crate::{Error, Result, Stats, Stream};
+use queue::{Queue, RowMaker};
 
 /// A run for typed rows, which the caller feeds with input.
 ///
@@ -27,23 +35,52 @@ use xsm_runtime::ports::{Ports, RowQueue};
 /// ```
 #[derive(Debug)]
 pub struct RowStream<Row> {
-    stream: Stream,
+    pub(crate) stream: Stream,
     /// Takes the next row from its port. As a function, it keeps bounds on `Row` out of the interface.
-    next: fn(&mut Ports) -> Option<Row>,
+    next: fn(&mut Ports) -> Option<Result<Row>>,
+    /// Has that port take errors.
+    recover: fn(&mut Ports),
     count: u64,
     /// The stream owns rows, behind a pointer.
     rows: PhantomData<Box<Row>>,
 }
 
 impl<Row> RowStream<Row> {
-    pub(crate) fn new(stream: Stream) -> Self
+    pub(crate) fn new(maker: RowMaker<Row>, start: impl FnOnce(Ports) -> Stream) -> Self
     where
         Row: Send + 'static,
     {
         Self {
-            stream,
-            next: |ports| ports.rows.target_mut::<RowQueue<Row>>()?.rows.pop_front(),
+            stream: start(Ports::for_rows(Queue::new(maker))),
+            next: |ports| Queue::behind(ports)?.rows.pop_front(),
+            recover: |ports| _ = Queue::<Row>::behind(ports).map(|it| it.keeps_going = true),
             count: 0,
+            rows: PhantomData,
+        }
+    }
+
+    /// Makes each row a `Result`, so that a bad one is an `Err` and the next follows, as in
+    /// [`Rows::keep_going`].
+    ///
+    /// ```
+    /// xsm::xsm!(struct Numbers -> u8 = "/list/n");
+    ///
+    /// let (mut stream, mut rows) = (Numbers::new().start().keep_going(), Vec::new());
+    /// stream.feed("<list><n>x</n><n>2</n>", &mut rows)?;
+    /// assert!(matches!(rows[..], [Err(_), Ok(2)]));
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    #[must_use]
+    pub fn keep_going(mut self) -> RowStream<Result<Row>>
+    where
+        Row: Send + 'static,
+    {
+        self.recover();
+        RowStream {
+            stream: self.stream,
+            next: |ports| Queue::behind(ports)?.rows.pop_front().map(Ok),
+            recover: self.recover,
+            count: self.count,
             rows: PhantomData,
         }
     }
@@ -55,7 +92,7 @@ impl<Row> RowStream<Row> {
     /// is passed. The rows before the fault are still added.
     pub fn feed(&mut self, bytes: impl AsRef<[u8]>, rows: &mut impl Extend<Row>) -> Result<()> {
         let fed = self.stream.feed(bytes, io::sink());
-        rows.extend(std::iter::from_fn(|| self.take()));
+        rows.extend(std::iter::from_fn(|| self.take()?.ok()));
         fed
     }
 
@@ -65,8 +102,48 @@ impl<Row> RowStream<Row> {
     /// As [`feed`](Self::feed), and if the input is cut short.
     pub fn finish(&mut self, rows: &mut impl Extend<Row>) -> Result<()> {
         let finished = self.stream.finish(io::sink());
-        rows.extend(std::iter::from_fn(|| self.take()));
+        rows.extend(std::iter::from_fn(|| self.take()?.ok()));
         finished
+    }
+
+    /// Reads up to the end of the tag that completes the next row, and leaves every later byte in
+    /// `reader`. A protocol that starts a new document in the same connection, as XMPP does, needs that.
+    ///
+    /// It gives `None` when the reader has no more. That does not [`finish`](Self::finish) the input,
+    /// so the reader can be each chunk in turn, as a `&mut &[u8]`.
+    ///
+    /// ```
+    /// xsm::xsm!(struct Stanzas -> String = "/stream/* ! serialize(.)");
+    ///
+    /// let mut input = "<stream><success>ok</success><?xml version='1.0'?><stream><iq/>".as_bytes();
+    /// let stanza = Stanzas::new().start().read_row(&mut input)?;
+    /// assert_eq!(stanza.as_deref(), Some("<success>ok</success>"));
+    /// assert_eq!(input, b"<?xml version='1.0'?><stream><iq/>");
+    /// assert_eq!(Stanzas::new().start().read_row(&mut input)?.as_deref(), Some("<iq/>"));
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As [`feed`](Self::feed), and if reading fails.
+    pub fn read_row(&mut self, reader: &mut impl BufRead) -> Result<Option<Row>> {
+        let mut fed = self.stream.feed([], io::sink());
+        loop {
+            if let Some(row) = self.take() {
+                return row.map(Some);
+            }
+            fed?;
+            let bytes = match reader.fill_buf() {
+                Ok([]) => return Ok(None),
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => &[],
+                bytes => bytes?,
+            };
+            // In UTF-16, a zero may be the second half of the `>`.
+            let mut pieces = bytes.split_inclusive(|byte| matches!(byte, b'>' | 0));
+            let piece = pieces.next().unwrap_or_default();
+            fed = self.stream.feed(piece, io::sink());
+            let length = piece.len();
+            reader.consume(length);
+        }
     }
 
     /// The figures so far.
@@ -91,13 +168,21 @@ impl<Row> RowStream<Row> {
         }
     }
 
-    fn take(&mut self) -> Option<Row> {
-        let ports = self.stream.started.as_mut().ok()?.ports();
-        (self.next)(ports).inspect(|_| self.count += 1)
+    pub(crate) fn take(&mut self) -> Option<Result<Row>> {
+        let row = (self.next)(self.stream.started.as_mut().ok()?.ports())?;
+        self.count += u64::from(row.is_ok());
+        Some(row.map_err(|error| self.stream.explained(error)))
+    }
+
+    pub(crate) fn recover(&mut self) {
+        if let Ok(run) = &mut self.stream.started {
+            (self.recover)(run.ports());
+        }
     }
 }
 
-/// The rows of a query, read as they are asked for. An error is the last item.
+/// The rows of a query, read as they are asked for. An error is the last item, unless they
+/// [`keep_going`](Self::keep_going).
 ///
 /// ```
 /// struct Paper { title: String, year: Option<i32> }
@@ -126,6 +211,23 @@ pub struct Rows<Row, Reader> {
 }
 
 impl<Row, Reader> Rows<Row, Reader> {
+    /// Goes on after a bad row: one whose value does not fit, or on which the query fails.
+    ///
+    /// A fault in the XML, a limit, and an error in what all rows depend on, such as a sort key, still
+    /// end the rows.
+    ///
+    /// ```
+    /// xsm::xsm!(struct Numbers -> u32 = "/list/n");
+    ///
+    /// let xml = "<list><n>1</n><n>x</n><n>3</n></list>";
+    /// let rows = Numbers::new().rows_in(xml).keep_going();
+    /// assert_eq!(rows.filter_map(Result::ok).collect::<Vec<_>>(), [1, 3]);
+    /// ```
+    pub fn keep_going(mut self) -> Self {
+        self.stream.recover();
+        self
+    }
+
     /// The figures so far.
     #[must_use]
     pub fn stats(&self) -> Stats {
@@ -144,7 +246,7 @@ impl<Row, Reader: Read> Iterator for Rows<Row, Reader> {
     fn next(&mut self) -> Option<Result<Row>> {
         loop {
             if let Some(row) = self.stream.take() {
-                return Some(Ok(row));
+                return Some(row);
             }
             let Some(reader) = &mut self.reader else {
                 return self.error.take().map(Err);

@@ -100,7 +100,7 @@ impl Records<'_> {
         let rows = each(self.path(), node(ExprKind::Map(fields.collect())));
         let options = CompileOptions {
             any_namespace: self.any_namespace,
-            returns_rows: true,
+            rows: Some(crate::RowType::Named),
             ..CompileOptions::default()
         };
         compile_module(&module(&self.namespaces, self.variables, rows), &options)

@@ -1,6 +1,7 @@
 //! Takes a query through every stage.
 
 use std::collections::BTreeSet;
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use proc_macro2::TokenStream;
@@ -8,6 +9,7 @@ use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::typed::Declared;
 
+use crate::core::rows::{self, RowLayout, RowType};
 use crate::core::{self, External, LowerOptions, Query, RustFunction};
 use crate::interpret::Interpreter;
 use crate::machine::Program;
@@ -39,8 +41,8 @@ pub struct CompileOptions {
     pub nesting: Option<usize>,
     /// Whether a Rust program around it implements its `rust:` functions.
     pub is_in_rust: bool,
-    /// Whether its results are rows, which go to a row port.
-    pub returns_rows: bool,
+    /// What takes its results, if they are rows, which go to a row port.
+    pub rows: Option<RowType>,
     /// Leaves the query as it was lowered, for tests of `simplify`.
     #[doc(hidden)]
     pub skips_simplify: bool,
@@ -53,6 +55,7 @@ pub struct Compiled {
     machine: Arc<Program>,
     typed: Typed,
     memory: MemoryReport,
+    row_layout: RowLayout,
     /// What emitted code runs instead when there is no input, unless that is sure to fail.
     without_input: Option<Box<Compiled>>,
 }
@@ -65,26 +68,47 @@ impl std::fmt::Debug for Compiled {
 
 /// Compiles the text of a query.
 pub fn compile(text: &str, options: &CompileOptions) -> Result<Compiled, QueryError> {
-    let mut compiled = to_machine(to_core(text, options)?, text, options)?;
-    if options.may_lack_input && compiled.machine.data.reads_input {
-        compiled.without_input = without_input(&compiled, options);
+    let mut compiled = with_rows(to_core(text, options)?, text, options, RowLayout::default())?;
+    if options.may_lack_input
+        && compiled.machine.data.reads_input
+        && let Some(other) = without_input(&compiled, options)
+    {
+        compiled.row_layout = other.row_layout.clone();
+        compiled.without_input = Some(other.into());
     }
     Ok(compiled)
 }
 
-fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Box<Compiled>> {
+fn without_input(usual: &Compiled, options: &CompileOptions) -> Option<Compiled> {
     let options = CompileOptions {
         no_input: true,
         memory: None,
         ..options.clone()
     };
-    let mut query = to_core(&usual.text, &options).ok()?;
+    let query = to_core(&usual.text, &options).ok()?;
     if core::always_misses_input(&query) {
         return None;
     }
-    // Both machines give their fields to one reader, and so in one order.
-    query.row_fields = usual.machine.data.query.row_fields.clone();
-    Some(to_machine(query, &usual.text, &options).ok()?.into())
+    // Both machines give their rows to one reader.
+    let other = with_rows(query, &usual.text, &options, usual.row_layout.clone()).ok()?;
+    (discriminant(&other.row_layout) == discriminant(&usual.row_layout)).then_some(other)
+}
+
+/// As [`to_machine`], after laying out the results if they are rows.
+fn with_rows(
+    mut query: Query,
+    text: &str,
+    options: &CompileOptions,
+    mut row_layout: RowLayout,
+) -> Result<Compiled, QueryError> {
+    if let Some(wanted) = options.rows {
+        row_layout = rows::lay_out(&mut query, wanted, row_layout)?;
+        query.gives_failed_rows = options.is_in_rust;
+    }
+    Ok(Compiled {
+        row_layout,
+        ..to_machine(query, text, options)?
+    })
 }
 
 fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
@@ -115,10 +139,6 @@ fn lowered(module: &Module, options: &CompileOptions) -> Result<Query, QueryErro
     if !options.skips_simplify {
         core::simplify(&mut query);
     }
-    query.row_fields = options
-        .returns_rows
-        .then(|| core::rows::fields(&mut query))
-        .transpose()?;
     Ok(query)
 }
 
@@ -142,7 +162,7 @@ pub(crate) fn compile_module(
     module: &Module,
     options: &CompileOptions,
 ) -> Result<Compiled, QueryError> {
-    to_machine(lowered(module, options)?, "", options)
+    with_rows(lowered(module, options)?, "", options, RowLayout::default())
 }
 
 pub(crate) fn to_machine(
@@ -175,6 +195,7 @@ pub(crate) fn to_machine(
         typed: Typed::of(&machine),
         machine: Arc::new(machine),
         memory,
+        row_layout: RowLayout::default(),
         without_input: None,
     })
 }
@@ -190,14 +211,9 @@ impl Compiled {
         &self.machine.data.query.rust_functions
     }
 
-    /// The fields of each row, in the order that its port is given them.
-    pub fn row_fields(&self) -> &[String] {
-        self.machine
-            .data
-            .query
-            .row_fields
-            .as_deref()
-            .unwrap_or_default()
+    /// What its row port is given for each row.
+    pub fn row_layout(&self) -> &RowLayout {
+        &self.row_layout
     }
 
     /// The `output:` options, by local name.
@@ -234,6 +250,13 @@ impl Compiled {
 
     /// The machine, to be run at once.
     pub fn interpreter(&self, context: Context) -> impl Machine + use<> {
+        if let Some(other) = self
+            .without_input
+            .as_ref()
+            .filter(|_| context.lacks_input())
+        {
+            return other.interpreter(context);
+        }
         if self.machine.needs_timezone() {
             xsm_runtime::value::use_local_timezone();
         }

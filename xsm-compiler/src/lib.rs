@@ -23,6 +23,7 @@ mod typed;
 pub use columns::{ComputedColumn, Records};
 pub use compile::{CompileOptions, Compiled, compile, compile_items, declared_rows};
 pub use compose::Compose;
+pub use core::rows::{RowLayout, RowType};
 pub use diagnostic::{LineIndex, QueryError, Span};
 pub use edits::{CheckedEdit, Edits};
 pub use explain::{MemoryBound, MemoryClass, MemoryReport};

@@ -55,7 +55,16 @@ fn try_query(query: &Query, facade: &TokenStream) -> Result<TokenStream> {
         .map(|file| file.to_string_lossy());
     let constructors = constructors(query, &bindings, facade);
     let runners = match &query.row {
-        Some(row) => rows::runners(query, row, compiled.row_fields(), facade)?,
+        Some(row) => {
+            let is_free = |name: &str| bindings.iter().all(|it| it.name != name);
+            rows::runners(
+                query,
+                &row.rust_type,
+                compiled.row_layout(),
+                is_free("rows_in"),
+                facade,
+            )?
+        }
         None => runners(query, facade),
     };
     let machine = machine(query, &compiled, options.schema.as_deref(), facade)?;

@@ -1,11 +1,12 @@
 //! The grammar of an invocation.
 
+use crate::rows::Row;
 use crate::source::in_package;
 use proc_macro2::{TokenStream, TokenTree};
 use std::str::FromStr;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
-use syn::{Attribute, Ident, LitInt, LitStr, Result, Token, TypePath, Visibility};
+use syn::{Attribute, Ident, LitInt, LitStr, Result, Token, Visibility};
 use xsm_compiler::CompileOptions;
 use xsm_compiler::schema::Schema;
 
@@ -23,7 +24,7 @@ pub struct Query {
     pub visibility: Visibility,
     pub name: Ident,
     /// The type after `->`.
-    pub row: Option<TypePath>,
+    pub row: Option<Row>,
     /// The query, or the path in `file("path")`.
     pub literal: LitStr,
     pub is_file: bool,
@@ -85,7 +86,7 @@ impl Query {
         let mut options = CompileOptions {
             is_in_rust: true,
             may_lack_input: true,
-            returns_rows: self.row.is_some(),
+            rows: self.row.as_ref().map(|row| row.kind),
             ..CompileOptions::default()
         };
         for attribute in self.attributes_named("xsm") {

@@ -73,6 +73,15 @@ impl Place {
             column,
         }
     }
+
+    /// Turns a place that was counted from `start`, as if the input began there, into the true one.
+    #[doc(hidden)]
+    pub fn shift(&mut self, start: &Self) {
+        if self.line == 1 {
+            self.column += start.column - 1;
+        }
+        self.line += start.line - 1;
+    }
 }
 
 impl fmt::Display for Place {
@@ -107,6 +116,7 @@ struct Details {
     input: Option<Place>,
     query: Option<Place>,
     io: Option<Arc<io::Error>>,
+    cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     payload: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -166,6 +176,7 @@ impl Error {
             input: None,
             query: None,
             io: None,
+            cause: None,
             payload: None,
         }))
     }
@@ -202,6 +213,19 @@ impl Error {
     pub fn with_value(mut self, value: impl Into<String>) -> Self {
         self.0.value = Some(value.into());
         self
+    }
+
+    /// Ends the message with what `cause` says, and keeps it as the source.
+    #[cold]
+    #[must_use]
+    pub fn caused_by(mut self, cause: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        self.0.message = format!("{}: {cause}", self.0.message);
+        self.0.cause = Some(cause.into());
+        self
+    }
+
+    pub fn message_mut(&mut self) -> &mut String {
+        &mut self.0.message
     }
 
     /// Attaches what `fn:error` was given, for `catch` to read.
@@ -302,7 +326,11 @@ impl fmt::Debug for Error {
     }
 }
 
-impl std::error::Error for Error {}
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.0.cause.as_deref()?)
+    }
+}
 
 impl From<io::Error> for Error {
     fn from(cause: io::Error) -> Self {

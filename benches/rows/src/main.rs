@@ -1,54 +1,60 @@
-//! `rows (xsm | serde) FILE` prints a checksum of ten fields of each MEDLINE citation.
+//! `rows (xsm | serde) (flat | nested | messages) FILE [THREADS]` prints a checksum of the rows.
+//!
+//! The first two read MEDLINE. `messages` reads each line as a document of its own.
 
-mod with_serde;
+/// Declares structs whose fields have the names of elements.
+macro_rules! elements {
+    ($($name:ident { $($(#[$option:meta])? $field:ident: $type:ty),* })*) => {$(
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "PascalCase")]
+        struct $name { $($(#[$option])? $field: $type),* }
+    )*};
+}
+
+mod flat;
+mod messages;
+mod nested;
 
 use std::error::Error;
 use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{Hash, Hasher};
+use std::io::BufReader;
 
-#[derive(Hash)]
-struct Citation {
-    pmid: u64,
-    status: String,
-    title: String,
-    journal: String,
-    issn: Option<String>,
-    volume: Option<String>,
-    year: Option<i32>,
-    country: Option<String>,
-    languages: Vec<String>,
-    authors: Vec<String>,
-}
+use foldhash::fast::FixedState;
 
-xsm::xsm! {
-    struct Citations -> Citation = r#"
-        for $c in /MedlineCitationSet/MedlineCitation
-        let $journal := $c/Article/Journal
-        return map {
-            "pmid": $c/PMID,
-            "status": $c/@Status,
-            "title": $c/Article/ArticleTitle,
-            "journal": $journal/Title,
-            "issn": $journal/ISSN,
-            "volume": $journal/JournalIssue/Volume,
-            "year": $journal/JournalIssue/PubDate/Year,
-            "country": $c/MedlineJournalInfo/Country,
-            "languages": $c/Article/Language,
-            "authors": $c/Article/AuthorList/Author/LastName
-        }"#;
-}
+type Outcome = Result<(), Box<dyn Error>>;
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let mut checksum = DefaultHasher::new();
-    let mut take = |citation: Citation| citation.hash(&mut checksum);
-    match arguments.as_slice() {
-        [reader, path] if reader == "xsm" => Citations::new()
-            .rows(File::open(path)?)
-            .try_for_each(|row| row.map(&mut take))?,
-        [reader, path] if reader == "serde" => with_serde::read(File::open(path)?, take)?,
-        _ => return Err("usage: rows (xsm | serde) FILE".into()),
+/// The checksum of all that it is shown.
+struct Checksum(foldhash::fast::FoldHasher<'static>);
+
+impl Checksum {
+    fn take(&mut self, row: &impl Hash) {
+        row.hash(&mut self.0);
     }
-    println!("{:016x}", checksum.finish());
+
+    fn take_all<Row: Hash>(&mut self, mut rows: impl Iterator<Item = xsm::Result<Row>>) -> Outcome {
+        Ok(rows.try_for_each(|row| row.map(|row| self.take(&row)))?)
+    }
+}
+
+fn main() -> Outcome {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [reader, work, path, threads @ ..] = arguments.as_slice() else {
+        return Err("usage: rows (xsm | serde) (flat | nested | messages) FILE [THREADS]".into());
+    };
+    let options = xsm::Options::new().threads(threads.first().map_or(Ok(1), |it| it.parse())?);
+    let mut checksum = Checksum(std::hash::BuildHasher::build_hasher(&FixedState::default()));
+    let (file, sum) = (File::open(path)?, &mut checksum);
+    let buffered = |file| BufReader::with_capacity(64 << 10, file);
+    match (reader.as_str(), work.as_str()) {
+        ("xsm", "flat") => sum.take_all(flat::Citations::new().options(options).rows(file))?,
+        ("xsm", "nested") => sum.take_all(nested::Citations::new().options(options).rows(file))?,
+        ("xsm", "messages") => messages::with_xsm(&std::io::read_to_string(file)?, sum)?,
+        ("serde", "flat") => flat::with_serde(buffered(file), sum)?,
+        ("serde", "nested") => nested::with_serde(buffered(file), sum)?,
+        ("serde", "messages") => messages::with_serde(&std::io::read_to_string(file)?, sum)?,
+        _ => return Err(format!("there is no {reader} {work}").into()),
+    }
+    println!("{:016x}", checksum.0.finish());
     Ok(())
 }

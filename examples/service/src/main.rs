@@ -1,4 +1,4 @@
-//! Transforms each request as its body arrives.
+//! Transforms each request as its body arrives, and streams the reply.
 //!
 //! ```text
 //! cargo run --package xsm-example-service
@@ -7,8 +7,10 @@
 
 use std::io;
 
-use http_body_util::{BodyExt, Full};
-use hyper::body::{Bytes, Incoming};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, Full, StreamBody};
+use hyper::body::{Bytes, Frame, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Request, Response, StatusCode};
@@ -25,31 +27,37 @@ xsm::xsm! {
         }</receipts>"#;
 }
 
-/// The stream does no I/O and is `Send`, so it can wait for the next frame in any task.
-async fn transform(mut body: Incoming) -> xsm::Result<Vec<u8>> {
-    let (mut stream, mut reply) = (Receipts::new().start(), Vec::new());
-    while let Some(frame) = body.frame().await {
-        if let Some(bytes) = frame.map_err(io::Error::other)?.data_ref() {
-            stream.feed(bytes, &mut reply)?;
-        }
-    }
-    stream.finish(&mut reply)?;
-    Ok(reply)
-}
+type Reply = Response<UnsyncBoxBody<Bytes, xsm::Error>>;
 
-async fn answer(request: Request<Incoming>) -> hyper::http::Result<Response<Full<Bytes>>> {
-    let (status, media_type, body) = match transform(request.into_body()).await {
-        Ok(reply) => (StatusCode::OK, "application/xml", reply),
-        Err(error) => (
-            StatusCode::BAD_REQUEST,
-            "text/plain; charset=utf-8",
-            format!("{error}\n").into_bytes(),
-        ),
+/// The status goes out with the first chunk of the reply. A later fault can only cut the connection,
+/// which leaves the reply without its last chunk.
+async fn answer(request: Request<Incoming>) -> hyper::http::Result<Reply> {
+    let body = request.into_body().into_data_stream();
+    let mut chunks = Receipts::new().start().transform_async(body);
+    let (status, media_type, body) = match chunks.try_next().await {
+        Ok(first) => {
+            let frames = stream::iter(first.map(Ok))
+                .chain(chunks)
+                .map_ok(|it| Frame::data(it.into()));
+            (
+                StatusCode::OK,
+                "application/xml",
+                UnsyncBoxBody::new(StreamBody::new(frames)),
+            )
+        }
+        Err(error) => {
+            let text = Full::from(format!("{error}\n")).map_err(|never| match never {});
+            (
+                StatusCode::BAD_REQUEST,
+                "text/plain; charset=utf-8",
+                UnsyncBoxBody::new(text),
+            )
+        }
     };
     Response::builder()
         .status(status)
         .header("content-type", media_type)
-        .body(body.into())
+        .body(body)
 }
 
 fn serve(listener: std::net::TcpListener) -> io::Result<()> {
@@ -74,30 +82,35 @@ fn main() -> io::Result<()> {
 }
 
 #[test]
-fn a_body_in_small_chunks_gets_its_receipts_and_a_cut_one_is_refused() {
-    use std::io::{Read, Write};
+fn a_receipt_comes_before_the_request_ends_and_a_bad_request_gets_no_whole_reply() {
+    use std::io::{BufRead, BufReader, Write};
 
+    const RECEIPT: &str = r#"<receipt order="1" total="3"/>"#;
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = listener.local_addr().unwrap();
     std::thread::spawn(move || serve(listener));
-    let post = |body: &[u8]| {
+    // Sends `end` only once the reply has `awaited`.
+    let post = |start: &str, awaited: &str, end: &str| {
         let mut socket = std::net::TcpStream::connect(address).unwrap();
-        write!(socket, "POST / HTTP/1.1\r\nHost: test\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n").unwrap();
-        for chunk in body.chunks(7).chain([&[][..]]) {
-            socket
-                .write_all(&[format!("{:x}\r\n", chunk.len()).as_bytes(), chunk, b"\r\n"].concat())
-                .unwrap();
-        }
-        let mut reply = String::new();
-        socket.read_to_string(&mut reply).unwrap();
+        let head =
+            "POST / HTTP/1.1\r\nHost: test\r\nConnection: close\r\nTransfer-Encoding: chunked";
+        write!(socket, "{head}\r\n\r\n{:x}\r\n{start}\r\n", start.len()).unwrap();
+        let (mut reader, mut reply) = (BufReader::new(&socket), String::new());
+        while !reply.contains(awaited) && reader.read_line(&mut reply).unwrap() > 0 {}
+        _ = (&socket).write_all(format!("{:x}\r\n{end}\r\n0\r\n\r\n", end.len()).as_bytes());
+        while reader.read_line(&mut reply).is_ok_and(|length| length > 0) {}
         reply
     };
-    let orders = include_bytes!("../../orders.xml");
-    let reply = post(orders);
+    let order = "<orders><order id='1'><line price='1.5' quantity='2'/></order>";
+    let reply = post(order, RECEIPT, "</orders>");
     assert!(
-        reply.starts_with("HTTP/1.1 200")
-            && reply.contains(r#"<receipt order="1001" total="28.5"/>"#),
+        reply.starts_with("HTTP/1.1 200") && reply.ends_with("\r\n0\r\n\r\n"),
         "{reply}"
     );
-    assert!(post(&orders[..300]).starts_with("HTTP/1.1 400"));
+    let reply = post(order, RECEIPT, "<order>");
+    assert!(
+        reply.contains(RECEIPT) && !reply.ends_with("\r\n0\r\n\r\n"),
+        "{reply}"
+    );
+    assert!(post("no XML<", "HTTP", " ").starts_with("HTTP/1.1 400"));
 }

@@ -141,7 +141,7 @@ impl Cutter {
 impl RowTarget for Cutter {
     fn row(&mut self, _port: usize, fields: &[Field<'_>]) -> Result<()> {
         for field in fields {
-            self.keys.push_back(field.get::<Vec<String>, Vec<()>>("")?);
+            self.keys.push_back(field.texts()?);
         }
         Ok(())
     }

@@ -403,6 +403,15 @@ impl Demands {
         let each = match (facts.reads, state) {
             (Reads::Value, _) => VALUE,
             (Reads::Tag, _) => TAG,
+            // No instruction has this name, and only the close shows that a child is missing.
+            (Reads::Ends, _) => {
+                let absent = NodeTest {
+                    kind: Some(NodeKind::Instruction),
+                    namespace: None,
+                    local: Some("xml".into()),
+                };
+                self.add([(Edge::Same, TAG), (Edge::Child(absent), EXISTS)])
+            }
             (Reads::Identity, _) => self.both(TAG, demand),
             (Reads::Document, _) => {
                 self.edges[self.documents.0].push((Edge::Same, demand));

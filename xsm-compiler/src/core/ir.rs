@@ -47,6 +47,8 @@ pub struct Query {
     pub rust_functions: Vec<RustFunction>,
     /// The fields of each result, if results are rows.
     pub row_fields: Option<Vec<String>>,
+    /// Whether an error in one row goes to the port, which may let the next follow.
+    pub gives_failed_rows: bool,
     /// Whether it reports how far its results are complete, as `xsm edit` needs.
     pub reports_progress: bool,
     /// The `output:` options, by local name, already checked.

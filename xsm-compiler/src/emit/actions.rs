@@ -126,11 +126,26 @@ impl Emitter<'_> {
                 let outcome = outcome.map_err(|error| value::locate(error, tape, at, &[#(&self.#located),*]));
             }
         };
+        let rows = &self.typed.row_targets;
+        // The error of a whole store is no one row's.
+        let is_of_one_row = !matches!(action, Action::Put { what, .. } if what.store().is_some());
         let report = |target: Target, fallback: TokenStream| match target {
+            Target::Output if rows.contains(&target) => {
+                let recover = is_of_one_row
+                    .then(|| quote!(.or_else(|error| ports.rows.fail(error).map(|()| #fallback))));
+                quote! {
+                    ports.rows.place_errors(&|error| value::locate(error, tape, at, &[#(&self.#located),*]));
+                    outcome #recover
+                }
+            }
             Target::Output => quote!(outcome),
             Target::Register(register) => {
+                let fail = match is_of_one_row && rows.contains(&target) {
+                    true => quote!(fail_row),
+                    false => quote!(fail),
+                };
                 let register = field(register);
-                quote!(outcome.or_else(|error| { self.#register.fail(error); Ok(#fallback) }))
+                quote!(outcome.or_else(|error| { self.#register.#fail(error); Ok(#fallback) }))
             }
         };
         match (action, expr) {
@@ -246,7 +261,7 @@ impl Emitter<'_> {
                 );
                 let (stop, body) = (
                     stop_if_decided(into, item),
-                    self.put(&typed.statements[&(to, what)], into),
+                    self.put_apart(&typed.statements[&(to, what)], into),
                 );
                 let body =
                     quote!(#stop #(self.#counter += 1; let #counter = &self.#counter;)* #body);

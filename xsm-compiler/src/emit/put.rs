@@ -50,10 +50,19 @@ impl Emitter<'_> {
         .tokens
     }
 
+    /// The same, for one among others. If it gives rows, its error need not stop those.
+    pub(super) fn put_apart(&mut self, statement: &Statement, into: &Destination) -> TokenStream {
+        let put = self.put(statement, into);
+        if *into != Destination::Rows || self.typed.row_targets.is_empty() {
+            return put;
+        }
+        quote!(if let Err(error) = (|| -> Result<()> { #put Ok(()) })() { out.fail(error)?; })
+    }
+
     fn put_here(&mut self, statement: &Statement, into: &Destination) -> TokenStream {
         let write = match &statement.effect {
             Effect::All(parts) => {
-                let parts = parts.iter().map(|part| self.put(part, into));
+                let parts = parts.iter().map(|part| self.put_apart(part, into));
                 return match into.can_be_decided() {
                     true => quote!(#(if !out.is_decided() { #parts })*),
                     false => quote!(#(#parts)*),
@@ -176,7 +185,10 @@ impl Emitter<'_> {
             self.bind(each.var, item),
             each.position.map(|it| self.bind(it, Repr::INT)),
         );
-        let (stop, body) = (stop_if_decided(into, item), self.put(&each.body, into));
+        let (stop, body) = (
+            stop_if_decided(into, item),
+            self.put_apart(&each.body, into),
+        );
         match (item, position) {
             (Repr::Packed, position) => {
                 let (keys, position) = (keys.iter(), position.as_slice());

@@ -216,6 +216,7 @@ impl Preparer {
                 let (is_packed, items) = (items.repr == Repr::Packed, self.value(items));
                 Arc::new(move |frame, out| {
                     for (item, count) in items(frame)?.into_iter().zip(1..) {
+                        xsm_runtime::value::budget::tick()?;
                         let goes_on = match is_packed {
                             true => Packed::with_boxed(item.into(), |it| {
                                 body.take_packed(it, count, frame, out)

@@ -168,6 +168,8 @@ pub enum Reads {
     Value,
     /// Their open tags. It returns no node.
     Tag,
+    /// Their open tags, and that they have closed. It returns no node.
+    Ends,
     /// Which nodes they are, to choose those that it returns.
     Identity,
     /// Nothing: it returns items of its first argument, chosen by the values of the others.

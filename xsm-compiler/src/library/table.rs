@@ -342,6 +342,8 @@ builtins! {
         DocumentUri "fn:document-uri(node()?) as xs:anyURI?" [of_context_item, reads(Reads::Tag)] => document_uri(Seq) -> Seq;
         Line "xsm:line(node()?) as xs:integer?" [of_context_item, reads(Reads::Tag), reads_tag_start] => line(Seq) -> Seq;
         Offset "xsm:offset(node()?) as xs:integer?" [of_context_item, reads(Reads::Tag), reads_tag_start] => offset(Seq) -> Seq;
+        EndOffset "xsm:end-offset(node()?) as xs:integer?"
+            [of_context_item, reads(Reads::Ends), reads_tag_start] => end_offset(Seq) -> Seq;
         Id "fn:id(xs:string*, node()) as element()*" [climbs(Above::Anything), of_context_item] => id(Seq, Seq) -> Seq;
         ElementWithId "fn:element-with-id(xs:string*, node()) as element()*"
             [climbs(Above::Anything), of_context_item] => id(Seq, Seq) -> Seq;
@@ -513,8 +515,8 @@ builtins! {
         IsBound "op:is-bound(xs:string) as xs:boolean" => is_bound(Context, Str) -> Bool;
         DefaultCollation "fn:default-collation() as xs:string" => default_collation() -> Str;
         DefaultLanguage "fn:default-language() as xs:language" => default_language() -> Seq;
-        EnvironmentVariable "fn:environment-variable(xs:string) as xs:string?" => environment_variable(Str) -> Seq;
-        AvailableEnvironmentVariables "fn:available-environment-variables() as xs:string*" => environment_variables() -> Seq;
+        EnvironmentVariable "fn:environment-variable(xs:string) as xs:string?" => environment_variable(Context, Str) -> Seq;
+        AvailableEnvironmentVariables "fn:available-environment-variables() as xs:string*" => environment_variables(Context) -> Seq;
     }
 
     files {

@@ -34,6 +34,8 @@ pub struct Typed {
     pub functions: Vec<Function>,
     /// The stores that keep their items packed.
     pub queues: BTreeSet<RegisterId>,
+    /// The targets in which an error takes the place of one row, and does not end the rest.
+    pub row_targets: Vec<Target>,
     /// How many variables there are, with those that this stage has added.
     pub variables: usize,
     /// Those of the nested programs.
@@ -86,6 +88,7 @@ impl Typed {
                 locals: std::mem::take(&mut lowering.bound),
             })),
             queues: queues(program),
+            row_targets: row_targets(program),
             variables: 0,
             nested: program.nested.iter().map(Self::of).collect(),
         };
@@ -178,6 +181,33 @@ fn queues(program: &Program) -> BTreeSet<RegisterId> {
         queues.remove(&register);
     }
     queues
+}
+
+/// The output, if it takes failed rows, and the stores in which rows wait for it.
+fn row_targets(program: &Program) -> Vec<Target> {
+    let mut targets = Vec::from_iter(
+        program
+            .data
+            .query
+            .gives_failed_rows
+            .then_some(Target::Output),
+    );
+    let mut next = 0;
+    while let Some(&target) = targets.get(next) {
+        program.for_each_action(|action| {
+            if let Action::Put {
+                to,
+                what: Payload::Stored(store),
+            } = *action
+                && to == target
+                && !targets.contains(&Target::Register(store))
+            {
+                targets.push(Target::Register(store));
+            }
+        });
+        next += 1;
+    }
+    targets
 }
 
 fn gives_tuples(mut expr: &Expr) -> bool {

@@ -91,7 +91,12 @@ impl Driver {
     /// Starts a run on its first input.
     pub fn new(machine: &dyn Machine, options: &Options, ports: Ports) -> Self {
         let spill = options.spill.as_deref();
-        let budget = Budget::new(options.get_max_memory(), spill, options.most_kept);
+        let budget = Budget::timed(
+            options.get_max_memory(),
+            spill,
+            options.most_kept,
+            options.time_limit,
+        );
         Self {
             // Tried now, so that a long run does not fail for it at its end.
             refusal: (spill.and_then(|it| SpillFile::create_in(it.into()).err())).map(Error::from),
@@ -310,6 +315,7 @@ pub(super) fn read_tape(
     ports: &mut Ports,
     budget: &Budget,
 ) -> Result<i64> {
+    budget.check_time()?;
     let entered = budget.enter(uncharged(machine, ports));
     ports.matches.clear();
     machine.run(scanner.tape(), ports)?;

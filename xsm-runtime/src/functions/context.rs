@@ -23,6 +23,10 @@ pub struct Context {
     variables: BTreeMap<String, Sequence>,
     options: Options,
     functions: &'static [host::Function],
+    /// Whether the query is refused every file.
+    pub closes_files: bool,
+    /// Whether it sees no environment variable.
+    pub closes_environment: bool,
     call_depth: Cell<u64>,
     projection: Option<Arc<Projection>>,
     shared: Arc<Shared>,
@@ -111,6 +115,7 @@ impl Context {
         }
         let _frame = Charge::new(FRAME_BYTES);
         budget::check(0)?;
+        budget::tick()?;
         self.call_depth.set(depth + 1);
         let result = stacker::maybe_grow(STACK_RESERVE, STACK_SEGMENT, body);
         self.call_depth.set(depth);
@@ -155,14 +160,15 @@ pub fn default_language() -> Result<Sequence> {
 }
 
 /// `fn:environment-variable`
-pub fn environment_variable(name: &str) -> Result<Sequence> {
-    Ok(std::env::var(name).ok().into())
+pub fn environment_variable(context: &Context, name: &str) -> Result<Sequence> {
+    let value = std::env::var(name).ok();
+    Ok(value.filter(|_| !context.closes_environment).into())
 }
 
 /// `fn:available-environment-variables`
-pub fn environment_variables() -> Result<Sequence> {
+pub fn environment_variables(context: &Context) -> Result<Sequence> {
     let names = std::env::vars_os().filter_map(|(name, _)| name.into_string().ok());
-    Ok(names.collect())
+    Ok(names.filter(|_| !context.closes_environment).collect())
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use super::Context;
-use super::files::local_path;
+use super::files::{local_path, refusal};
 use super::uris::checked;
 use crate::ports::{self, Method, Serialization};
 use crate::scan::{Kind, Options, Scanner};
@@ -95,6 +95,9 @@ pub fn doc(context: &Context, address: &Sequence) -> Result<Sequence> {
     }
     let address = address.as_str()?;
     checked(address).map_err(|error| error.with_code("FODC0005"))?;
+    if let Some(reason) = refusal(context) {
+        return Err(Error::dynamic("FODC0002", reason).with_value(address));
+    }
     let remote = || Error::dynamic("FODC0002", "doc() reads only local files");
     let document = local_path(address).ok_or_else(remote).and_then(|path| {
         read_file(context, &path)

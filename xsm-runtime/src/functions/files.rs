@@ -28,12 +28,21 @@ pub(super) fn local_path(address: &str) -> Option<PathBuf> {
     String::from_utf8(path).ok().map(PathBuf::from)
 }
 
+/// Why the query may not open files, if it may not.
+pub(super) fn refusal(context: &Context) -> Option<&'static str> {
+    (context.closes_files)
+        .then_some("files are closed to this query; `Query::allow_files` opens them")
+}
+
 pub(super) fn read_text(
     context: &Context,
     address: &str,
     encoding: Option<&str>,
 ) -> Result<String> {
     let unreadable = |reason: String| Error::dynamic("FOUT1170", reason).with_value(address);
+    if let Some(reason) = refusal(context) {
+        return Err(unreadable(reason.into()));
+    }
     let path =
         local_path(address).ok_or_else(|| unreadable("not the address of a local file".into()))?;
     // It is held twice while it becomes a string.

@@ -249,6 +249,13 @@ pub fn offset(node: &Sequence) -> Result<Sequence> {
     Ok(start.map(|it| Atomic::from(it.offset.cast_signed())).into())
 }
 
+/// `xsm:end-offset`
+pub fn end_offset(node: &Sequence) -> Result<Sequence> {
+    let element = optional(node)?.filter(|it| it.kind() == NodeKind::Element);
+    let end = element.and_then(|it| it.tag_start()?.end);
+    Ok(end.map(|it| Atomic::from(it.get().cast_signed())).into())
+}
+
 fn document_of(node: &Sequence) -> Result<Node> {
     let root = one(node)?.root();
     if root.kind() != NodeKind::Document {

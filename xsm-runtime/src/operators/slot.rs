@@ -134,6 +134,19 @@ impl<T: Store + ?Sized> Slot<T> {
         }
     }
 
+    /// Keeps the error in place of a row, so that the rows after it are kept too.
+    #[cold]
+    pub fn fail_row(&mut self, error: Error)
+    where
+        T: crate::value::Sink,
+    {
+        if self.is_open()
+            && let Err(error) = crate::value::catch(error).and_then(|it| self.inner.items(&it))
+        {
+            self.fail(error);
+        }
+    }
+
     /// Makes [`Self::value`] ready. Doing so again changes nothing.
     #[inline]
     pub fn settle(&mut self) {

@@ -13,7 +13,7 @@ mod csv;
 mod delivery;
 mod encoded;
 mod escape;
-mod field;
+
 mod fork;
 mod fragment;
 mod html;
@@ -39,10 +39,10 @@ pub use bundle::{Match, Ports};
 pub use csv::is_formula;
 pub use encoded::json_string;
 pub use escape::{escaped_attribute, escaped_text};
-pub use field::FromField;
+
 pub use fragment::{Fragment, Placement};
 pub(crate) use mark::Mark;
-pub use rows::{RowPorts, RowQueue, RowTarget, fields_of};
+pub use rows::{ARRAY_MARK, ARRAYS_MARK, NESTED_MARK, RowPorts, RowTarget, fields_of};
 pub use serialization::{Method, Serialization};
 pub use tags::Namespaces;
 pub use writer::Writer;

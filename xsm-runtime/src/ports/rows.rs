@@ -1,13 +1,19 @@
-//! The ports that take rows, and a target that queues them as the caller's own type.
+//! The ports that take rows.
 
 use std::any::Any;
-use std::collections::VecDeque;
-use std::sync::Arc;
 
 use super::{Field, Match};
 use crate::scan::Scanner;
 use crate::value::{Atomic, Item, Sink};
 use crate::{Error, Place, Result};
+
+/// Starts the first field of a tuple that stands for a map, or for a list, in a nested row. No string
+/// of a query has this character. The number of a map's list of keys follows.
+pub const NESTED_MARK: char = '\0';
+/// The mark of a tuple whose second field is the members of an array.
+pub const ARRAY_MARK: &str = "\0[";
+/// The mark of a tuple whose second field is arrays, and so a list of lists even if there is one.
+pub const ARRAYS_MARK: &str = "\0*";
 
 /// What lies behind the row ports of a machine, which are numbered from 0.
 pub trait RowTarget: Any + Send {
@@ -16,6 +22,19 @@ pub trait RowTarget: Any + Send {
 
     /// Takes a row that had to be held as a map, as for `order by`.
     fn item(&mut self, port: usize, item: &Item) -> Result<()>;
+
+    /// Takes a row that is one item, which has not been boxed.
+    fn unboxed(&mut self, port: usize, item: Field<'_>) -> Result<()> {
+        item.sequence().try_for_each(|item| self.item(port, item))
+    }
+
+    /// Takes the error that the query raised in place of a row, or gives it back to end the run.
+    fn fail(&mut self, error: Error) -> Result<()> {
+        Err(error)
+    }
+
+    /// Has `locate` find the places of the errors that it has taken since the last call.
+    fn place_errors(&mut self, _locate: &dyn Fn(Error) -> Error) {}
 
     /// Hears that the machine has read the scanner's tape, and what it has reported there.
     fn end_window(&mut self, _scanner: &Scanner, _matches: &mut [Match]) -> Result<()> {
@@ -89,6 +108,29 @@ impl RowPorts {
         target.row(self.selected, fields)
     }
 
+    /// Lets the run go on after an error in a row, if the target takes such errors.
+    #[cold]
+    pub fn fail(&mut self, error: Error) -> Result<()> {
+        match &mut self.target {
+            Some(target) => target.fail(error),
+            None => Err(error),
+        }
+    }
+
+    /// As [`RowTarget::place_errors`].
+    #[inline]
+    pub fn place_errors(&mut self, locate: &dyn Fn(Error) -> Error) {
+        if let Some(target) = &mut self.target {
+            target.place_errors(locate);
+        }
+    }
+
+    #[inline]
+    fn unboxed(&mut self, item: Field<'_>) -> Result<()> {
+        let target = self.target.as_mut().ok_or_else(unconnected)?;
+        target.unboxed(self.selected, item)
+    }
+
     /// What lies behind them, if it has this type.
     #[must_use]
     pub fn target<T: RowTarget>(&self) -> Option<&T> {
@@ -135,6 +177,18 @@ impl Sink for RowPorts {
         let target = self.target.as_mut().ok_or_else(unconnected)?;
         target.item(self.selected, item)
     }
+
+    fn string(&mut self, text: &str) -> Result<()> {
+        self.unboxed(Field::Text(text))
+    }
+
+    fn untyped(&mut self, text: &str) -> Result<()> {
+        self.unboxed(Field::Untyped(text))
+    }
+
+    fn tuple(&mut self, fields: &[Field<'_>]) -> Result<()> {
+        self.unboxed(Field::Tuple(fields))
+    }
 }
 
 #[cold]
@@ -154,52 +208,4 @@ pub fn fields_of<'a>(item: &'a Item, names: &[impl AsRef<str>]) -> Result<Vec<Fi
         );
         Error::dynamic("XPTY0004", message)
     })
-}
-
-/// Queues the rows of one port until the caller takes them.
-pub struct RowQueue<Row> {
-    /// The rows so far.
-    pub rows: VecDeque<Row>,
-    names: Arc<[String]>,
-    make: fn(&[Field<'_>]) -> Result<Row>,
-}
-
-impl<Row> RowQueue<Row> {
-    /// `make` is given a field for each of `names`.
-    pub fn new(names: &[impl AsRef<str>], make: fn(&[Field<'_>]) -> Result<Row>) -> Self {
-        Self {
-            rows: VecDeque::new(),
-            names: names.iter().map(|name| name.as_ref().to_owned()).collect(),
-            make,
-        }
-    }
-}
-
-impl<Row: Send + 'static> RowTarget for RowQueue<Row> {
-    fn row(&mut self, _port: usize, fields: &[Field<'_>]) -> Result<()> {
-        (self.make)(fields).map(|row| self.rows.push_back(row))
-    }
-
-    fn item(&mut self, port: usize, item: &Item) -> Result<()> {
-        self.row(port, &fields_of(item, &self.names)?)
-    }
-
-    fn ready_bytes(&self) -> usize {
-        self.rows.len() * size_of::<Row>()
-    }
-
-    fn fork(&self) -> Option<Box<dyn RowTarget>> {
-        Some(Box::new(Self {
-            rows: VecDeque::new(),
-            names: self.names.clone(),
-            make: self.make,
-        }))
-    }
-
-    fn absorb(&mut self, fork: &mut dyn RowTarget, _start: &Place) -> Result<()> {
-        if let Some(fork) = fork.downcast_mut::<Self>() {
-            self.rows.append(&mut fork.rows);
-        }
-        Ok(())
-    }
 }

@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use smol_str::SmolStr;
 
+use super::listener::Listener;
 use crate::scan::validate::{Catalog, Grammar};
 use crate::{Error, ErrorKind};
 
@@ -111,6 +113,8 @@ pub struct Options {
     pub(crate) piece_bytes: usize,
     max_memory: u64,
     pub(crate) spill: Option<PathBuf>,
+    pub(crate) time_limit: Option<Duration>,
+    listener: Option<Listener>,
     pub(crate) most_kept: usize,
     limits: [u64; Limit::ALL.len()],
 }
@@ -135,6 +139,8 @@ impl Default for Options {
             piece_bytes: MEBIBYTE as usize / 2,
             max_memory: 4096 * MEBIBYTE,
             spill: None,
+            time_limit: None,
+            listener: None,
             most_kept: usize::MAX,
             limits: std::array::from_fn(|index| Limit::ALL[index].default_value()),
         }
@@ -340,6 +346,50 @@ impl Options {
     pub fn spill(mut self, folder: impl Into<PathBuf>) -> Self {
         self.spill = Some(folder.into());
         self
+    }
+
+    /// Ends a run with an error once it has taken this long, from its start. There is no limit by default.
+    ///
+    /// It is checked as input is read, as functions are called and, in a `Query`, as loops go round.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// xsm::xsm!(struct Count = "count(/a/b)");
+    ///
+    /// let mut stream = Count::new().options(xsm::Options::new().time_limit(Duration::ZERO)).start();
+    /// std::thread::sleep(Duration::from_millis(1));
+    /// let error = stream.feed("<a><b/></a>", std::io::sink()).unwrap_err();
+    /// assert_eq!(error.kind(), xsm::ErrorKind::Limit);
+    /// ```
+    #[must_use]
+    pub fn time_limit(mut self, limit: Duration) -> Self {
+        self.time_limit = Some(limit);
+        self
+    }
+
+    /// Gives each warning to `listener`, in place of keeping it for `take_warnings`. So `run` and
+    /// `transform` can tell of repairs, and of a path that matches nothing.
+    ///
+    /// ```
+    /// xsm::xsm!(struct Titles = "/book/title");
+    ///
+    /// let (sender, warnings) = std::sync::mpsc::channel();
+    /// let options = xsm::Options::new().on_warning(move |text| _ = sender.send(text.to_owned()));
+    /// assert_eq!(Titles::new().options(options).transform("<book><Title/></book>")?, "");
+    /// assert!(warnings.recv().unwrap().contains("/book/title matches nothing"));
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    #[must_use]
+    pub fn on_warning(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
+        self.listener = Some(Listener::new(listener));
+        self
+    }
+
+    /// What [`Self::on_warning`] was given.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn get_listener(&self) -> Option<Listener> {
+        self.listener.clone()
     }
 
     /// Has an operator spill when it keeps more than this, so that a test needs no large input.

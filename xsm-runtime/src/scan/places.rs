@@ -34,7 +34,7 @@ impl Tape {
         self.documents[..later].last().copied().unwrap_or(0)
     }
 
-    fn token_with(&self, ordinal: u64) -> Option<usize> {
+    pub(crate) fn token_with(&self, ordinal: u64) -> Option<usize> {
         let at = usize::try_from(ordinal.checked_sub(self.first_ordinal)?).ok()?;
         (at < self.pause()).then_some(at)
     }

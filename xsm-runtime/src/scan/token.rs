@@ -34,6 +34,8 @@ pub struct TagStart {
     pub line: u64,
     /// The bytes before it, after any unpacking and before decoding.
     pub offset: u64,
+    /// The bytes up to the end of its element, once that has closed. On a tape, only a Close has it.
+    pub end: Option<std::num::NonZeroU64>,
 }
 
 /// Set in an offset that points into the rewritten markup instead of the window.

@@ -10,8 +10,9 @@ use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
+use std::time::{Duration, Instant};
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// What the allocator and an `Arc` add to a block.
 pub(crate) const ALLOCATION: usize = 32;
@@ -22,7 +23,11 @@ const UNLIMITED: i64 = i64::MAX / 4;
 /// Less than this is not worth a file.
 const LEAST_SPILLED: usize = 64 << 10;
 
+/// The clock is read once for so many steps.
+const STEPS_UNTIMED: u32 = 256;
+
 thread_local! {
+static STEPS_LEFT: Cell<u32> = const { Cell::new(0) };
     /// The bytes that this thread may still take.
     static ROOM: Cell<i64> = const { Cell::new(UNLIMITED) };
     /// The most that an operator may keep in memory, however much room there is.
@@ -43,17 +48,31 @@ struct Account {
     held: AtomicI64,
     spill_folder: Option<PathBuf>,
     most_kept: usize,
+    /// When the run started, and how long it may take.
+    time_limit: Option<(Instant, Duration)>,
 }
 
 impl Budget {
     /// With a folder, operators go on there when room is short, or they keep over `most_kept` bytes.
     #[must_use]
     pub fn new(limit: u64, spill_folder: Option<&Path>, most_kept: usize) -> Self {
+        Self::timed(limit, spill_folder, most_kept, None)
+    }
+
+    /// The same, for a run that may take only so long from now.
+    #[must_use]
+    pub fn timed(
+        limit: u64,
+        spill_folder: Option<&Path>,
+        most_kept: usize,
+        time: Option<Duration>,
+    ) -> Self {
         let account = Account {
             limit,
             held: AtomicI64::new(0),
             spill_folder: spill_folder.map(Path::to_owned),
             most_kept,
+            time_limit: time.map(|time| (Instant::now(), time)),
         };
         Self {
             account: Arc::new(account),
@@ -87,6 +106,19 @@ impl Budget {
     #[must_use]
     pub fn exceeded(&self) -> Error {
         Error::memory_limit(self.limit(), self.account.spill_folder.is_some())
+    }
+
+    /// Fails if the run has had its time.
+    pub(crate) fn check_time(&self) -> Result<()> {
+        match self.account.time_limit {
+            Some((start, limit)) if start.elapsed() > limit => {
+                let message = format!(
+                    "the run takes longer than the limit of {limit:?}; raise it with `Options::time_limit`"
+                );
+                Err(Error::new(ErrorKind::Limit, message))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Has this thread charge here until the result is dropped. `uncharged` bytes are held besides.
@@ -159,6 +191,24 @@ pub(crate) fn check(more: usize) -> Result<()> {
 #[cold]
 fn refuse() -> Result<()> {
     ENTERED.with_borrow(|budget| budget.as_ref().map_or(Ok(()), |it| Err(it.exceeded())))
+}
+
+/// Counts a step of a loop that the input does not bound, and fails once the run has had its time.
+#[inline]
+pub fn tick() -> Result<()> {
+    match STEPS_LEFT.get().checked_sub(1) {
+        Some(left) => {
+            STEPS_LEFT.set(left);
+            Ok(())
+        }
+        None => read_clock(),
+    }
+}
+
+#[cold]
+fn read_clock() -> Result<()> {
+    STEPS_LEFT.set(STEPS_UNTIMED);
+    ENTERED.with_borrow(|budget| budget.as_ref().map_or(Ok(()), Budget::check_time))
 }
 
 /// Whether an operator that keeps so many bytes should move them to a file.

@@ -65,6 +65,36 @@ impl<'a> Field<'a> {
         fields.iter().map(|field| field.sequence()).collect()
     }
 
+    /// Gives the text of each atomized value, and the number if the query made it a double or a float.
+    #[inline]
+    pub fn each_text(self, mut each: impl FnMut(&str, Option<f64>) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Text(text) | Self::Untyped(text) => each(text, None),
+            Self::Texts(texts) => (texts.iter().try_for_each(|text| each(text, None)))
+                .map_err(|error| super::blame(error, texts)),
+            Self::Integer(integer) => each(itoa::Buffer::new().format(integer), None),
+            other => other.sequence().try_for_each(|item| {
+                item.atomize(&mut |value| match (value.as_str(), &value) {
+                    (Some(text), _) => each(text, None),
+                    (_, Atomic::Double(_) | Atomic::Float(_)) => {
+                        each(&value.to_string(), value.as_double())
+                    }
+                    _ => each(&value.to_string(), None),
+                })
+            }),
+        }
+    }
+
+    /// The text of each atomized value.
+    pub fn texts(self) -> Result<Vec<String>> {
+        let mut texts = Vec::new();
+        self.each_text(|text, _| {
+            texts.push(text.to_owned());
+            Ok(())
+        })?;
+        Ok(texts)
+    }
+
     /// Whether there is no item.
     #[inline(always)]
     #[must_use]

@@ -18,6 +18,29 @@ const INLINE: usize = 23;
 /// A query reaches this length only by doubling a string over and over.
 const LONGEST_BUILT: usize = 1 << 31;
 
+/// No other text lies within it.
+static NIL_HOME: [u8; 2] = [0; 2];
+
+/// The value of an element with `xsi:nil`. To a query it is any empty text. A typed row knows it by
+/// its address, so no value needs room for a flag.
+#[must_use]
+pub fn nil() -> &'static str {
+    str::from_utf8(&NIL_HOME[1..1]).unwrap_or_default()
+}
+
+/// Whether this text is [`nil`].
+#[inline]
+#[must_use]
+pub fn is_nil(text: &str) -> bool {
+    text.is_empty() && std::ptr::eq(text.as_ptr(), &NIL_HOME[1])
+}
+
+/// Whether this value of `xsi:nil` is true.
+#[must_use]
+pub fn says_nil(attribute: &str) -> bool {
+    matches!(attribute.trim_ascii(), "true" | "1")
+}
+
 /// An immutable string. Cloning takes constant time, and a short one is not allocated.
 #[derive(Clone)]
 pub struct Text(Storage);
@@ -46,6 +69,7 @@ impl Text {
     #[inline]
     pub fn new(text: impl AsRef<str>) -> Self {
         match text.as_ref() {
+            empty if is_nil(empty) => Self::new_static(nil()),
             short if short.len() <= INLINE => Self(Storage::Free(SmolStr::new(short))),
             long => Self::charged(long.into()),
         }

@@ -20,7 +20,7 @@ use xsm_runtime::scan::Options;
 
 pub use self::messages::Field;
 use self::messages::Messages;
-pub use self::outlet::{Outlet, Source, shift};
+pub use self::outlet::{Outlet, Source};
 #[cfg(feature = "arrow")]
 pub use self::outlet::{REJECTS, Relocate};
 pub use self::sheet::{Mark, Names, Sheet, write_source};

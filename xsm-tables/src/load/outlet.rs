@@ -42,14 +42,6 @@ struct Postponed {
     bytes: usize,
 }
 
-/// Turns a place that was counted from `start`, as if the input began there, into the true one.
-pub fn shift(place: &mut Place, start: &Place) {
-    if place.line == 1 {
-        place.column += start.column - 1;
-    }
-    place.line += start.line - 1;
-}
-
 impl Outlet {
     pub fn new(mut output: Box<dyn Output>, stored: &[Table], rejects: bool) -> Result<Self> {
         let columns = vec![
@@ -93,9 +85,9 @@ impl Outlet {
     pub fn absorb(&mut self, fork: &mut Self, start: &Place) -> Result<()> {
         let postponed = fork.piece.replace(Postponed::default());
         for (mut place, payload, mut error) in postponed.unwrap_or_default().records {
-            shift(&mut place, start);
+            place.shift(start);
             if let Some(place) = error.input_place_mut() {
-                shift(place, start);
+                place.shift(start);
             }
             self.reject(place, &payload, error)?;
         }

@@ -32,7 +32,7 @@ impl Computed {
     }
 
     pub fn row(&mut self, fields: &[Field<'_>]) -> Result<()> {
-        let values = |field: &Field<'_>| field.get::<Vec<String>, Vec<()>>("");
+        let values = |field: &Field<'_>| field.texts();
         let results = fields.iter().map(values).collect::<Result<_>>()?;
         self.held_bytes += bytes_of(&results);
         self.arrived.insert(self.count, results);

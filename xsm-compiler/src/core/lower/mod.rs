@@ -86,6 +86,7 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
         externals: Vec::new(),
         rust_functions: Vec::new(),
         row_fields: None,
+        gives_failed_rows: false,
         reports_progress: false,
         serialization: Vec::new(),
     };

@@ -78,6 +78,7 @@ impl Builder {
         let query = &mut builder.plan.query;
         (query.row_fields, query.documents, query.reads_collection) =
             (Some(Vec::new()), None, false);
+        query.gives_failed_rows = false;
         let source = builder.machine("read one node");
         let destination = Destination {
             target: Target::Output,

@@ -2,10 +2,13 @@
 //!
 //! Decoding changes lengths and line ends, but the nth `<` of the text is the nth of the bytes.
 
+use std::num::NonZeroU64;
+
 use memchr::{memchr, memchr_iter};
 
 use super::Scanner;
 use crate::scan::decode::Opener;
+use crate::scan::token::REWRITTEN;
 use crate::scan::{Kind, TagStart};
 
 /// The byte offsets of start tags, which must be asked for in order.
@@ -65,6 +68,28 @@ impl Offsets {
         self.start + self.found.0 as u64
     }
 
+    /// The offset after the element that the Close at `at` ends, unless that came from an entity or a repair.
+    fn after(&mut self, scanner: &Scanner, at: usize) -> Option<NonZeroU64> {
+        let tape = scanner.tape();
+        // After an empty-element tag, a Close has no bytes.
+        let tag = at.checked_sub(usize::from(tape.tokens[at].start == tape.tokens[at].end))?;
+        (tape.tokens[tag].start & REWRITTEN == 0).then_some(())?;
+        let start = self.of(scanner, tag);
+        let length = match scanner.general.decoder.opener() {
+            Opener::Ambiguous => tag_length(tape.window[tape.origin(tag)..].iter().copied())?,
+            Opener::Byte => tag_length(self.bytes[self.found.0..].iter().copied())?,
+            Opener::Unit(opener) => {
+                let units = self.bytes[self.found.0..].as_chunks().0.iter();
+                let ascii = |&[first, second]: &[u8; 2]| match (opener[0], first, second) {
+                    (b'<', byte, 0) | (0, 0, byte) => byte,
+                    _ => 0,
+                };
+                2 * tag_length(units.map(ascii))?
+            }
+        };
+        NonZeroU64::new(start + length as u64)
+    }
+
     /// Moves to the `<` that has so many before it, or past all the whole characters.
     fn find(&mut self, openers: u64, opener: Opener) {
         let (at, passed) = &mut self.found;
@@ -87,6 +112,20 @@ impl Offsets {
     }
 }
 
+/// How many characters the tag has that these start with.
+fn tag_length(mut characters: impl Iterator<Item = u8>) -> Option<usize> {
+    let mut quote = None;
+    let last = characters.position(|character| {
+        match (quote, character) {
+            (None, b'"' | b'\'') => quote = Some(character),
+            (Some(open), _) if open == character => quote = None,
+            _ => {}
+        }
+        quote.is_none() && character == b'>'
+    });
+    last.map(|last| last + 1)
+}
+
 impl Scanner {
     pub(super) fn push_noting_offsets(&mut self, bytes: &[u8]) -> usize {
         let mut offsets = self.offsets.take().unwrap_or_default();
@@ -105,6 +144,11 @@ impl Scanner {
             Kind::Open => TagStart {
                 line: place_of(at).line,
                 offset: offsets.of(self, at),
+                end: None,
+            },
+            Kind::Close => TagStart {
+                end: offsets.after(self, at),
+                ..TagStart::default()
             },
             _ => TagStart::default(),
         }));

@@ -6,7 +6,8 @@
 use std::ops::Range;
 
 use crate::scan::{Kind, Tape};
-use crate::value::{Item, NodeKind, Sequence, SequenceBuilder, Str};
+use crate::value::{Item, NodeKind, Sequence, SequenceBuilder, Str, nil, says_nil};
+use crate::xml::XSI_NAMESPACE;
 use crate::{Error, Place, Result};
 
 #[derive(Clone)]
@@ -14,7 +15,18 @@ struct Value {
     /// Where it is in `Gather::text`, or for the kinds that are not text in `Gather::apart`.
     range: Range<usize>,
     kind: NodeKind,
+    says_nil: bool,
     ordinal: u64,
+}
+
+impl Value {
+    /// Looks for `xsi:nil`, if it is an element that starts on this tape and has no text so far.
+    #[inline(never)]
+    fn note_nil(&mut self, tape: &Tape) {
+        let open = (tape.token_with(self.ordinal)).filter(|&at| tape.kind(at) == Kind::Open);
+        let attribute = open.and_then(|at| tape.attribute(at, XSI_NAMESPACE, "nil"));
+        self.says_nil |= attribute.is_some_and(|it| says_nil(&it));
+    }
 }
 
 /// Collects the string values of nodes, in the order that they begin. Nested ones share their text.
@@ -43,7 +55,7 @@ impl Gather {
     #[inline(always)]
     pub fn begin(&mut self, tape: &Tape, at: usize) {
         if !self.open.is_empty() {
-            self.pause(tape, at);
+            self.read(tape, at);
         }
         self.from = at;
         self.open.push(self.values.len());
@@ -52,6 +64,7 @@ impl Gather {
             _ => self.values.push(Value {
                 range: self.text.len()..self.text.len(),
                 kind: NodeKind::Text,
+                says_nil: false,
                 ordinal: tape.ordinal(at),
             }),
         }
@@ -61,6 +74,14 @@ impl Gather {
     pub fn pause(&mut self, tape: &Tape, at: usize) {
         if !self.open.is_empty() {
             self.read(tape, at);
+        }
+        // Their start tags may be gone when they end.
+        for &index in self.open.iter().rev() {
+            let value = &mut self.values[index];
+            if value.range.start < self.text.len() || tape.token_with(value.ordinal).is_none() {
+                break;
+            }
+            value.note_nil(tape);
         }
         self.from = 0;
     }
@@ -73,6 +94,9 @@ impl Gather {
             let value = &mut self.values[index];
             if value.kind == NodeKind::Text {
                 value.range.end = self.text.len();
+                if value.range.is_empty() && tape.uses_namespaces() {
+                    value.note_nil(tape);
+                }
             }
         }
     }
@@ -91,6 +115,7 @@ impl Gather {
             self.values.push(Value {
                 range: 0..self.apart.len(),
                 kind: NodeKind::Attribute,
+                says_nil: false,
                 ordinal: tape.ordinal(at),
             });
         }
@@ -122,6 +147,7 @@ impl Gather {
         self.values.push(Value {
             range: start..self.apart.len(),
             kind,
+            says_nil: false,
             ordinal: tape.ordinal(at),
         });
     }
@@ -163,6 +189,9 @@ impl Gather {
 
     #[inline]
     fn text_of(&self, value: &Value) -> &str {
+        if value.says_nil && value.range.is_empty() {
+            return nil();
+        }
         let text = if value.kind == NodeKind::Text {
             &self.text
         } else {

@@ -181,7 +181,7 @@ impl Hold {
         let mut at = self.from;
         while at < until {
             match tape.kind(at) {
-                Kind::Close | Kind::DocumentEnd => self.close(),
+                Kind::Close | Kind::DocumentEnd => self.close(tape, at),
                 Kind::Text if !tape.starts_text(at) => {
                     if self.keeps_text {
                         tape.append_text(at, self.draft.more_text());
@@ -276,7 +276,7 @@ impl Hold {
         self.kept = self.drafted;
     }
 
-    fn close(&mut self) {
+    fn close(&mut self, tape: &Tape, at: usize) {
         let Some(frame) = self.frames.pop() else {
             return;
         };
@@ -284,6 +284,7 @@ impl Hold {
         self.searching.truncate(frame.searching);
         let depth = self.frames.len();
         if depth < self.kept {
+            self.draft.set_tag_end(tape.tag_start(at));
             self.draft.close();
         } else if depth < self.drafted {
             self.draft.discard(frame.mark);

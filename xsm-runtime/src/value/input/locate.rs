@@ -21,7 +21,8 @@ struct Blamed(usize);
 
 /// Has [`locate`] look only here, though another register may have the same text.
 #[cold]
-pub(crate) fn blame(error: Error, source: &Gather) -> Error {
+#[must_use]
+pub fn blame(error: Error, source: &Gather) -> Error {
     error.with_payload(Blamed(std::ptr::from_ref(source).addr()))
 }
 

@@ -9,6 +9,5 @@ mod ranks;
 pub use gather::Gather;
 pub use hold::{Hold, Projection, ProjectionState, passes};
 pub use inspect::{Measure, Search};
-pub(crate) use locate::blame;
-pub use locate::{Located, locate};
+pub use locate::{Located, blame, locate};
 pub use ranks::Ranks;

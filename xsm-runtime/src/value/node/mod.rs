@@ -10,6 +10,8 @@ mod tables;
 mod test;
 mod tree;
 
+use crate::value::{nil, says_nil};
+use crate::xml::XSI_NAMESPACE;
 use std::cmp::Ordering;
 use std::fmt;
 use std::sync::Arc;
@@ -94,7 +96,9 @@ impl Node {
     /// The result of atomizing it.
     #[must_use]
     pub fn typed_value(&self) -> Atomic {
-        self.kind().typed_value(self.string_value())
+        let text = self.string_value();
+        let is_nil = text.is_empty() && self.attribute(XSI_NAMESPACE, "nil").is_some_and(says_nil);
+        self.kind().typed_value(if is_nil { nil() } else { text })
     }
 
     /// The element or document that it belongs to.

@@ -51,6 +51,7 @@ impl Node {
             put_index(out, *index);
             out.put_number(start.line);
             out.put_number(start.offset);
+            out.put_number(start.end.map_or(0, u64::from));
         }
         put_index(out, tree.ranks.len());
         for (index, rank) in &tree.ranks {
@@ -99,7 +100,8 @@ impl Node {
                 .collect(),
             tag_starts: Vec::from_iter((0..read_index(reader)).map(|_| {
                 let (index, line, offset) = (read_index(reader), reader.number(), reader.number());
-                (index, TagStart { line, offset })
+                let end = reader.number().try_into().ok();
+                (index, TagStart { line, offset, end })
             })),
             ranks: Vec::from_iter(
                 (0..read_index(reader)).map(|_| (read_index(reader), reader.number())),

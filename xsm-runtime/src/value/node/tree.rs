@@ -309,6 +309,16 @@ impl Draft {
         }
     }
 
+    /// Says where the innermost open element ends, given what the tape has for its Close.
+    #[inline]
+    pub fn set_tag_end(&mut self, close: Option<TagStart>) {
+        if let (Some(close), Some(open)) = (close, self.open.last())
+            && let Ok(found) = (self.tree.tag_starts).binary_search_by_key(open, |it| it.0)
+        {
+            self.tree.tag_starts[found].1.end = close.end;
+        }
+    }
+
     /// Gives the next node its position among its siblings, if that is known.
     #[inline]
     pub fn set_next_rank(&mut self, rank: Option<u64>) {

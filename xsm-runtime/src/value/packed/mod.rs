@@ -44,4 +44,6 @@ mod tag {
     pub const MARKUP: u8 = 14;
     /// A frame with its whole tree.
     pub const NODE: u8 = 15;
+    /// An empty frame, for the value of an element that is nil.
+    pub const NIL: u8 = 16;
 }

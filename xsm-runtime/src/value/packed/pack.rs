@@ -2,7 +2,9 @@
 
 use super::{Packed, Put, Reader, tag};
 use crate::value::budget::{self, Charge};
-use crate::value::{Atomic, AtomicType, Decimal, Field, Item, Markup, Sequence, with_stack};
+use crate::value::{
+    Atomic, AtomicType, Decimal, Field, Item, Markup, Sequence, is_nil, with_stack,
+};
 
 /// Until its rows stand for this much, an operator is taken to be short-lived, and copies no tree,
 /// map or list.
@@ -267,7 +269,11 @@ fn put_count(count: usize, out: &mut Vec<u8>) {
 
 #[inline(always)]
 fn put_text(tag: u8, text: &str, out: &mut Vec<u8>) {
-    out.push(tag);
+    out.push(if tag == tag::UNTYPED && is_nil(text) {
+        tag::NIL
+    } else {
+        tag
+    });
     out.put_frame(text.as_bytes());
 }
 

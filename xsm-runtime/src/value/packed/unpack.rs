@@ -4,7 +4,7 @@ use super::{Put, Reader, as_text, tag};
 use crate::Result;
 use crate::value::{
     Array, Atomic, AtomicType, Decimal, Item, Map, Markup, Moment, Node, QName, Sequence,
-    SequenceBuilder, Sink, Str, Text, lacks_field, with_stack,
+    SequenceBuilder, Sink, Str, Text, lacks_field, nil, with_stack,
 };
 
 /// One sequence in a row.
@@ -93,7 +93,7 @@ impl<'a> Packed<'a> {
     #[inline(always)]
     pub(crate) fn text_bytes(self) -> Option<&'a [u8]> {
         let (tag, mut reader) = self.open();
-        matches!(tag, tag::STRING | tag::UNTYPED).then(|| reader.frame())
+        matches!(tag, tag::STRING | tag::UNTYPED | tag::NIL).then(|| reader.frame())
     }
 
     /// What `fn:string` gives.
@@ -242,6 +242,10 @@ impl<'a> Packed<'a> {
             tag::RANGE => Sequence::range(reader.signed(), reader.signed()).unwrap_or_default(),
             tag::NODE => Node::unpack(&mut Reader(reader.frame())).into(),
             tag::EMPTY => Sequence::empty(),
+            tag::NIL => {
+                reader.frame();
+                Atomic::untyped(nil()).into()
+            }
             tag => with_stack(|| self.read_nested(tag, reader)),
         }
     }
@@ -301,7 +305,9 @@ fn skip<'a>(reader: &mut Reader<'a>, mut pinned: impl FnMut(&'a [u8], Reader<'a>
         pending -= 1;
         let from = reader.0;
         match reader.byte() {
-            tag::STRING | tag::UNTYPED | tag::OTHER_ATOMIC | tag::NODE => _ = reader.frame(),
+            tag::STRING | tag::UNTYPED | tag::NIL | tag::OTHER_ATOMIC | tag::NODE => {
+                _ = reader.frame()
+            }
             tag::INTEGER => _ = reader.number(),
             tag::DECIMAL => _ = (reader.byte(), reader.number(), reader.number()),
             tag::DOUBLE => _ = reader.take(size_of::<f64>()),

@@ -160,7 +160,8 @@ impl Sequence {
     #[inline]
     pub fn try_for_each(&self, mut each: impl FnMut(&Item) -> Result<()>) -> Result<()> {
         match self.as_range() {
-            Some((first, last)) => (first..=last).try_for_each(|integer| each(&integer.into())),
+            Some((first, last)) => (first..=last)
+                .try_for_each(|integer| super::budget::tick().and_then(|()| each(&integer.into()))),
             None => self.stored().iter().try_for_each(each),
         }
     }

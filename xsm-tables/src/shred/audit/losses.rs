@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use xsm_runtime::Place;
 use xsm_runtime::scan::Tape;
 
-use crate::load::{Source, shift};
+use crate::load::Source;
 use crate::{Error, ErrorKind};
 
 /// Paths that the warning lists. One more is kept, to know that there are more.
@@ -144,7 +144,7 @@ impl Losses {
         for (path, first) in &fork.paths {
             if !self.is_full() && self.paths.iter().all(|it| it.0 != *path) {
                 let mut first = first.clone();
-                shift(&mut first.place, start);
+                first.place.shift(start);
                 self.paths.push((path.clone(), first));
             }
         }

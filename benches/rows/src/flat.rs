@@ -1,18 +1,39 @@
-//! The same fields through quick-xml's serde, with every other element ignored.
+//! Ten fields of each MEDLINE citation. quick-xml ignores every other element.
 
-use std::io::{BufReader, Read};
+use std::io::BufRead;
 
-use serde::Deserialize;
+use crate::{Checksum, Outcome};
 
-use crate::Citation;
+#[derive(Hash)]
+pub struct Citation {
+    pmid: u64,
+    status: String,
+    title: String,
+    journal: String,
+    issn: Option<String>,
+    volume: Option<String>,
+    year: Option<i32>,
+    country: Option<String>,
+    languages: Vec<String>,
+    authors: Vec<String>,
+}
 
-/// Declares structs whose fields have the names of elements.
-macro_rules! elements {
-    ($($name:ident { $($(#[$option:meta])? $field:ident: $type:ty),* })*) => {$(
-        #[derive(Deserialize)]
-        #[serde(rename_all = "PascalCase")]
-        struct $name { $($(#[$option])? $field: $type),* }
-    )*};
+xsm::xsm! {
+    pub struct Citations -> Citation = r#"
+        for $c in /MedlineCitationSet/MedlineCitation
+        let $journal := $c/Article/Journal
+        return map {
+            "pmid": $c/PMID,
+            "status": $c/@Status,
+            "title": $c/Article/ArticleTitle,
+            "journal": $journal/Title,
+            "issn": $journal/ISSN,
+            "volume": $journal/JournalIssue/Volume,
+            "year": $journal/JournalIssue/PubDate/Year,
+            "country": $c/MedlineJournalInfo/Country,
+            "languages": $c/Article/Language,
+            "authors": $c/Article/AuthorList/Author/LastName
+        }"#;
 }
 
 elements! {
@@ -32,8 +53,8 @@ elements! {
     Info { country: Option<String> }
 }
 
-pub fn read(file: impl Read, mut take: impl FnMut(Citation)) -> Result<(), quick_xml::DeError> {
-    let set: Set = quick_xml::de::from_reader(BufReader::with_capacity(64 << 10, file))?;
+pub fn with_serde(file: impl BufRead, checksum: &mut Checksum) -> Outcome {
+    let set: Set = quick_xml::de::from_reader(file)?;
     for Record {
         status,
         pmid,
@@ -47,7 +68,7 @@ pub fn read(file: impl Read, mut take: impl FnMut(Citation)) -> Result<(), quick
             title: journal,
         } = article.journal;
         let authors = article.author_list.into_iter().flat_map(|list| list.author);
-        take(Citation {
+        checksum.take(&Citation {
             pmid,
             status,
             title: article.article_title,

@@ -1,0 +1,543 @@
+//! Gives the parts of a row to serde's visitors.
+
+use std::any::type_name;
+use std::str::FromStr;
+
+use serde_core::de::{
+    DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
+};
+use xsm_runtime::value::{Atomic, Field, blame, is_nil};
+
+use super::fault::{Fault, Wanted};
+use super::value::{self, HEAD, Members, Single};
+use super::{Attempt, UNNAMED};
+use crate::Error;
+use crate::rows::field::{MANY_VALUES, Misfit, NO_VALUE, complaint, parse};
+
+/// serde's visitors recurse on the stack.
+const DEEPEST: u32 = 128;
+
+type Result<T> = std::result::Result<T, Fault>;
+
+/// The items of one value.
+#[derive(Clone, Copy)]
+pub struct Node<'a, 'l> {
+    items: Field<'a>,
+    /// Of the nearest field.
+    key: &'a str,
+    is_member: bool,
+    depth: u32,
+    attempt: &'l Attempt<'a, 'l>,
+}
+
+impl<'a, 'l> Node<'a, 'l> {
+    pub(super) fn root(items: Field<'a>, attempt: &'l Attempt<'a, 'l>) -> Self {
+        Self {
+            items,
+            key: "",
+            is_member: false,
+            depth: 0,
+            attempt,
+        }
+    }
+
+    #[inline]
+    fn inner(self, items: Field<'a>) -> Result<Self> {
+        if self.depth >= DEEPEST {
+            return Err(Fault::of_type(format!(
+                "nests deeper than the limit of {DEEPEST}"
+            )));
+        }
+        Ok(Self {
+            items,
+            depth: self.depth + 1,
+            ..self
+        })
+    }
+
+    /// The only item, or else all of them.
+    #[inline]
+    fn open(self) -> std::result::Result<Single<'a>, Members<'a>> {
+        let items = Members::Items(self.items);
+        match (items.len() == 1).then(|| Single::of(items.get(0), self.attempt.key_lists)) {
+            Some(Single::Arrays(arrays)) => Err(Members::Items(arrays)),
+            Some(single) => Ok(single),
+            None => Err(items),
+        }
+    }
+
+    #[inline]
+    fn single(self) -> Result<Single<'a>> {
+        self.open().or_else(|items| {
+            let item = |index| Single::of(items.get(index), self.attempt.key_lists);
+            match items.len() {
+                0 => Err(Fault::of_type(NO_VALUE)),
+                1 => Ok(item(0)),
+                _ if let Single::Text(text) = item(1) => {
+                    Err(Fault::of_type(MANY_VALUES).reading(text))
+                }
+                _ => Err(Fault::of_type(MANY_VALUES)),
+            }
+        })
+    }
+
+    #[inline]
+    fn is_empty(self) -> bool {
+        self.open().is_err_and(|items| items.len() == 0)
+    }
+
+    /// Gives `read` the text of the only item, and its number if it is a double.
+    #[inline]
+    fn scalar<T>(self, read: impl FnOnce(&str, Option<f64>) -> Result<T>) -> Result<T> {
+        match self.single()? {
+            Single::Text(text) => read(text, None).map_err(|it| it.reading(text)),
+            Single::Typed(value) => {
+                let (text, is_double) = (
+                    value.text(),
+                    matches!(value, Atomic::Double(_) | Atomic::Float(_)),
+                );
+                read(&text, value.as_double().filter(|_| is_double)).map_err(|it| it.reading(&text))
+            }
+            other => Err(mismatch(&other, "one value")),
+        }
+    }
+
+    #[inline]
+    fn parsed<T: FromStr<Err: std::error::Error + Send + Sync> + 'static, V>(
+        self,
+        visit: impl FnOnce(T) -> Result<V>,
+    ) -> Result<V> {
+        self.scalar(|text, double| {
+            visit(parse(text, double).map_err(|misfit| {
+                let mut error = Error::dynamic("FORG0001", complaint::<T, _>(&misfit));
+                if let Misfit::Refused(cause) = misfit {
+                    error = error.caused_by(Box::new(cause));
+                }
+                if let Field::Texts(texts) = self.items {
+                    error = blame(error, texts);
+                }
+                Fault::new(error)
+            })?)
+        })
+    }
+
+    fn list<V: Visitor<'a>>(self, members: Members<'a>, visitor: V) -> Result<V::Value> {
+        let mut list = List {
+            node: Self {
+                is_member: true,
+                ..self
+            },
+            members,
+            next: 0,
+        };
+        let value = visitor.visit_seq(&mut list)?;
+        match members.len() {
+            length if list.next < length => Err(Fault::of_type(format!(
+                "has {length} values, and its type takes {}",
+                list.next
+            ))),
+            _ => Ok(value),
+        }
+    }
+
+    /// The keys and values of a map, for a struct of the type `owner`.
+    #[inline]
+    fn entries(self, map: &Single<'a>, owner: &'static str) -> Result<Entries<'a, 'l>> {
+        let rest = match *map {
+            Single::Struct(keys, values) => Rest::Written(keys, values, 0),
+            Single::Map(map) => Rest::Built(Box::new(
+                map.iter()
+                    .map(|(key, it)| (value::key(key), Field::Items(it))),
+            )),
+            _ => {
+                return Err(mismatch(
+                    map,
+                    "a map; write it as in `address ! map { 'city': city }`",
+                ));
+            }
+        };
+        Ok(Entries {
+            node: self,
+            rest,
+            owner,
+            value: self,
+        })
+    }
+
+    /// A text for a visitor that has not said what it wants.
+    fn untyped<V: Visitor<'a>>(self, text: &'a str, visitor: V) -> Result<V::Value> {
+        let wants = |wanted| self.attempt.wants(self.key, wanted);
+        match () {
+            () if is_nil(text) => visitor.visit_unit(),
+            () if !self.is_member && wants(Wanted::List) => {
+                self.list(Members::Items(self.items), visitor)
+            }
+            () if wants(Wanted::Integer)
+                && let Ok(it) = parse(text, None) =>
+            {
+                visitor.visit_i64(it)
+            }
+            () if wants(Wanted::Integer)
+                && let Ok(it) = parse(text, None) =>
+            {
+                visitor.visit_u64(it)
+            }
+            () if wants(Wanted::Float)
+                && let Ok(it) = parse(text, None) =>
+            {
+                visitor.visit_f64(it)
+            }
+            () if wants(Wanted::Boolean)
+                && let Ok(it) = parse(text, None) =>
+            {
+                visitor.visit_bool(it)
+            }
+            () => {
+                (self.attempt.untyped.borrow_mut()).push((text.as_ptr().addr(), self.key));
+                visitor
+                    .visit_borrowed_str(text)
+                    .map_err(|it: Fault| it.reading(text))
+            }
+        }
+    }
+}
+
+#[cold]
+fn mismatch(found: &Single<'_>, wanted: &str) -> Fault {
+    let (kind, text) = match found {
+        Single::Text(text) => ("a text", Some(*text)),
+        Single::Typed(_) => ("one value", None),
+        Single::Struct(..) | Single::Map(_) => ("a map", None),
+        Single::Array(_) | Single::Arrays(_) => ("an array", None),
+        Single::Other => ("a function", None),
+    };
+    let fault = Fault::of_type(format!("is {kind}, and its type takes {wanted}"));
+    text.into_iter().fold(fault, Fault::reading)
+}
+
+macro_rules! parsed {
+    ($($method:ident => $visit:ident,)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+            self.parsed(|value| visitor.$visit(value))
+        }
+    )*};
+}
+
+macro_rules! same_as {
+    ($($method:ident($($unused:ty),*) => $other:ident,)*) => {$(
+        #[inline]
+        fn $method<V: Visitor<'a>>(self, $(_: $unused,)* visitor: V) -> Result<V::Value> {
+            self.$other(visitor)
+        }
+    )*};
+}
+
+impl<'a> Deserializer<'a> for Node<'a, '_> {
+    type Error = Fault;
+
+    parsed! {
+        deserialize_bool => visit_bool,
+        deserialize_char => visit_char,
+        deserialize_f32 => visit_f32,
+        deserialize_f64 => visit_f64,
+        deserialize_i8 => visit_i8,
+        deserialize_i16 => visit_i16,
+        deserialize_i32 => visit_i32,
+        deserialize_i64 => visit_i64,
+        deserialize_i128 => visit_i128,
+        deserialize_u8 => visit_u8,
+        deserialize_u16 => visit_u16,
+        deserialize_u32 => visit_u32,
+        deserialize_u64 => visit_u64,
+        deserialize_u128 => visit_u128,
+    }
+
+    same_as! {
+        deserialize_string() => deserialize_str,
+        deserialize_identifier() => deserialize_str,
+        deserialize_byte_buf() => deserialize_bytes,
+        deserialize_ignored_any() => deserialize_unit,
+        deserialize_unit_struct(&'static str) => deserialize_unit,
+        deserialize_tuple_struct(&'static str, usize) => deserialize_tuple_of_any_length,
+        deserialize_tuple(usize) => deserialize_tuple_of_any_length,
+    }
+
+    fn deserialize_any<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let single = match self.open() {
+            Ok(single) => single,
+            Err(items) if items.len() > 0 || self.attempt.is_needed(UNNAMED, self.key) => {
+                return self.list(items, visitor);
+            }
+            Err(_) => return visitor.visit_unit(),
+        };
+        match single {
+            Single::Text(text) => self.untyped(text, visitor),
+            Single::Typed(Atomic::Boolean(truth)) => visitor.visit_bool(truth),
+            Single::Typed(Atomic::Integer(integer, _)) => visitor.visit_i64(integer),
+            Single::Typed(value) => match (value.as_double(), value.text()) {
+                // A decimal stays text if a double would lose digits.
+                (Some(double), text)
+                    if !matches!(value, Atomic::Decimal(_)) || double.to_string() == *text =>
+                {
+                    visitor.visit_f64(double)
+                }
+                (_, text) => visitor
+                    .visit_str(&text)
+                    .map_err(|it: Fault| it.reading(&text)),
+            },
+            Single::Array(members) => self.list(members, visitor),
+            _ => self.deserialize_map(visitor),
+        }
+    }
+
+    #[inline]
+    fn deserialize_str<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        self.scalar(|text, _| visitor.visit_str(text))
+    }
+
+    fn deserialize_bytes<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        self.scalar(|text, _| visitor.visit_bytes(text.as_bytes()))
+    }
+
+    #[inline]
+    fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match self
+            .open()
+            .map_or_else(|items| items.len() == 0, |single| single.is_nil())
+        {
+            true => visitor.visit_none(),
+            false => visitor.visit_some(self.inner(self.items)?),
+        }
+    }
+
+    fn deserialize_unit<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        visitor.visit_unit()
+    }
+
+    fn deserialize_newtype_struct<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value> {
+        visitor.visit_newtype_struct(self.inner(self.items)?)
+    }
+
+    fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match self.open() {
+            Ok(Single::Array(members)) | Err(members) => self.list(members, visitor),
+            Ok(_) => self.list(Members::Items(self.items), visitor),
+        }
+    }
+
+    fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        let map = match self.is_empty() {
+            true => Single::Struct(&[], Members::Fields(&[])),
+            false => self.single()?,
+        };
+        visitor.visit_map(self.entries(&map, UNNAMED)?)
+    }
+
+    #[inline]
+    fn deserialize_struct<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        let owner = type_name::<V>();
+        match self.single()? {
+            Single::Array(members) => self.list(members, visitor),
+            map => (visitor.visit_map(self.entries(&map, owner)?)).map_err(|it| it.leaving(owner)),
+        }
+    }
+
+    fn deserialize_enum<V: Visitor<'a>>(
+        self,
+        _: &'static str,
+        _: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        let map = match self.single()? {
+            Single::Text(name) => {
+                let (name, content) = (Field::Text(name.trim_ascii()), Field::Empty);
+                return visitor.visit_enum(Variant {
+                    name,
+                    content: self.inner(content)?,
+                });
+            }
+            map => map,
+        };
+        // Of several keys, the one that has a value is the variant.
+        let mut entries = Vec::from_iter(self.entries(&map, UNNAMED)?.rest);
+        if entries.len() > 1 {
+            entries.retain(|&(_, items)| !Self { items, ..self }.is_empty());
+        }
+        match entries[..] {
+            [(name, content)] => visitor.visit_enum(Variant {
+                name,
+                content: self.inner(content)?,
+            }),
+            _ => Err(Fault::of_type(format!(
+                "has {} keys with a value, and an enum takes one",
+                entries.len()
+            ))),
+        }
+    }
+}
+
+impl<'a> Node<'a, '_> {
+    /// Unlike a list, a tuple can be the one array that a loop gives.
+    fn deserialize_tuple_of_any_length<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
+        match self.single() {
+            Ok(Single::Array(members)) => self.list(members, visitor),
+            _ => self.deserialize_seq(visitor),
+        }
+    }
+}
+
+struct List<'a, 'l> {
+    node: Node<'a, 'l>,
+    members: Members<'a>,
+    next: usize,
+}
+
+impl<'a> SeqAccess<'a> for List<'a, '_> {
+    type Error = Fault;
+
+    #[inline]
+    fn next_element_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        if self.next == self.members.len() {
+            return Ok(None);
+        }
+        self.next += 1;
+        seed.deserialize(self.node.inner(self.members.get(self.next - 1))?)
+            .map(Some)
+    }
+
+    fn size_hint(&self) -> Option<usize> {
+        Some(self.members.len() - self.next)
+    }
+}
+
+/// The entries that have not been read.
+enum Rest<'a> {
+    Written(&'static [&'static str], Members<'a>, usize),
+    Built(Box<dyn Iterator<Item = (Field<'a>, Field<'a>)> + 'a>),
+}
+
+impl<'a> Iterator for Rest<'a> {
+    type Item = (Field<'a>, Field<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        match self {
+            Self::Written(keys, values, next) => {
+                let entry = (Field::Text(keys.get(*next)?), values.get(HEAD + *next));
+                *next += 1;
+                Some(entry)
+            }
+            Self::Built(entries) => entries.next(),
+        }
+    }
+}
+
+struct Entries<'a, 'l> {
+    node: Node<'a, 'l>,
+    rest: Rest<'a>,
+    owner: &'static str,
+    /// Of the key that was read last.
+    value: Node<'a, 'l>,
+}
+
+/// What messages call a key.
+#[inline]
+fn name_of(key: Field<'_>) -> &str {
+    if let Field::Text(name) = key {
+        name
+    } else {
+        "*"
+    }
+}
+
+impl<'a> MapAccess<'a> for Entries<'a, '_> {
+    type Error = Fault;
+
+    #[inline]
+    fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
+        let attempt = self.node.attempt;
+        for (key, items) in &mut self.rest {
+            self.value = Node {
+                key: name_of(key),
+                is_member: false,
+                ..self.node.inner(items)?
+            };
+            if self.value.is_empty() && !attempt.is_needed(self.owner, self.value.key) {
+                if self.owner != UNNAMED || attempt.lessons.omits_empty {
+                    continue;
+                }
+                attempt.has_given_empty.set(true);
+            }
+            return seed
+                .deserialize(Node {
+                    items: key,
+                    key: "*",
+                    ..self.node
+                })
+                .map(Some);
+        }
+        Ok(None)
+    }
+
+    #[inline]
+    fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self.value)
+            .map_err(|it| it.under(self.value.key))
+    }
+}
+
+struct Variant<'a, 'l> {
+    name: Field<'a>,
+    content: Node<'a, 'l>,
+}
+
+impl<'a> EnumAccess<'a> for Variant<'a, '_> {
+    type Error = Fault;
+    type Variant = Self;
+
+    fn variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<(S::Value, Self)> {
+        Ok((
+            seed.deserialize(Node {
+                items: self.name,
+                ..self.content
+            })?,
+            self,
+        ))
+    }
+}
+
+impl<'a> VariantAccess<'a> for Variant<'a, '_> {
+    type Error = Fault;
+
+    fn unit_variant(self) -> Result<()> {
+        Ok(())
+    }
+
+    fn newtype_variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<S::Value> {
+        seed.deserialize(self.content)
+            .map_err(|it| it.under(name_of(self.name)))
+    }
+
+    fn tuple_variant<V: Visitor<'a>>(self, length: usize, visitor: V) -> Result<V::Value> {
+        (self.content.deserialize_tuple(length, visitor)).map_err(|it| it.under(name_of(self.name)))
+    }
+
+    fn struct_variant<V: Visitor<'a>>(
+        self,
+        fields: &'static [&'static str],
+        visitor: V,
+    ) -> Result<V::Value> {
+        (self.content.deserialize_struct("", fields, visitor))
+            .map_err(|it| it.under(name_of(self.name)))
+    }
+}

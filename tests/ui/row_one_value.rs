@@ -1,0 +1,3 @@
+xsm::xsm!(struct Years -> u32 = "/bib/book ! map { 'year': year }");
+
+fn main() {}
