@@ -221,3 +221,19 @@ fn documents_that_the_main_path_misses_by_their_namespace_are_counted() {
         assert!(warnings.contains("urn:v8"), "{warnings}");
     }
 }
+
+#[test]
+fn a_query_imports_modules_and_an_error_names_its_file() {
+    xsm::xsm! {
+        struct Labels = r#"
+            import module namespace p = "urn:example:prices" at "tests/queries/library/prices.xqm";
+            /shelf/book ! p:label(.)"#;
+    }
+    let shelf =
+        |price| format!("<shelf><book><title>a</title><price>{price}</price></book></shelf>");
+    assert_eq!(Labels::new().transform(shelf("4")).unwrap(), "A 8\n");
+    let error = Labels::new().transform(shelf("four")).unwrap_err();
+    let place = error.query_place().unwrap();
+    assert!(place.source.as_deref().unwrap().ends_with("prices.xqm"));
+    assert_eq!(place.line, 7);
+}

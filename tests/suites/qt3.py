@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs the W3C QT3 cases in a folder through the xsm command.
 
-Fails on a crash, a hang, or any difference from qt3-known-failures.txt.
+Fails on a crash, a hang, or any difference from the list of known failures.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from qt3_judge import Judge
 from qt3_native import check_native
 from running import CrashError, Run
 
-GROUPS = ("core.txt", "rest.txt")
+GROUPS = ("core.txt", "rest.txt", "wider.txt")
 SHOWN_CHARACTERS = 600
 
 
@@ -72,7 +72,7 @@ def print_scores(suite: Path, cases: list[Case], failures: list[Failure], by_set
     if by_set:
         for name, count in failed.most_common():
             print(f"{name}: {count} of {totals[name]} failed")
-    for group in GROUPS:
+    for group in (name for name in GROUPS if (suite / name).exists()):
         sets = [line.split()[0] for line in (suite / group).read_text().splitlines()]
         if total := sum(totals[name] for name in sets):
             passed = total - sum(failed[name] for name in sets)
@@ -100,7 +100,7 @@ def check(command: Run, cases: list[Case], options: argparse.Namespace) -> bool:
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("folder", type=Path, help="holds catalog.xml, core.txt and rest.txt")
+    add("folder", type=Path, help="holds catalog.xml and the lists of its sets")
     running.add_options(parser)
     known.add_options(parser, "qt3")
     add("--native", type=int, metavar="N", help="compare N cases as Rust with the interpreter")

@@ -37,6 +37,8 @@ class Case:
     context: Path | None
     assertion: ElementTree.Element
     folder: Path
+    modules: tuple[str, ...] = ()
+    """The arguments that name its library modules."""
 
     @property
     def query(self) -> str:
@@ -136,6 +138,12 @@ def named_environments(root: ElementTree.Element, folder: Path) -> dict[str, Env
     }
 
 
+def module_arguments(case: ElementTree.Element, folder: Path) -> tuple[str, ...]:
+    """These also serve an import whose location is not a local file."""
+    modules = case.findall(f"{CATALOG}module")
+    return tuple(f"--module={it.attrib['uri']}={folder / it.attrib['file']}" for it in modules)
+
+
 def read_set(name: str, file: Path, shared: dict[str, Environment]) -> Iterator[Case]:
     root, folder = ElementTree.parse(file).getroot(), file.parent
     environments = shared | named_environments(root, folder)
@@ -159,6 +167,7 @@ def read_set(name: str, file: Path, shared: dict[str, Environment]) -> Iterator[
             context=environment.context(),
             assertion=parts["result"][0],
             folder=folder,
+            modules=module_arguments(case, folder),
         )
 
 

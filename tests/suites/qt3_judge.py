@@ -150,11 +150,16 @@ def is_error(outcome: Outcome, code: str) -> bool:
     return code == "*" or local in outcome.errors.partition("\n")[0]
 
 
+def with_context(condition: str) -> str:
+    """A condition that starts with a slash has the result as its context."""
+    return f"$result ! ({condition})" if condition.lstrip().startswith("/") else condition
+
+
 def with_one_assert(assertions: Element) -> list[Element]:
     """Joins the conditions of an all-of, since each takes a run of the whole query."""
     asserts = [part for part in assertions if kind(part) == "assert"]
     joined = Element("assert")
-    joined.text = " and ".join(f"({part.text})" for part in asserts)
+    joined.text = " and ".join(f"({with_context(part.text or '')})" for part in asserts)
     return [part for part in assertions if part not in asserts] + ([joined] if asserts else [])
 
 
@@ -172,7 +177,7 @@ class Judge:
                 file.write(query.encode())
                 file.flush()
                 arguments = ["run", file.name, *input_and_method(context, method)]
-                self.outcomes[query, method] = self.command(arguments)
+                self.outcomes[query, method] = self.command([*arguments, *self.case.modules])
         return self.outcomes[query, method]
 
     def holds_of_result(self, condition: str) -> bool:
@@ -252,7 +257,7 @@ class Judge:
             case "assert-type":
                 return self.holds_of_result(f"$result instance of {expression}")
             case "assert":
-                return self.holds_of_result(expression)
+                return self.holds_of_result(with_context(expression))
             case "assert-string-value":
                 return self.has_string_value(expected, assertion.get("normalize-space") == "true")
             case "assert-xml":

@@ -24,7 +24,7 @@ from running import CrashError, Outcome, Run, run_program
 ROOT = Path(__file__).resolve().parent.parent.parent
 PROJECT = ROOT / "target" / "qt3-native"
 # Their results differ from run to run.
-UNREPEATABLE = ("current-date", "current-time")
+UNREPEATABLE = ("current-date", "current-time", "random-number-generator")
 LONGEST_ARGUMENT = 100_000
 # `xsm run` knows of --no-input as it compiles, so it can name a place. A built program cannot.
 PLACE_OF_NO_INPUT = re.compile(r"(?<=there is no input\n)  in the query at .*\n")
@@ -50,7 +50,7 @@ def emit(command: Run, cases: list[Case]) -> Iterator[tuple[Case, Outcome, str]]
     # One folder, into which the runtime is written only once.
     with tempfile.TemporaryDirectory() as folder:
         for case in cases:
-            query = ["--expression", case.query]
+            query = ["--expression", case.query, *case.modules]
             expected = run_case(command, case, "run", *query)
             if expected.status != 2:
                 emitted = command(["build", *query, "--emit-project", folder])

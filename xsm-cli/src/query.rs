@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
-use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryBound};
+use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryBound, ModuleSearch};
 use xsm_io::{failed, say, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::ports::typed::Declared;
@@ -42,6 +42,9 @@ pub struct QueryArguments {
         help_heading = "Compiling"
     )]
     catalog: Vec<PathBuf>,
+    /// The file of the library module with this namespace, for an import that names none
+    #[arg(long, value_name = "URI=FILE", value_parser = module, help_heading = "Compiling")]
+    module: Vec<(String, PathBuf)>,
     /// Let a name without a prefix match in any namespace
     #[arg(long, help_heading = "Compiling")]
     any_namespace: bool,
@@ -83,6 +86,9 @@ impl CompileArguments {
                 "-e, --memory, --compose and --limit are for a query, not for rules",
             ));
         }
+        if !query.module.is_empty() {
+            return Err(usage_error("--module is for a query; rules have [modules]"));
+        }
         let rules = read_rules(file, query.any_namespace)?;
         Ok(Some((rules, query.schema()?)))
     }
@@ -94,6 +100,11 @@ impl CompileArguments {
             ..CompileOptions::default()
         })
     }
+}
+
+fn module(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (namespace, file) = text.rsplit_once('=').ok_or("expected URI=FILE")?;
+    Ok((namespace.to_owned(), file.into()))
 }
 
 fn nesting(text: &str) -> Result<usize, &'static str> {
@@ -140,7 +151,14 @@ impl QueryArguments {
             _ => return Err(usage_error("give either a query file or -e QUERY")),
         };
         let schema = self.schema()?;
+        let folder = self.file.as_deref().and_then(Path::parent);
         let options = CompileOptions {
+            modules: Some(ModuleSearch {
+                folder: folder.map(Path::to_owned).unwrap_or_default(),
+                by_namespace: self.module.clone(),
+                hidden_root: PathBuf::new(),
+                gives_base_uris: !options.may_lack_input,
+            }),
             schema: schema.map(Arc::new),
             any_namespace: self.any_namespace,
             memory: self.memory.clone(),

@@ -10,8 +10,9 @@ use crate::assemble::{each, expression, module, name, node, string};
 use crate::compile::{Compiled, compile_module};
 use crate::core::{self, LowerOptions, Query};
 use crate::library::Above;
+use crate::modules::Libraries;
 use crate::syntax::ast::{self, Catch, Expr, ExprKind, NameTest, Qualifier};
-use crate::{CompileOptions, PRAGMAS, QueryError};
+use crate::{CompileOptions, ModuleSearch, PRAGMAS, QueryError, Span};
 
 /// An element that says it is nil, and has no text, gives no value.
 const UNLESS_NIL: &str = "typeswitch (.)
@@ -31,6 +32,27 @@ pub struct Records<'a> {
     pub variables: &'a [String],
     /// Whether a name without a prefix matches in any namespace.
     pub any_namespace: bool,
+    /// The library modules that are imported, and where their files are.
+    pub imports: Option<(&'a [Import], &'a ModuleSearch)>,
+}
+
+/// A library module, and the prefix that expressions call it by.
+pub struct Import(ast::DeclarationKind);
+
+impl Import {
+    /// Finds the module at a location, whatever its namespace.
+    pub fn new(prefix: &str, location: &str, search: &ModuleSearch) -> Result<Self, QueryError> {
+        let uri = |text| ast::Uri {
+            text,
+            span: Span::default(),
+        };
+        let location = uri(location.to_owned());
+        Ok(Self(ast::DeclarationKind::ImportModule {
+            prefix: Some(prefix.to_owned()),
+            uri: uri(Libraries::namespace_at(&location, search)?),
+            locations: vec![location],
+        }))
+    }
 }
 
 /// An expression that has been checked, whose context is a record.
@@ -49,18 +71,10 @@ impl Records<'_> {
         let syntax = expression(text)?;
         let options = LowerOptions {
             any_namespace: self.any_namespace,
+            modules: self.imports.map(|it| it.1.clone()),
             ..LowerOptions::default()
         };
-        let over = |records| {
-            core::lower(
-                &module(
-                    &self.namespaces,
-                    self.variables,
-                    each(records, syntax.clone()),
-                ),
-                &options,
-            )
-        };
+        let over = |records| core::lower(&self.query(each(records, syntax.clone())), &options);
         Ok(ComputedColumn {
             is_local: stays_within(&over(step(NameTest::Any))?),
             alone: over(self.path())?,
@@ -101,9 +115,22 @@ impl Records<'_> {
         let options = CompileOptions {
             any_namespace: self.any_namespace,
             rows: Some(crate::RowType::Named),
+            modules: self.imports.map(|it| it.1.clone()),
             ..CompileOptions::default()
         };
-        compile_module(&module(&self.namespaces, self.variables, rows), &options)
+        compile_module(&self.query(rows), &options)
+    }
+
+    fn query(&self, body: Expr) -> ast::Module {
+        let mut query = module(&self.namespaces, self.variables, body);
+        let imports = self.imports.iter().flat_map(|it| it.0);
+        query
+            .prolog
+            .extend(imports.map(|Import(kind)| ast::Declaration {
+                kind: kind.clone(),
+                span: Span::default(),
+            }));
+        query
     }
 
     fn path(&self) -> Expr {
@@ -136,7 +163,7 @@ fn stays_within(query: &Query) -> bool {
         _ => expr.is_var(query.document),
     };
     matches!(&query.body.kind, core::ExprKind::For { position, body, .. }
-        if !position.is_some_and(|position| body.uses(position)) && !body.descendants().any(leaves))
+        if !position.is_some_and(|position| body.uses(position)) && !(query.functions.iter().map(|it| &it.body).chain([&**body])).flat_map(core::Expr::descendants).any(leaves))
 }
 
 fn step(test: NameTest) -> Expr {

@@ -17,7 +17,8 @@ use crate::schema::Schema;
 use crate::syntax::ast::Module;
 use crate::typed::{self, Typed};
 use crate::{
-    Compose, MemoryBound, MemoryReport, QueryError, compose, emit, network, optimize, syntax,
+    Compose, MemoryBound, MemoryReport, ModuleFile, ModuleSearch, QueryError, compose, emit,
+    network, optimize, syntax,
 };
 
 /// How to compile a query.
@@ -37,6 +38,8 @@ pub struct CompileOptions {
     pub base_uri: Option<String>,
     /// What the input is known to follow.
     pub schema: Option<Arc<Schema>>,
+    /// Where the library modules that it imports are. With `None`, no file is read.
+    pub modules: Option<ModuleSearch>,
     /// How deep it may nest, if not the default.
     pub nesting: Option<usize>,
     /// Whether a Rust program around it implements its `rust:` functions.
@@ -102,7 +105,8 @@ fn with_rows(
     mut row_layout: RowLayout,
 ) -> Result<Compiled, QueryError> {
     if let Some(wanted) = options.rows {
-        row_layout = rows::lay_out(&mut query, wanted, row_layout)?;
+        row_layout = rows::lay_out(&mut query, wanted, row_layout)
+            .map_err(|error| error.among(&query.modules))?;
         query.gives_failed_rows = options.is_in_rust;
     }
     Ok(Compiled {
@@ -122,6 +126,8 @@ fn lowered(module: &Module, options: &CompileOptions) -> Result<Query, QueryErro
         no_input,
         base_uri,
         is_in_rust,
+        modules,
+        nesting,
         ..
     } = options.clone();
     let mut query = core::lower(
@@ -131,10 +137,14 @@ fn lowered(module: &Module, options: &CompileOptions) -> Result<Query, QueryErro
             no_input,
             is_in_rust,
             base_uri,
+            modules,
+            nesting,
         },
     )?;
     if let Some(schema) = &options.schema {
-        schema.check(&query)?;
+        schema
+            .check(&query)
+            .map_err(|error| error.among(&query.modules))?;
     }
     if !options.skips_simplify {
         core::simplify(&mut query);
@@ -188,7 +198,8 @@ pub(crate) fn to_machine(
     options
         .memory
         .as_ref()
-        .map_or(Ok(()), |allowed| memory.check(allowed))?;
+        .map_or(Ok(()), |allowed| memory.check(allowed))
+        .map_err(|error| error.among(&machine.data.query.modules))?;
     Ok(Compiled {
         text: text.into(),
         network: network.program,
@@ -204,6 +215,11 @@ impl Compiled {
     /// The external variables, in the order declared.
     pub fn externals(&self) -> &[External] {
         &self.machine.data.query.externals
+    }
+
+    /// The files of the library modules that it imports.
+    pub fn modules(&self) -> &[Arc<ModuleFile>] {
+        &self.machine.data.query.modules
     }
 
     /// The `rust:` functions, in the order that a context must be given them.

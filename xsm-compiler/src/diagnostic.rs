@@ -3,8 +3,11 @@
 use annotate_snippets::{AnnotationKind, Level, Origin, Renderer, Snippet};
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
-/// A range of bytes in the query's text.
+use crate::modules::ModuleFile;
+
+/// A range of bytes in the query's text, or past that in a [`ModuleFile`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     /// The first byte.
@@ -24,6 +27,10 @@ pub struct QueryError {
     pub span: Span,
     /// The fix, where one is known.
     pub help: Option<String>,
+    /// The library module that it lies in, unless it lies in the query.
+    pub file: Option<Arc<ModuleFile>>,
+    /// The further errors that do not depend on this one.
+    pub others: Vec<Self>,
 }
 
 impl QueryError {
@@ -34,6 +41,8 @@ impl QueryError {
             message: message.into(),
             span,
             help: None,
+            file: None,
+            others: Vec::new(),
         }
     }
 
@@ -43,11 +52,26 @@ impl QueryError {
         self.help = Some(help.into());
         self
     }
+
+    /// Notes which of the files each error lies in.
+    pub(crate) fn among(mut self, files: &[Arc<ModuleFile>]) -> Self {
+        self.file = files.iter().find(|file| file.holds(self.span)).cloned();
+        self.others = Vec::from_iter(self.others.into_iter().map(|it| it.among(files)));
+        self
+    }
+
+    /// `file:line:column`, if it lies in a library module.
+    #[must_use]
+    pub fn module_place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        let (line, column) = LineIndex::new(&file.text).line_and_column(file.local(self.span));
+        Some(format!("{}:{line}:{column}", file.name))
+    }
 }
 
 impl QueryError {
     /// Draws the error as rustc would: its code, its place in `source`, that line with a caret,
-    /// and the help.
+    /// and the help. The other errors follow it.
     #[must_use]
     pub fn render(&self, source: &str, file_name: &str) -> String {
         self.render_from(source, file_name, (1, 1))
@@ -56,15 +80,24 @@ impl QueryError {
     /// As [`Self::render`], for a query that starts at a line and column of a larger file.
     #[must_use]
     pub fn render_from(&self, source: &str, file_name: &str, origin: (usize, usize)) -> String {
+        let each = std::iter::once(self).chain(&self.others);
+        let drawn = each.map(|error| match &error.file {
+            Some(file) => error.draw(file.local(error.span), &file.text, &file.name, (1, 1)),
+            None => error.draw(error.span, source, file_name, origin),
+        });
+        drawn.collect::<Vec<_>>().join("\n\n")
+    }
+
+    fn draw(&self, span: Span, source: &str, file_name: &str, origin: (usize, usize)) -> String {
         let index = LineIndex::new(source);
-        let (line, column) = index.line_and_column(self.span);
+        let (line, column) = index.line_and_column(span);
         let column = if line == 1 {
             column + origin.1.saturating_sub(1)
         } else {
             column
         };
         let line = line + origin.0.saturating_sub(1);
-        let (excerpt, marked) = index.excerpt(self.span);
+        let (excerpt, marked) = index.excerpt(span);
         let snippet = Snippet::source(&excerpt)
             .line_start(line)
             .fold(false)

@@ -14,13 +14,14 @@ mod explain;
 mod interpret;
 pub mod library;
 pub mod machine;
+mod modules;
 mod network;
 mod optimize;
 pub mod schema;
 pub mod syntax;
 mod typed;
 
-pub use columns::{ComputedColumn, Records};
+pub use columns::{ComputedColumn, Import, Records};
 pub use compile::{CompileOptions, Compiled, compile, compile_items, declared_rows};
 pub use compose::Compose;
 pub use core::rows::{RowLayout, RowType};
@@ -28,6 +29,7 @@ pub use diagnostic::{LineIndex, QueryError, Span};
 pub use edits::{CheckedEdit, Edits};
 pub use explain::{MemoryBound, MemoryClass, MemoryReport};
 pub use machine::{Program, Size};
+pub use modules::{ModuleFile, ModuleSearch};
 
 /// The namespace of the pragmas that generated queries use.
 const PRAGMAS: &str = "urn:xsm:pragmas";

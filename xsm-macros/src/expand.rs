@@ -20,8 +20,11 @@ fn stub(query: &Query, error: &Error) -> TokenStream {
     let Query {
         visibility, name, ..
     } = query;
-    let (conditions, error) = (query.attributes_named("cfg"), error.to_compile_error());
-    quote!(#(#conditions)* #visibility type #name = [(); #error];)
+    let conditions = Vec::from_iter(query.attributes_named("cfg"));
+    let mut errors = error.into_iter().map(|error| error.to_compile_error());
+    let first = errors.next();
+    let others = errors.map(|error| quote!(#(#conditions)* #error));
+    quote!(#(#conditions)* #visibility type #name = [(); #first]; #(#others)*)
 }
 
 fn try_query(query: &Query, facade: &TokenStream) -> Result<TokenStream> {
@@ -52,6 +55,7 @@ fn try_query(query: &Query, facade: &TokenStream) -> Result<TokenStream> {
         .file
         .iter()
         .chain(schema_files)
+        .chain(compiled.modules().iter().map(|module| &module.path))
         .map(|file| file.to_string_lossy());
     let constructors = constructors(query, &bindings, facade);
     let runners = match &query.row {

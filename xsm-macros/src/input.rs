@@ -3,12 +3,13 @@
 use crate::rows::Row;
 use crate::source::in_package;
 use proc_macro2::{TokenStream, TokenTree};
+use std::path::Path;
 use std::str::FromStr;
 use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Ident, LitInt, LitStr, Result, Token, Visibility};
-use xsm_compiler::CompileOptions;
 use xsm_compiler::schema::Schema;
+use xsm_compiler::{CompileOptions, ModuleSearch};
 
 syn::custom_keyword!(file);
 
@@ -81,12 +82,24 @@ impl Query {
             .filter(move |attribute| attribute.path().is_ident(name))
     }
 
+    /// Locations are relative to the query's file, or else to Cargo.toml.
+    fn module_search(&self) -> ModuleSearch {
+        let file = self.is_file.then(|| in_package(&self.literal.value()));
+        let folder = file.as_deref().and_then(Path::parent);
+        ModuleSearch {
+            folder: folder.map_or_else(|| in_package(""), Path::to_owned),
+            hidden_root: in_package(""),
+            ..ModuleSearch::default()
+        }
+    }
+
     /// What `#[xsm(...)]` asks for.
     pub fn options(&self) -> Result<CompileOptions> {
         let mut options = CompileOptions {
             is_in_rust: true,
             may_lack_input: true,
             rows: self.row.as_ref().map(|row| row.kind),
+            modules: Some(self.module_search()),
             ..CompileOptions::default()
         };
         for attribute in self.attributes_named("xsm") {

@@ -44,12 +44,19 @@ impl Source {
         }
     }
 
-    /// `error` as rustc will show it.
+    /// `error` and those that came with it, as rustc will show them.
     pub fn report(&self, mut error: QueryError, literal: &LitStr) -> Error {
+        let others = std::mem::take(&mut error.others);
+        let mut all = self.report_one(error, literal);
+        all.extend(others.into_iter().map(|it| self.report_one(it, literal)));
+        all
+    }
+
+    fn report_one(&self, mut error: QueryError, literal: &LitStr) -> Error {
         let in_rust =
             |help: String| help.replace("`--limit nesting=N`", "it with `#[xsm(nesting = N)]`");
         error.help = error.help.map(in_rust);
-        let drawn = if self.file.is_some() {
+        let drawn = if self.file.is_some() || error.file.is_some() {
             error.render(&self.text, &literal.value())
         } else {
             let written = literal.token().to_string();

@@ -11,12 +11,28 @@ pub trait Placed {
     /// The first place given stays.
     #[must_use]
     fn at(self, line: u32, column: u32) -> Self;
+
+    /// The same, in the library module with this name.
+    #[must_use]
+    fn in_module(self, name: &str, line: u32, column: u32) -> Self;
 }
 
 impl<T> Placed for Result<T> {
     #[inline]
     fn at(self, line: u32, column: u32) -> Self {
         self.map_err(|error| error.in_query(line, column))
+    }
+
+    #[inline]
+    fn in_module(self, name: &str, line: u32, column: u32) -> Self {
+        #[cold]
+        fn placed(error: Error, name: &str, line: u32, column: u32) -> Error {
+            match error.query_place() {
+                Some(_) => error,
+                None => error.in_query(line, column).with_query_name(name),
+            }
+        }
+        self.map_err(|error| placed(error, name, line, column))
     }
 }
 

@@ -170,6 +170,7 @@ impl Arguments {
         if let Some(key) = &self.by {
             let fault = |error: QueryError| usage_error(error.render(key, "--by"));
             let records = Records {
+                imports: None,
                 route: &route,
                 namespaces: self.namespaces.iter().map(|it| (&*it.0, &*it.1)).collect(),
                 variables: &[],

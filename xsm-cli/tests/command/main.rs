@@ -21,6 +21,7 @@ mod language;
 mod limits;
 #[cfg(unix)]
 mod manual;
+mod modules;
 mod options;
 mod outline;
 #[cfg(unix)]

@@ -1,12 +1,14 @@
 //! The types of the core language.
 
+use std::sync::Arc;
+
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, Axis, NodeTest, Projection, QName, SequenceType};
 
 use xsm_runtime::ports::Placement;
 
-use crate::Span;
 use crate::library::Builtin;
+use crate::{ModuleFile, QueryError, Span};
 
 /// A variable. Each is bound in exactly one place: copying an expression renames those it binds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -41,6 +43,10 @@ pub struct Query {
     pub functions: Vec<Function>,
     /// The name of each variable, for messages, by [`VarId`].
     pub variables: Vec<String>,
+    /// The files of the library modules that it imports.
+    pub modules: Vec<Arc<ModuleFile>>,
+    /// What to say of a map's key that is a bare name, if constant keys are needed.
+    pub unquoted_key: Option<QueryError>,
     /// The external variables, in the order declared.
     pub externals: Vec<External>,
     /// The `rust:` functions, in the order declared.

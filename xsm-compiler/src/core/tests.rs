@@ -49,7 +49,7 @@ fn static_errors_have_their_codes() {
         ("format-date('today', '[Y]')", "XPTY0004"),
         ("count#1", "XSM0001"),
         ("fold-left(1, 2, 3)", "XSM0001"),
-        ("import module 'urn:m'; 1", "XSM0001"),
+        ("import module 'urn:m'; 1", "XQST0059"),
     ] {
         assert_eq!(
             compiled(text).err().map(|error| error.code).as_deref(),
@@ -203,4 +203,11 @@ fn inlining_does_not_explode() {
     ))
     .unwrap();
     assert!(query.roots().flat_map(super::Expr::descendants).count() < 20_000);
+}
+
+#[test]
+fn no_file_is_read_unless_modules_are_allowed() {
+    let module = syntax::parse("import module 'urn:a' at 'Cargo.toml'; 1").unwrap();
+    let error = lower(&module, &LowerOptions::default()).unwrap_err();
+    assert!(error.message.contains("may not read files"), "{error}");
 }

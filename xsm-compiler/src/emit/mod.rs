@@ -20,7 +20,7 @@ use quote::{format_ident, quote};
 use crate::core::VarId;
 use crate::machine::{Action, Program};
 use crate::typed::{Repr, Typed};
-use crate::{LineIndex, Span};
+use crate::{LineIndex, ModuleFile, Span};
 use code::{Code, Form};
 use outline::Mention;
 
@@ -35,6 +35,9 @@ pub fn emit(
         typed,
         mentions: Vec::new(),
         lines: LineIndex::new(text),
+        modules: Vec::from_iter(
+            (program.data.query.modules.iter()).map(|file| (&**file, LineIndex::new(&file.text))),
+        ),
         variables: HashMap::new(),
         depth: 0,
         constants: Vec::new(),
@@ -230,6 +233,7 @@ struct Emitter<'a> {
     /// In order.
     mentions: Vec<Mention>,
     lines: LineIndex<'a>,
+    modules: Vec<(&'a ModuleFile, LineIndex<'a>)>,
     /// The form of the Rust variable for each variable in scope.
     variables: HashMap<VarId, Form>,
     /// How deep the expression being written lies in its function.
@@ -303,6 +307,11 @@ impl Emitter<'_> {
 
     /// The value in `result`, or an early return of its error with the place in the query.
     fn tried(&self, result: &TokenStream, span: Span) -> TokenStream {
+        if let Some((file, lines)) = self.modules.iter().find(|(file, _)| file.holds(span)) {
+            let (line, column) = lines.line_and_column(file.local(span));
+            let (name, line, column) = (&file.name, number(line), number(column));
+            return quote!(#result.in_module(#name, #line, #column)?);
+        }
         let (line, column) = self.lines.line_and_column(span);
         let (line, column) = (number(line), number(column));
         quote!(#result.at(#line, #column)?)

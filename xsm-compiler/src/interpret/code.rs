@@ -111,7 +111,7 @@ impl Code {
         let nested = nested
             .map(|(program, typed)| Self::new(program.clone().into(), typed, text.clone()).into());
         let nested = nested.collect();
-        let prolog = Arc::new(assembler.preparer.prolog(typed, text));
+        let prolog = Arc::new(assembler.preparer.prolog(typed, &program.data.query, text));
         let mut instructions = assembler.instructions;
         for instruction in &mut instructions {
             if let Instruction::Call(routine) = instruction {

@@ -10,7 +10,7 @@ use xsm_runtime::{Error, Result};
 
 use super::cell::Cell;
 use crate::core::VarId;
-use crate::{LineIndex, Span};
+use crate::{LineIndex, ModuleFile, Span};
 
 /// Computes an expression.
 pub type Compute = Arc<dyn Fn(&mut Frame<'_>) -> Result<Sequence> + Send + Sync>;
@@ -21,6 +21,7 @@ pub type Put = Arc<dyn Fn(&mut Frame<'_>, &mut Out<'_>) -> Result<()> + Send + S
 /// What expressions can refer to.
 pub struct Prolog {
     pub text: Arc<str>,
+    pub modules: Vec<Arc<ModuleFile>>,
     pub globals: Vec<Compute>,
     pub functions: Vec<Function>,
 }
@@ -65,7 +66,12 @@ impl Frame<'_> {
         if error.query_place().is_some() {
             return error;
         }
-        let (line, column) = LineIndex::new(&self.environment.prolog.text).line_and_column(span);
+        let prolog = &self.environment.prolog;
+        if let Some(file) = prolog.modules.iter().find(|file| file.holds(span)) {
+            let (line, column) = LineIndex::new(&file.text).line_and_column(file.local(span));
+            return (error.in_query(line as u32, column as u32)).with_query_name(&file.name);
+        }
+        let (line, column) = LineIndex::new(&prolog.text).line_and_column(span);
         error.in_query(line as u32, column as u32)
     }
 }

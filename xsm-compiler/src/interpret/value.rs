@@ -16,7 +16,7 @@ use super::Preparer;
 use super::frame::{Compute, Frame, Function, Out, Prolog};
 use super::operand::{Held, Operand, texts};
 use crate::Span;
-use crate::core::{Check, FunctionId, with_stack};
+use crate::core::{Check, FunctionId, Query, with_stack};
 use crate::library::{Builtin, Passed};
 use crate::typed::{End, Op, Repr, Statement, Typed, Value};
 
@@ -62,7 +62,7 @@ fn all(values: &[Compute], frame: &mut Frame<'_>) -> Result<Vec<Sequence>> {
 }
 
 impl Preparer {
-    pub fn prolog(&mut self, typed: &Typed, text: Arc<str>) -> Prolog {
+    pub fn prolog(&mut self, typed: &Typed, query: &Query, text: Arc<str>) -> Prolog {
         let functions = typed.functions.iter().map(|function| Function {
             variables: [&*function.parameters, &function.locals].concat(),
             body: checking_stack(self.value(&function.body)),
@@ -74,6 +74,7 @@ impl Preparer {
             .map(|it| checking_stack(self.value(it)));
         Prolog {
             text,
+            modules: query.modules.clone(),
             globals: globals.collect(),
             functions,
         }

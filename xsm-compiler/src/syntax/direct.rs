@@ -9,7 +9,7 @@ use super::ast::{
     AttributePart, Content, DirectAttribute, DirectElement, Expr, ExprKind, Literal, Name,
 };
 use super::literal::{character_at, normalize_line_ends};
-use super::parser::{Parser, Result, span, syntax_error};
+use super::parser::{Parser, Result, syntax_error};
 use super::token::word_length;
 use crate::QueryError;
 
@@ -262,7 +262,7 @@ impl<'a> Parser<'a> {
             }
         }
         let is_boundary_space = self.source[start..self.at].chars().all(is_space);
-        let span = span(start..self.at);
+        let span = self.span(start..self.at);
         Ok((!text.is_empty()).then_some(Content::Text {
             text,
             is_boundary_space,

@@ -38,7 +38,7 @@ impl Parser<'_> {
         Ok(Name {
             qualifier,
             local: local.to_owned(),
-            span: span(range),
+            span: self.span(range),
         })
     }
 

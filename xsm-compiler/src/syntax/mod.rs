@@ -48,7 +48,22 @@ pub fn parse(text: &str) -> Result<ast::Module, QueryError> {
 /// # Errors
 /// As [`parse`].
 pub fn parse_with_limit(text: &str, nesting_limit: usize) -> Result<ast::Module, QueryError> {
-    Parser::parse_all(text, nesting_limit)
+    Parser::parse_all(text, 0, nesting_limit)
+}
+
+/// Parses an imported file, whose spans start at `offset`.
+pub(crate) fn parse_at(
+    text: &str,
+    offset: u32,
+    nesting_limit: usize,
+) -> Result<ast::Module, QueryError> {
+    Parser::parse_all(text, offset, nesting_limit).map_err(|mut error| {
+        if error.span.start < offset {
+            error.span.start += offset;
+            error.span.end += offset;
+        }
+        error
+    })
 }
 
 /// Runs one level of a recursion over a query, on more stack if little is left.

@@ -3,6 +3,7 @@
 use super::ast::{Expr, ExprKind, Module};
 use super::token::{Token, TokenKind};
 use super::{DEFAULT_NESTING_LIMIT, with_stack};
+use crate::modules::FIRST_MODULE_OFFSET;
 use crate::{QueryError, Span};
 use std::mem;
 use std::ops::Range;
@@ -17,6 +18,8 @@ const LIMIT_HELP: &str = "split the expression with functions, or raise `--limit
 
 pub(super) struct Parser<'a> {
     pub source: &'a str,
+    /// What is added to each span, so that those of different files differ.
+    offset: usize,
     /// The next token, not yet consumed.
     pub token: Token<'a>,
     /// The end of what has been consumed. Raw text is read from here.
@@ -30,9 +33,9 @@ pub(super) struct Parser<'a> {
 
 impl<'a> Parser<'a> {
     /// Parses the whole of `source`.
-    pub fn parse_all(source: &'a str, nesting_limit: usize) -> Result<Module> {
-        if u32::try_from(source.len()).is_err() {
-            let message = "the query is past the limit of 4 GiB";
+    pub fn parse_all(source: &'a str, offset: u32, nesting_limit: usize) -> Result<Module> {
+        if source.len() >= FIRST_MODULE_OFFSET as usize {
+            let message = "the query is past the limit of 2 GiB";
             return Err(QueryError::new(LIMIT_CODE, Span::default(), message));
         }
         if let Some((at, character)) = source.char_indices().find(|&(_, c)| !is_xml_character(c)) {
@@ -43,6 +46,7 @@ impl<'a> Parser<'a> {
         let token = Token::cut(source, at);
         let mut parser = Self {
             source,
+            offset: offset as usize,
             token,
             at,
             nesting: 0,
@@ -182,7 +186,12 @@ impl<'a> Parser<'a> {
 
     /// From `start` to the end of what has been consumed.
     pub fn span_from(&self, start: usize) -> Span {
-        span(start..self.at.max(start))
+        self.span(start..self.at.max(start))
+    }
+
+    /// The span of a part of the tree. That of an error may leave out the offset.
+    pub fn span(&self, range: Range<usize>) -> Span {
+        span(self.offset + range.start..self.offset + range.end)
     }
 
     /// Applies `rule` one level of nesting deeper.

@@ -3,7 +3,7 @@
 use xsm_runtime::value::Axis;
 
 use super::ast::{Expr, ExprKind, KindTest, Literal, LookupKey, NameTest, NodeTest, Qualifier};
-use super::parser::{Parser, Result, span};
+use super::parser::{Parser, Result};
 use super::token::{TokenKind, word_length};
 use crate::QueryError;
 
@@ -17,7 +17,7 @@ impl Parser<'_> {
             }
             Expr {
                 kind: ExprKind::Root,
-                span: span(start..start + 1),
+                span: self.span(start..start + 1),
             }
         } else {
             self.step()?

@@ -90,10 +90,7 @@ impl Parser<'_> {
             _ => {}
         }
         let node = match self.advance().text {
-            "map" => {
-                let entry = |parser: &mut Self| Ok((parser.single()?, parser.single_after(":")?));
-                return self.list("{", "}", entry).map(ExprKind::Map);
-            }
+            "map" => return self.list("{", "}", Self::map_entry).map(ExprKind::Map),
             "array" => return Ok(ExprKind::CurlyArray(self.enclosed()?.into())),
             "ordered" => return Ok(ExprKind::Ordered(self.enclosed()?.into())),
             "unordered" => return Ok(ExprKind::Unordered(self.enclosed()?.into())),
@@ -115,6 +112,20 @@ impl Parser<'_> {
             node,
             content: self.enclosed()?.into(),
         })
+    }
+
+    fn map_entry(&mut self) -> Result<(Expr, Expr)> {
+        let first = self.token;
+        let key = self.single()?;
+        // `id:title` is one name, which has swallowed the colon.
+        if !self.sees(":")
+            && first.kind == TokenKind::QualifiedName
+            && let Some((name, _)) = first.text.split_once(':').filter(|it| !it.0.contains('{'))
+        {
+            let help = format!("if `{name}` is the key, quote it: `\"{name}\": ...`");
+            return Err(self.expected("`:`").with_help(help));
+        }
+        Ok((key, self.single_after(":")?))
     }
 
     fn computed_name(&mut self) -> Result<ComputedName> {

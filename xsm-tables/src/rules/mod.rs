@@ -28,6 +28,7 @@ pub(crate) mod plan;
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use toml::de::{DeTable, DeValue};
@@ -62,6 +63,9 @@ pub struct Rules {
     /// The namespace of each prefix. That of `""` is for element names without one.
     #[serde(default)]
     pub namespaces: BTreeMap<String, String>,
+    /// The file of the library module that expressions call by each prefix.
+    #[serde(default)]
+    pub(crate) modules: BTreeMap<String, String>,
     /// The tables, in any order.
     #[serde(default, rename = "table")]
     pub tables: Vec<TableRule>,
@@ -205,7 +209,7 @@ impl Rules {
         Ok(axes.zip(path.steps).collect())
     }
 
-    /// Reads TOML. `name` is what messages call it.
+    /// Reads TOML. `name` is what messages call it, and the path that its modules are relative to.
     ///
     /// # Errors
     /// If it is not TOML, has an unknown key or value, or is of a later version.
@@ -238,6 +242,15 @@ impl Rules {
             origin: Some((name.to_owned(), text.to_owned())),
             ..toml::from_str(text).map_err(unreadable)?
         })
+    }
+
+    /// What the locations of its modules are relative to.
+    pub(crate) fn folder(&self) -> PathBuf {
+        let file = self.origin.as_ref().map_or("", |(name, _)| name);
+        Path::new(file)
+            .parent()
+            .map(Path::to_owned)
+            .unwrap_or_default()
     }
 
     /// That of an element's name without a prefix, or `None` for any.
@@ -297,9 +310,11 @@ impl fmt::Display for Rules {
         }
         write_list(f, "variables", &self.variables)?;
         write_list(f, "ignore", &self.ignore)?;
-        if !self.namespaces.is_empty() {
-            let entries = toml::to_string(&self.namespaces).map_err(|_| fmt::Error)?;
-            write!(f, "\n[namespaces]\n{entries}")?;
+        for (name, entries) in [("namespaces", &self.namespaces), ("modules", &self.modules)] {
+            if !entries.is_empty() {
+                let entries = toml::to_string(entries).map_err(|_| fmt::Error)?;
+                write!(f, "\n[{name}]\n{entries}")?;
+            }
         }
         (self.tables.iter()).try_for_each(|table| write!(f, "\n{table}"))
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
-use xsm_compiler::{Compiled, QueryError, Records};
+use xsm_compiler::{Compiled, Import, ModuleSearch, QueryError, Records};
 
 use super::reads::reads;
 use super::{Expressions, Loader, Machines};
@@ -91,11 +91,25 @@ pub fn emit(rules: &Rules) -> Result<Emitted> {
 
 fn compile(rules: &Rules) -> Result<Vec<Option<Query>>> {
     let reaches = Plan::new(rules)?.reaches.into_iter().enumerate();
-    (reaches.map(|(table, route)| query(rules, table, &route))).collect()
+    let search = ModuleSearch {
+        folder: rules.folder(),
+        ..ModuleSearch::default()
+    };
+    let import = |(prefix, location): (&String, &String)| {
+        Import::new(prefix, location, &search)
+            .map_err(|error| rules.fault(&[Key("modules"), Key(prefix)], described(&error)))
+    };
+    let imports: Vec<_> = rules.modules.iter().map(import).collect::<Result<_>>()?;
+    (reaches.map(|(table, route)| query(rules, table, &route, (&imports, &search)))).collect()
 }
 
 /// One machine for the expressions of a table, if it has any.
-fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<Query>> {
+fn query(
+    rules: &Rules,
+    table: usize,
+    route: &Route,
+    imports: (&[Import], &ModuleSearch),
+) -> Result<Option<Query>> {
     let namespaces = rules.namespaces.iter();
     let records = Records {
         route,
@@ -104,6 +118,7 @@ fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<Query>> {
             .collect(),
         variables: &rules.variables,
         any_namespace: rules.any_namespace,
+        imports: Some(imports),
     };
     let fault = |within: &[Part<'_>], error| {
         let place = [&[Key("table"), Item(table), Key("columns")], within].concat();
@@ -127,8 +142,11 @@ fn query(rules: &Rules, table: usize, route: &Route) -> Result<Option<Query>> {
 }
 
 fn described(error: &QueryError) -> String {
-    match &error.help {
-        Some(help) => format!("{error}; {help}"),
-        None => error.to_string(),
-    }
+    let place = error.module_place().map(|place| format!("in {place}: "));
+    let help = error.help.as_ref().map(|help| format!("; {help}"));
+    format!(
+        "{}{error}{}",
+        place.unwrap_or_default(),
+        help.unwrap_or_default()
+    )
 }

@@ -50,7 +50,7 @@ const MOST_PARAMETERS: usize = 5;
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, name: &Name, arguments: &[ast::Expr], span: Span) -> Result {
         let (expanded, arity) = (self.function_name(name)?, arguments.len());
-        if let Some(&function) = self.functions.get(&(expanded.clone(), arity)) {
+        if let Some(&function) = self.module.functions.get(&(expanded.clone(), arity)) {
             return Ok(Expr::new(
                 ExprKind::Apply {
                     function,
@@ -70,7 +70,10 @@ impl Lowerer<'_> {
                 self.check_literals(&call)?;
                 Ok(call)
             }
-            None => Err(self.unknown_function(name, &expanded, arity)),
+            None => {
+                let stand_in = self.go_past(self.unknown_function(name, &expanded, arity))?;
+                self.exprs(arguments).and(Ok(stand_in))
+            }
         }
     }
 
@@ -94,6 +97,7 @@ impl Lowerer<'_> {
             };
         }
         let declared = self
+            .module
             .functions
             .keys()
             .filter(|(function, _)| function == expanded)
@@ -135,7 +139,11 @@ impl Lowerer<'_> {
 
     fn similar_function(&self, name: &Name, expanded: &QName) -> Option<String> {
         let built_in = Standard::names().map(|name| name.trim_start_matches("fn:").to_owned());
-        let declared = self.functions.keys().map(|(name, _)| name.to_string());
+        let declared = self
+            .module
+            .functions
+            .keys()
+            .map(|(name, _)| name.to_string());
         let known: Vec<_> = built_in
             .chain(declared)
             .chain(atomic_type_names())

@@ -57,7 +57,10 @@ fn disinherited(mut child: Expr, used: &BTreeSet<String>) -> Expr {
 
 impl Lowerer<'_> {
     pub(super) fn direct_element(&mut self, element: &DirectElement, span: Span) -> Result {
-        let (mark, outer) = (self.namespaces.mark(), self.constructor_namespaces.clone());
+        let (mark, outer) = (
+            self.module.namespaces.mark(),
+            self.constructor_namespaces.clone(),
+        );
         self.declare_namespaces(&element.attributes)?;
         let name = self.element_name(&element.name)?;
         let attributes = self.direct_attributes(&element.attributes)?;
@@ -70,7 +73,7 @@ impl Lowerer<'_> {
                 Content::Text {
                     is_boundary_space: true,
                     ..
-                } if !self.settings.preserves_boundary_space => {}
+                } if !self.module.settings.preserves_boundary_space => {}
                 Content::Text { text, span, .. } => content.push(Expr::string(text, *span)),
                 Content::Enclosed(enclosed) => content.push(self.copied(enclosed)?),
                 Content::Constructor(constructor) => {
@@ -78,7 +81,7 @@ impl Lowerer<'_> {
                 }
             }
         }
-        self.namespaces.restore(mark);
+        self.module.namespaces.restore(mark);
         let namespaces = std::mem::replace(&mut self.constructor_namespaces, outer);
         Ok(Expr::element(
             Element {
@@ -106,7 +109,7 @@ impl Lowerer<'_> {
                 ));
             }
             if prefix != "xml" {
-                self.namespaces.push(prefix.to_owned(), uri.clone());
+                self.module.namespaces.push(prefix.to_owned(), uri.clone());
                 bindings.push((prefix.to_owned(), uri));
             }
         }
@@ -152,7 +155,7 @@ impl Lowerer<'_> {
     /// Content whose nodes are copied as `declare copy-namespaces` says.
     pub(super) fn copied(&mut self, content: &ast::Expr) -> Result {
         let (span, content) = (content.span, self.expr(content)?);
-        Ok(match self.settings.copy_modes {
+        Ok(match self.module.settings.copy_modes {
             Some((preserves, inherits)) if !self.core.types.of(&content).is_atomic() => Expr::call(
                 Builtin::CopyNamespaces,
                 [

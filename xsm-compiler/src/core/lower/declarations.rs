@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use xsm_runtime::value::{ItemType, Occurrence, SequenceType};
+use xsm_runtime::value::{ItemType, Occurrence, QName, SequenceType};
 
+use super::modules::{Declared, Public};
 use super::names::{XQUERY, is_reserved};
 use super::scope::Focus;
 use super::settings::declared_twice;
@@ -16,78 +17,76 @@ use crate::syntax::ast::{self, Annotation, Declaration, DeclarationKind, Name, V
 use crate::{QueryError, Span};
 
 impl Lowerer<'_> {
-    /// Declarations may refer to later ones, so all are named before any is lowered.
+    /// Lowers the declarations of the query itself, which have been announced.
     pub(super) fn declarations(&mut self, prolog: &[Declaration]) -> Result<()> {
-        prolog
-            .iter()
-            .try_for_each(|declaration| self.announce(declaration))?;
-        for Declaration { kind, span } in prolog {
-            match kind {
-                DeclarationKind::Variable {
-                    variable,
-                    external,
-                    value,
-                    ..
-                } => {
-                    self.global_variable(variable, *external, value.as_ref())?;
-                }
-                DeclarationKind::ContextItem {
-                    item_type,
-                    external,
-                    value,
-                } => {
-                    self.declared_context_item(
-                        item_type.as_ref(),
-                        *external,
-                        value.as_ref(),
-                        *span,
-                    )?;
-                }
-                _ => {}
-            }
+        if let (None, Some(&(_, span))) = (self.context_item, self.context_types.first()) {
+            self.context_item = Some(self.new_global(".".to_owned(), span));
+            self.declared_context_item(None, true, None, span)?;
         }
-        self.focus = Focus::Absent;
-        for declaration in prolog {
-            if let DeclarationKind::Function {
+        // Functions come last, so that they know the types of the variables.
+        let (functions, others): (Vec<_>, Vec<_>) =
+            (prolog.iter()).partition(|it| matches!(it.kind, DeclarationKind::Function { .. }));
+        (others.into_iter().chain(functions)).try_for_each(|declaration| self.define(declaration))
+    }
+
+    pub(super) fn define(&mut self, Declaration { kind, span }: &Declaration) -> Result<()> {
+        match kind {
+            DeclarationKind::Variable {
+                variable,
+                external,
+                value,
+                ..
+            } => self.global_variable(variable, *external, value.as_ref()),
+            DeclarationKind::ContextItem {
+                item_type,
+                external,
+                value,
+            } => self.declared_context_item(item_type.as_ref(), *external, value.as_ref(), *span),
+            DeclarationKind::Function {
                 name,
                 parameters,
                 result_type,
                 body,
                 ..
-            } = &declaration.kind
-            {
-                self.scoped(|this| {
+            } => {
+                self.focus = Focus::Absent;
+                let outcome = self.scoped(|this| {
                     this.function(name, parameters, result_type.as_ref(), body.as_ref())
-                })?;
+                });
+                self.focus = Focus::Initial;
+                outcome
             }
+            _ => Ok(()),
         }
-        self.focus = Focus::Initial;
-        Ok(())
     }
 
-    fn announce(&mut self, declaration: &Declaration) -> Result<()> {
-        match &declaration.kind {
+    /// Declarations may refer to later ones, so all are named before any is lowered.
+    pub(super) fn announce(&mut self, declaration: &Declaration) -> Result<Option<Declared>> {
+        let span = declaration.span;
+        let (declared, public) = match &declaration.kind {
             DeclarationKind::Variable {
                 annotations,
                 variable,
                 ..
             } => {
-                self.check_annotations(annotations, "XQST0116")?;
-                let name = &variable.name;
+                let is_private =
+                    self.check_annotations(annotations, "XQST0116")? == Some("private");
+                let (name, expanded) = (&variable.name, self.plain_name(&variable.name)?);
+                self.check_in_target(name, &expanded)?;
                 let global = self.new_global(format!("${name}"), name.span);
                 self.core
                     .types
                     .bind_global(global, Type::of_declared(&self.declared_type(variable)?));
                 if self
+                    .module
                     .globals
-                    .insert(self.plain_name(name)?, global)
+                    .insert(expanded.clone(), global)
                     .is_some()
                 {
                     return Err(declared_twice("XQST0049", &format!("`${name}`"), name.span));
                 }
-            }
-            DeclarationKind::ContextItem { .. } => {
-                self.context_item = Some(self.new_global(".".to_owned(), declaration.span))
+                let public = (!is_private).then_some(Public::Variable(expanded, global));
+                (Declared::Global(global), public)
             }
             DeclarationKind::Function {
                 annotations,
@@ -96,16 +95,46 @@ impl Lowerer<'_> {
                 result_type,
                 ..
             } => {
-                self.check_annotations(annotations, "XQST0106")?;
-                let function = self.announce_function(name, parameters.len())?;
+                let is_private =
+                    self.check_annotations(annotations, "XQST0106")? == Some("private");
+                let (expanded, arity) = (self.function_name(name)?, parameters.len());
+                let function = self.announce_function(name, arity)?;
+                self.check_in_target(name, &expanded)?;
                 self.core.types.bind_function(
                     function,
                     Type::of_declared(&self.optional_type(result_type.as_ref())?),
                 );
+                let public = (!is_private).then_some(Public::Function(expanded, arity, function));
+                (Declared::Function(function), public)
             }
-            _ => {}
+            DeclarationKind::ContextItem {
+                item_type, value, ..
+            } => {
+                if self.module.target.is_none() {
+                    self.context_item = Some(self.new_global(".".to_owned(), span));
+                } else if value.is_some() {
+                    let message = "a library module cannot give the context item a value";
+                    return Err(QueryError::new("XQST0113", span, message));
+                } else if let Some(item) = item_type {
+                    self.context_types.push((self.item_type(item, span)?, span));
+                }
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        };
+        self.module.public.extend(public);
+        Ok(Some(declared))
+    }
+
+    fn check_in_target(&self, name: &Name, expanded: &QName) -> Result<()> {
+        match &self.module.target {
+            Some(target) if expanded.namespace != target.as_str() => {
+                let message = format!("`{name}` is not in the namespace of its module");
+                Err(QueryError::new("XQST0048", name.span, message)
+                    .with_help("give it the prefix that `module namespace` declares"))
+            }
+            _ => Ok(()),
         }
-        Ok(())
     }
 
     fn new_global(&mut self, name: String, span: Span) -> GlobalId {
@@ -124,15 +153,19 @@ impl Lowerer<'_> {
         self.core.query.globals[global.0 as usize].value = value;
     }
 
-    /// Stating both or either of `%public` and `%private` twice is the error `code`.
-    fn check_annotations(&self, annotations: &[Annotation], code: &str) -> Result<()> {
-        let mut has_visibility = false;
+    /// Gives `public` or `private`, if one is stated. Stating a second is the error `code`.
+    pub(super) fn check_annotations<'a>(
+        &self,
+        annotations: &'a [Annotation],
+        code: &str,
+    ) -> Result<Option<&'a str>> {
+        let mut visibility = None;
         for Annotation { name, .. } in annotations {
             let expanded = self.expand(name, XQUERY)?;
             if expanded.namespace == XQUERY
                 && matches!(expanded.local.as_str(), "public" | "private")
             {
-                if std::mem::replace(&mut has_visibility, true) {
+                if visibility.replace(name.local.as_str()).is_some() {
                     return Err(declared_twice(code, "the visibility", name.span));
                 }
             } else if is_reserved(&expanded.namespace) {
@@ -143,7 +176,7 @@ impl Lowerer<'_> {
                 ));
             }
         }
-        Ok(())
+        Ok(visibility)
     }
 
     fn announce_function(&mut self, name: &Name, arity: usize) -> Result<FunctionId> {
@@ -167,7 +200,7 @@ impl Lowerer<'_> {
             parameters: Vec::new(),
             body: Expr::empty(name.span),
         });
-        match self.functions.insert((expanded, arity), function) {
+        match self.module.functions.insert((expanded, arity), function) {
             Some(_) => Err(declared_twice(
                 "XQST0034",
                 &format!("`{name}#{arity}`"),
@@ -185,7 +218,7 @@ impl Lowerer<'_> {
     ) -> Result<()> {
         let (name, span) = (self.plain_name(&variable.name)?, variable.name.span);
         // A variable is not in scope in its own value.
-        let Some(global) = self.globals.remove(&name) else {
+        let Some(global) = self.module.globals.remove(&name) else {
             return Ok(());
         };
         let value = value
@@ -193,12 +226,24 @@ impl Lowerer<'_> {
                 self.expr(value)
                     .and_then(|value| self.typed(variable, value))
             })
-            .transpose()?;
-        self.globals.insert(name, global);
-        let value = match value {
+            .transpose();
+        self.module.globals.insert(name.clone(), global);
+        let value = match value? {
             Some(value) if !is_external => value,
             default => {
-                let (name, declared) = (variable.name.to_string(), self.declared_type(variable)?);
+                let (written, declared) =
+                    (variable.name.to_string(), self.declared_type(variable)?);
+                // Two modules may use one prefix for different namespaces.
+                let name = match self
+                    .core
+                    .query
+                    .externals
+                    .iter()
+                    .any(|it| it.name == written)
+                {
+                    true => format!("Q{{{}}}{}", name.namespace, name.local),
+                    false => written,
+                };
                 let key = Expr::string(&name, span);
                 let given = self.core.checked(
                     Check::Convert,
@@ -233,11 +278,12 @@ impl Lowerer<'_> {
         let value = value
             .filter(|_| !is_external || self.options.no_input)
             .unwrap_or_else(|| self.input(span));
-        let value = self.core.checked(
-            Check::Require("XPTY0004"),
-            &SequenceType::new(item, Occurrence::One),
-            value,
-        );
+        let required = self.context_types.iter().map(|(item, _)| item.clone());
+        let value = required.chain([item]).fold(value, |value, item| {
+            let expected = SequenceType::new(item, Occurrence::One);
+            self.core
+                .checked(Check::Require("XPTY0004"), &expected, value)
+        });
         if let Some(global) = self.context_item {
             self.define_global(global, value);
         }
@@ -284,7 +330,7 @@ impl Lowerer<'_> {
         let body = self
             .core
             .checked(Check::Convert, &self.optional_type(result_type)?, body);
-        let index = self.functions[&(self.function_name(name)?, declared.len())].0 as usize;
+        let index = self.module.functions[&(self.function_name(name)?, declared.len())].0 as usize;
         let function = &mut self.core.query.functions[index];
         (function.parameters, function.body) = (parameters, body.within(conversions));
         Ok(())

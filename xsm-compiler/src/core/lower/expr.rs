@@ -2,7 +2,7 @@
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{
-    Atomic, AtomicType, ItemType, Occurrence, SequenceType, parse_decimal, parse_double,
+    Atomic, AtomicType, Axis, ItemType, Occurrence, SequenceType, parse_decimal, parse_double,
     parse_integer,
 };
 
@@ -23,6 +23,9 @@ pub(super) const OPTIONAL_ATOMIC: SequenceType = SequenceType::new(
 
 /// How deep a query may nest whatever limit the user sets, since dropping a tree recurses.
 const DEEPEST: usize = 10_000;
+
+/// How many unknown names are reported at once.
+const MOST_REPORTED: usize = 20;
 
 /// About how many levels of the core language an expression puts above its operands.
 fn levels(kind: &Syntax) -> usize {
@@ -50,7 +53,24 @@ impl Lowerer<'_> {
         }
         let lowered = with_stack(|| self.expr_here(&expr.kind, expr.span));
         self.depth -= levels;
-        lowered
+        lowered.or_else(|error| self.go_past(error))
+    }
+
+    /// Notes an unknown name and gives something in its place, so that the next is found too.
+    pub(super) fn go_past(&mut self, error: QueryError) -> Result {
+        let is_unknown_name = matches!(error.code.as_str(), "XPST0008" | "XPST0017" | "XPST0081");
+        if !is_unknown_name || self.unknown_names.len() >= MOST_REPORTED {
+            return Err(error);
+        }
+        let stand_in = raise(&error.code, &error.message, error.span);
+        if self
+            .unknown_names
+            .iter()
+            .all(|it| it.message != error.message)
+        {
+            self.unknown_names.push(error);
+        }
+        Ok(stand_in)
     }
 
     pub(super) fn exprs(&mut self, exprs: &[ast::Expr]) -> Result<Vec<Expr>> {
@@ -317,9 +337,32 @@ impl Lowerer<'_> {
     fn map(&mut self, entries: &[(ast::Expr, ast::Expr)], span: Span) -> Result {
         let mut arguments = Vec::new();
         for (key, value) in entries {
-            arguments.extend([self.converted(key, &ONE_ATOMIC)?, self.expr(value)?]);
+            arguments.extend([self.key(key)?, self.expr(value)?]);
         }
         Ok(Expr::call(Builtin::Map, arguments, span))
+    }
+
+    /// A bare name is a child step, which is legal. Where it fails, it was likely meant as a string.
+    fn key(&mut self, key: &ast::Expr) -> Result {
+        let name = match &key.kind {
+            Syntax::Step {
+                axis: Axis::Child,
+                test: ast::NodeTest::Name(ast::NameTest::Exact(name)),
+                predicates,
+            } if predicates.is_empty() && name.qualifier == ast::Qualifier::None => name,
+            _ => return self.converted(key, &ONE_ATOMIC),
+        };
+        let advice = format!("to use the name itself, quote the key: `\"{name}\": ...`");
+        self.core.query.unquoted_key.get_or_insert_with(|| {
+            let message = format!("the key `{name}` is a path, and a row needs constant keys");
+            QueryError::new("XPTY0004", key.span, message).with_help(&advice)
+        });
+        let message = format!("the key `{name}` is a path, and it selects nothing; {advice}");
+        let value = self.converted(key, &OPTIONAL_ATOMIC)?;
+        Ok(self.core.share(value, |_, value| {
+            let missing = raise("XPTY0004", &message, key.span);
+            Expr::choose(value.clone().fold(FoldKind::Exists), value, missing)
+        }))
     }
 
     fn lookup(&mut self, base: Option<&ast::Expr>, key: &LookupKey, span: Span) -> Result {

@@ -225,7 +225,9 @@ impl Lowerer<'_> {
             if let Some(uri) = &key.collation {
                 self.check_collation(&uri.text, "XQST0076", uri.span)?;
             }
-            let empty_greatest = key.empty_greatest.unwrap_or(self.settings.empty_greatest);
+            let empty_greatest = key
+                .empty_greatest
+                .unwrap_or(self.module.settings.empty_greatest);
             Ok((
                 SortKey {
                     descending: key.descending,

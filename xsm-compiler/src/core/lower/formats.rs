@@ -94,6 +94,7 @@ impl Lowerer<'_> {
         let name = name.map(|name| self.plain_name(name)).transpose()?;
         let key = name.map(|name| format!("Q{{{}}}{}", name.namespace, name.local));
         if self
+            .module
             .settings
             .decimal_formats
             .insert(key.unwrap_or_default(), properties.to_vec())
@@ -175,7 +176,7 @@ impl Lowerer<'_> {
         format: Option<Expr>,
         span: Span,
     ) -> Expr {
-        let formats = &self.settings.decimal_formats;
+        let formats = &self.module.settings.decimal_formats;
         let named = |name: &Expr| {
             formats.get(
                 &self

@@ -15,6 +15,7 @@ mod expr;
 mod flwor;
 mod formats;
 mod lift;
+mod modules;
 mod names;
 mod path;
 mod rust;
@@ -25,19 +26,21 @@ mod standard;
 mod update;
 mod window;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use xsm_runtime::value::QName;
+use xsm_runtime::value::{ItemType, QName};
 
 use super::builder::Builder;
 use super::types::{Type, Types};
-use super::{Expr, FunctionId, GlobalId, Query, VarId, with_stack};
+use super::{Expr, GlobalId, Query, VarId, with_stack};
 use crate::library::Builtin;
+use crate::modules::Libraries;
+use crate::syntax::DEFAULT_NESTING_LIMIT;
 use crate::syntax::ast::{Module, ModuleKind};
-use crate::{QueryError, Span};
+use crate::{ModuleSearch, QueryError, Span};
+use modules::ModuleScope;
 pub(crate) use names::suggestion;
 use scope::{Focus, Scoped};
-use settings::Settings;
 
 type Result<T = Expr> = std::result::Result<T, QueryError>;
 
@@ -55,6 +58,10 @@ pub struct LowerOptions {
     pub is_in_rust: bool,
     /// The static base URI, unless the query declares one.
     pub base_uri: Option<String>,
+    /// Where library modules are, if any may be read.
+    pub modules: Option<ModuleSearch>,
+    /// How deep they may nest, if not the default.
+    pub nesting: Option<usize>,
 }
 
 /// Resolves the names of a query, checks it, and reduces it to the core language.
@@ -62,17 +69,35 @@ pub struct LowerOptions {
 /// # Errors
 /// A static error, or `XSM0001` for a construct that is not built.
 pub fn lower(module: &Module, options: &LowerOptions) -> Result<Query> {
+    let nesting = options.nesting.unwrap_or(DEFAULT_NESTING_LIMIT);
+    let libraries = Libraries::of(module, options.modules.as_ref(), nesting)?;
+    let over = |reads_collection| {
+        lower_over(module, &libraries, options, reads_collection)
+            .map_err(|error| error.among(&libraries.files))
+    };
     // A call of `collection()` changes what `/` means, also before it.
-    match lower_over(module, options, false)? {
-        query if query.reads_collection => lower_over(module, options, true),
+    match over(false)? {
+        query if query.reads_collection => over(true),
         query => Ok(query),
     }
 }
 
-fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -> Result<Query> {
+fn lower_over(
+    module: &Module,
+    libraries: &Libraries,
+    options: &LowerOptions,
+    reads_collection: bool,
+) -> Result<Query> {
     let body = match &module.kind {
         ModuleKind::Main(body) => body,
-        ModuleKind::Library(_, uri) => return Err(unsupported(uri.span, "library modules")),
+        ModuleKind::Library(prefix, uri) => {
+            let help = format!(
+                "run a query that starts with `import module namespace {prefix} = \"{}\" at \"FILE\";`",
+                uri.text
+            );
+            let message = "this is a library module, which has nothing to run";
+            return Err(QueryError::new("XPST0003", uri.span, message).with_help(help));
+        }
     };
     let document = VarId(0);
     let mut query = Query {
@@ -83,6 +108,8 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
         globals: Vec::new(),
         functions: Vec::new(),
         variables: vec!["document".to_owned()],
+        modules: libraries.files.clone(),
+        unquoted_key: None,
         externals: Vec::new(),
         rust_functions: Vec::new(),
         row_fields: None,
@@ -98,14 +125,13 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
             types,
         },
         options,
-        settings: Settings::default(),
-        namespaces: names::predeclared(),
+        module: ModuleScope::default(),
         constructor_namespaces: Vec::new(),
         variables: Scoped::default(),
-        globals: HashMap::new(),
-        functions: HashMap::new(),
         focus: Focus::Initial,
         context_item: None,
+        context_types: Vec::new(),
+        unknown_names: Vec::new(),
         used: HashSet::new(),
         open_tries: 0,
         is_exact: false,
@@ -113,13 +139,16 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
         depth: 0,
         initial_use: None,
     };
-    with_stack(|| {
-        lowerer.read_settings(&module.prolog)?;
-        lowerer.declarations(&module.prolog)?;
-        lowerer.core.query.body = lowerer.expr(body)?;
-        lowerer.check_collection()?;
-        lift::lift_input_variables(lowerer.core.query)
-    })?;
+    let outcome = with_stack(|| lowerer.modules(module, body, &libraries.modules));
+    // What fails after an unknown name may fail only because of it.
+    let mut unknown = std::mem::take(&mut lowerer.unknown_names).into_iter();
+    if let Some(mut first) = unknown.next() {
+        first.others = unknown.collect();
+        return Err(first);
+    }
+    outcome?;
+    lowerer.check_collection()?;
+    lift::lift_input_variables(lowerer.core.query)?;
     Ok(query)
 }
 
@@ -127,18 +156,17 @@ fn lower_over(module: &Module, options: &LowerOptions, reads_collection: bool) -
 struct Lowerer<'q> {
     core: Builder<'q>,
     options: &'q LowerOptions,
-    settings: Settings,
-    /// By prefix. `""` has the default for elements, and an empty URI undeclares.
-    namespaces: Scoped<String, String>,
+    module: ModuleScope,
     /// The bindings made by the enclosing direct constructors.
     constructor_namespaces: Vec<(String, String)>,
     variables: Scoped<QName, VarId>,
-    globals: HashMap<QName, GlobalId>,
-    /// By name and arity.
-    functions: HashMap<(QName, usize), FunctionId>,
     focus: Focus,
     /// The value of `declare context item`.
     context_item: Option<GlobalId>,
+    /// The types that library modules require of it.
+    context_types: Vec<(ItemType, Span)>,
+    /// The errors after which lowering has gone on.
+    unknown_names: Vec<QueryError>,
     /// The variables that something refers to.
     used: HashSet<VarId>,
     /// Inside a `try`, an error that is certain must still wait to be caught.

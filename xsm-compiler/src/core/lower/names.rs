@@ -71,6 +71,7 @@ pub(crate) fn suggestion(wrong: &str, known: impl IntoIterator<Item = String>) -
 impl Lowerer<'_> {
     pub(super) fn namespace_of(&self, prefix: &str, span: Span) -> Result<&str> {
         let uri = self
+            .module
             .namespaces
             .get(&prefix.to_owned())
             .filter(|uri| !uri.is_empty());
@@ -108,7 +109,8 @@ impl Lowerer<'_> {
     pub(super) fn function_name(&self, name: &Name) -> Result<QName> {
         self.expand(
             name,
-            self.settings
+            self.module
+                .settings
                 .function_namespace
                 .as_deref()
                 .unwrap_or(FUNCTIONS),
@@ -116,7 +118,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn default_element_namespace(&self) -> &str {
-        self.namespaces
+        self.module
+            .namespaces
             .get(&String::new())
             .map_or("", String::as_str)
     }
@@ -124,6 +127,7 @@ impl Lowerer<'_> {
     /// Prefixes and URIs by turns, for a name that is resolved at run time.
     pub(super) fn bindings(&self, span: Span) -> Expr {
         let bound = self
+            .module
             .namespaces
             .since(0)
             .into_iter()

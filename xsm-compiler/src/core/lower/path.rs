@@ -164,7 +164,10 @@ impl Lowerer<'_> {
         written: &[ast::Expr],
         span: Span,
     ) -> Result {
-        let (test, further) = self.step_test(axis, test)?;
+        let (test, further) = match self.step_test(axis, test) {
+            Ok(found) => found,
+            Err(error) => self.go_past(error).map(|_| (NodeTest::default(), None))?,
+        };
         if written.is_empty() && further.is_none() {
             return Ok(self.core.step(input, axis, test, span));
         }

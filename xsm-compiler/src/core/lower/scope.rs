@@ -105,12 +105,12 @@ impl Lowerer<'_> {
         if let Some(&var) = self.variables.get(&expanded) {
             return Ok(self.reference(var, name.span));
         }
-        if let Some(&global) = self.globals.get(&expanded) {
+        if let Some(&global) = self.module.globals.get(&expanded) {
             return Ok(Expr::new(ExprKind::Global(global), name.span));
         }
         let locals = self.variables.since(0).into_iter().map(|(name, _)| name);
         let known = locals
-            .chain(self.globals.keys())
+            .chain(self.module.globals.keys())
             .map(|name| format!("${name}"));
         let help = suggestion(&format!("${name}"), known).unwrap_or_else(|| {
             format!("bind it with `for` or `let`, or add `declare variable ${name} external;`")

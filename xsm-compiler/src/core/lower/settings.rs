@@ -8,7 +8,8 @@ use xsm_runtime::value::QName;
 
 use super::names::{OUTPUT, XML, XMLNS, XQUERY};
 use super::{Lowerer, Result, unsupported};
-use crate::syntax::ast::{Declaration, DeclarationKind, Name, Uri};
+use crate::modules::check_prefix;
+use crate::syntax::ast::{Declaration, DeclarationKind, Module, ModuleKind, Name, Uri};
 use crate::{QueryError, Span};
 
 pub(super) const CODEPOINT_COLLATION: &str =
@@ -48,7 +49,11 @@ fn single_setting(kind: &DeclarationKind) -> Option<(String, &'static str)> {
             ("the default function namespace", "XQST0066")
         }
         DeclarationKind::ContextItem { .. } => ("the context item", "XQST0099"),
-        DeclarationKind::Namespace { prefix, .. } => {
+        DeclarationKind::Namespace { prefix, .. }
+        | DeclarationKind::ImportModule {
+            prefix: Some(prefix),
+            ..
+        } => {
             return Some((format!("the prefix `{prefix}`"), "XQST0033"));
         }
         _ => return None,
@@ -72,9 +77,12 @@ fn unreserved(uri: &Uri) -> Result<String> {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn read_settings(&mut self, prolog: &[Declaration]) -> Result<()> {
-        self.settings.base_uri.clone_from(&self.options.base_uri);
-        let mut seen = HashSet::new();
+    pub(super) fn read_settings(&mut self, module: &Module) -> Result<()> {
+        let (prolog, mut seen) = (&module.prolog, HashSet::new());
+        if let ModuleKind::Library(prefix, uri) = &module.kind {
+            self.bind_prefix(prefix, uri, uri.span)?;
+            seen.insert(format!("the prefix `{prefix}`"));
+        }
         for declaration in prolog {
             if let Some((what, code)) = single_setting(&declaration.kind)
                 && let Some(what) = seen.replace(what)
@@ -105,40 +113,43 @@ impl Lowerer<'_> {
         let span = declaration.span;
         match &declaration.kind {
             DeclarationKind::BoundarySpace { preserve } => {
-                self.settings.preserves_boundary_space = *preserve
+                self.module.settings.preserves_boundary_space = *preserve
             }
-            DeclarationKind::EmptyOrder { greatest } => self.settings.empty_greatest = *greatest,
+            DeclarationKind::EmptyOrder { greatest } => {
+                self.module.settings.empty_greatest = *greatest
+            }
             &DeclarationKind::CopyNamespaces { preserve, inherit } => {
-                self.settings.copy_modes = (!preserve || !inherit).then_some((preserve, inherit));
+                self.module.settings.copy_modes =
+                    (!preserve || !inherit).then_some((preserve, inherit));
             }
             DeclarationKind::BaseUri(uri) => {
-                self.settings.base_uri = Some(self.absolute(&uri.text))
+                self.module.settings.base_uri = Some(self.absolute(&uri.text))
             }
-            DeclarationKind::Namespace { prefix, .. } if prefix == "xml" || prefix == "xmlns" => {
-                return Err(QueryError::new(
-                    "XQST0070",
-                    span,
-                    format!("the prefix `{prefix}` is reserved"),
-                ));
-            }
-            DeclarationKind::Namespace { prefix, uri } => {
-                self.namespaces.push(prefix.clone(), unreserved(uri)?)
-            }
+            DeclarationKind::Namespace { prefix, uri }
+            | DeclarationKind::ImportModule {
+                prefix: Some(prefix),
+                uri,
+                ..
+            } => self.bind_prefix(prefix, uri, span)?,
             DeclarationKind::DefaultElementNamespace(uri) => {
-                self.namespaces.push(String::new(), unreserved(uri)?)
+                self.module.namespaces.push(String::new(), unreserved(uri)?)
             }
             DeclarationKind::DefaultFunctionNamespace(uri) => {
-                self.settings.function_namespace = Some(unreserved(uri)?)
+                self.module.settings.function_namespace = Some(unreserved(uri)?)
             }
             DeclarationKind::ImportSchema { .. } => {
                 return Err(unsupported(span, "schema imports"));
             }
-            DeclarationKind::ImportModule { .. } => {
-                return Err(unsupported(span, "module imports")
-                    .with_help("declare the functions in the query itself"));
-            }
             _ => {}
         }
+        Ok(())
+    }
+
+    fn bind_prefix(&mut self, prefix: &str, uri: &Uri, span: Span) -> Result<()> {
+        check_prefix(prefix, span)?;
+        self.module
+            .namespaces
+            .push(prefix.to_owned(), unreserved(uri)?);
         Ok(())
     }
 
@@ -153,7 +164,8 @@ impl Lowerer<'_> {
                     .to_owned(),
             )
         };
-        self.settings
+        self.module
+            .settings
             .base_uri
             .as_deref()
             .and_then(resolve)
@@ -189,6 +201,10 @@ impl Lowerer<'_> {
     fn option(&mut self, name: &Name, value: &str, span: Span) -> Result<()> {
         if self.expand(name, XQUERY)?.namespace != OUTPUT {
             return Ok(());
+        }
+        if self.module.target.is_some() {
+            let message = "a library module cannot set an output option";
+            return Err(QueryError::new("XQST0108", span, message));
         }
         if self
             .core

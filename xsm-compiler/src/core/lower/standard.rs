@@ -184,7 +184,10 @@ impl Lowerer<'_> {
     }
 
     fn base_uri(&self, span: Span) -> Option<Expr> {
-        Some(Expr::string(self.settings.base_uri.as_deref()?, span))
+        Some(Expr::string(
+            self.module.settings.base_uri.as_deref()?,
+            span,
+        ))
     }
 
     fn builtin_call(&mut self, function: Builtin, mut arguments: Vec<Expr>, span: Span) -> Expr {

@@ -137,6 +137,7 @@ fn fields(query: &mut Query) -> Result<Vec<String>, QueryError> {
         found.extend(all.filter_map(|expr| Some((keys(expr)?, expr.span))));
     }
     let Some(((first, _), others)) = found.split_first() else {
+        query.unquoted_key.clone().map_or(Ok(()), Err)?;
         let error = QueryError::new(
             "XPTY0004",
             query.body.span,

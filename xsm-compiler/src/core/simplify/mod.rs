@@ -29,6 +29,8 @@ use super::{Expr, ExprKind, FunctionId, GlobalId, Query};
 
 /// Simplifies `query`.
 pub fn simplify(query: &mut Query) {
+    // What is never called must not use up the budget for inlining.
+    prune::drop_unused(query);
     inline::inline_functions(query);
     prune::drop_unused(query);
     let types = Types::of_query(query);
