@@ -68,6 +68,7 @@ pub enum Command {
 /// Carries out a command line, and reports any error.
 #[must_use]
 pub fn carry_out(command: Command) -> ExitCode {
+    let _stack = stacker::remaining_stack().map(xsm_runtime::stack::Level::with_bytes_left);
     conclude(match command {
         Command::Run(arguments) => run::run(arguments),
         Command::Build(arguments) => build::build(&arguments),

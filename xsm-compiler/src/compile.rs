@@ -5,12 +5,15 @@ use std::mem::discriminant;
 use std::sync::Arc;
 
 use proc_macro2::TokenStream;
+#[cfg(feature = "interpret")]
 use xsm_runtime::drive::Machine;
+#[cfg(feature = "interpret")]
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::typed::Declared;
 
 use crate::core::rows::{self, RowLayout, RowType};
 use crate::core::{self, External, LowerOptions, Query, RustFunction};
+#[cfg(feature = "interpret")]
 use crate::interpret::Interpreter;
 use crate::machine::Program;
 use crate::schema::Schema;
@@ -265,6 +268,7 @@ impl Compiled {
     }
 
     /// The machine, to be run at once.
+    #[cfg(feature = "interpret")]
     pub fn interpreter(&self, context: Context) -> impl Machine + use<> {
         if let Some(other) = self
             .without_input

@@ -2,6 +2,9 @@
 //!
 //! This crate is an implementation detail of the `xsm!` macro and the `xsm` command.
 
+// Some of what the stages work out is only for the interpreter and the pictures.
+#![cfg_attr(not(feature = "interpret"), allow(dead_code, unused_imports))]
+
 mod assemble;
 mod columns;
 mod compile;
@@ -11,6 +14,7 @@ mod diagnostic;
 mod edits;
 mod emit;
 mod explain;
+#[cfg(feature = "interpret")]
 mod interpret;
 pub mod library;
 pub mod machine;

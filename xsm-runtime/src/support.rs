@@ -1,6 +1,7 @@
 //! The small parts of evaluation that the interpreter and emitted code share.
 
-use std::cell::{Cell, OnceCell};
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::scan::Tape;
 use crate::value::{Carry, Item, QName, Sequence, lacks_field};
@@ -46,14 +47,14 @@ pub fn refusal(reason: &str, tape: &Tape, at: usize) -> Error {
 /// A value that is computed when it is first used.
 #[derive(Default)]
 pub struct Global {
-    value: OnceCell<Result<Sequence>>,
-    has_begun: Cell<bool>,
+    value: OnceLock<Result<Sequence>>,
+    has_begun: AtomicBool,
 }
 
 impl Global {
     /// The value, or the error of computing it.
     #[inline]
-    pub fn get(&self, compute: impl FnOnce() -> Result<Sequence>) -> Result<&Sequence> {
+    pub fn get(&self, compute: impl FnOnce() -> Result<Sequence> + Send) -> Result<&Sequence> {
         match self.value.get() {
             Some(Ok(value)) => Ok(value),
             _ => self.get_first(compute),
@@ -61,8 +62,8 @@ impl Global {
     }
 
     #[cold]
-    fn get_first(&self, compute: impl FnOnce() -> Result<Sequence>) -> Result<&Sequence> {
-        if !self.has_begun.replace(true) {
+    fn get_first(&self, compute: impl FnOnce() -> Result<Sequence> + Send) -> Result<&Sequence> {
+        if !self.has_begun.swap(true, Relaxed) {
             _ = self.value.set(crate::value::with_stack(compute));
         }
         match self.value.get() {
@@ -78,12 +79,13 @@ impl Global {
 /// Only the main thread's value counts, so that its nodes have one identity.
 impl Carry for Global {
     fn copy_from(&mut self, first: &Self) -> bool {
-        (self.value, self.has_begun) = (first.value.clone(), first.has_begun.clone());
+        self.value = first.value.clone();
+        self.has_begun = first.has_begun.load(Relaxed).into();
         true
     }
 
     fn is_same(&self, copy: &Self) -> bool {
-        self.has_begun == copy.has_begun
+        self.has_begun.load(Relaxed) == copy.has_begun.load(Relaxed)
     }
 }
 

@@ -49,7 +49,7 @@ fn product(first: &Machine, second: &Machine) -> Machine {
     }
 }
 
-fn renumbered(state: &State, number: &dyn Fn(StateId) -> StateId) -> Vec<Transition> {
+fn renumbered(state: &State, number: &(dyn Fn(StateId) -> StateId + Sync)) -> Vec<Transition> {
     let mut transitions = state.transitions.clone();
     transitions
         .iter_mut()

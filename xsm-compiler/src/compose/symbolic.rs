@@ -8,7 +8,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::token::Symbol;
 use crate::core::with_stack;
@@ -45,9 +45,9 @@ pub struct Way {
     /// Whether it has ended the run.
     pub has_failed: bool,
     /// By machine: whether any result depends on it.
-    running: Rc<[bool]>,
+    running: Arc<[bool]>,
     /// The stores in mode `no`, besides those whose reader waits.
-    empty: Rc<HashSet<RegisterId>>,
+    empty: Arc<HashSet<RegisterId>>,
     /// The tests of the token itself that have been made.
     facts: Vec<(Condition, bool)>,
 }
@@ -124,7 +124,7 @@ impl<'a> Execution<'a> {
             draft: 0,
             has_failed: false,
             running,
-            empty: Rc::default(),
+            empty: Arc::default(),
             facts: Vec::new(),
         }
     }
@@ -206,7 +206,7 @@ impl<'a> Execution<'a> {
             }
             Action::Update(register, Change::Watch) => way.watchers.push(register),
             Action::Update(register, Change::Reset) if self.readers.contains_key(&register) => {
-                Rc::make_mut(&mut way.empty).insert(register);
+                Arc::make_mut(&mut way.empty).insert(register);
                 self.record(&way, action.clone());
             }
             _ => self.record(&way, action.clone()),
@@ -239,7 +239,7 @@ impl<'a> Execution<'a> {
     }
 
     /// Which machines some result depends on. Consumers come later, so one pass backward finds them.
-    fn running(&self, configuration: &Configuration) -> Rc<[bool]> {
+    fn running(&self, configuration: &Configuration) -> Arc<[bool]> {
         let mut running = vec![false; self.range.len()];
         for producer in self.range.clone().rev() {
             let needs = |consumer: &MachineId| {
@@ -318,7 +318,7 @@ impl<'a> Execution<'a> {
         if let Target::Register(store) = to
             && way.empty.contains(&store)
         {
-            Rc::make_mut(&mut way.empty).remove(&store);
+            Arc::make_mut(&mut way.empty).remove(&store);
         }
         match reader {
             Some((reader, actions)) => self.run(reader, actions, vec![way]),
@@ -347,7 +347,7 @@ impl<'a> Execution<'a> {
         if let Condition::Holds(_, target) = &mut condition {
             *target = self.destination(*target, &way);
             if let Target::Register(store) = target {
-                Rc::make_mut(&mut way.empty).remove(store);
+                Arc::make_mut(&mut way.empty).remove(store);
             }
         }
         let drafts = [self.drafts.len(), self.drafts.len() + 1];
@@ -386,8 +386,8 @@ fn rejoin(mut ways: Vec<Way>, draft: usize) -> Vec<Way> {
     };
     for other in ways {
         joined.facts.retain(|fact| other.facts.contains(fact));
-        if !Rc::ptr_eq(&joined.empty, &other.empty) {
-            Rc::make_mut(&mut joined.empty).retain(|store| other.empty.contains(store));
+        if !Arc::ptr_eq(&joined.empty, &other.empty) {
+            Arc::make_mut(&mut joined.empty).retain(|store| other.empty.contains(store));
         }
     }
     vec![Way { draft, ..joined }]

@@ -2,7 +2,7 @@
 //! whatever the input holds.
 
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::ports::typed::Declared;
@@ -24,9 +24,9 @@ enum Items {
     Never,
     Unknown,
     Atomic(AtomicType),
-    Array(Rc<Items>),
-    Map(Rc<[(String, Items)]>),
-    Tuple(Rc<[Items]>),
+    Array(Arc<Items>),
+    Map(Arc<[(String, Items)]>),
+    Tuple(Arc<[Items]>),
 }
 
 /// The shape of the results of a query.

@@ -2,7 +2,7 @@
 //!
 //! A variable is `$name.number`. Two expressions print alike only if they mean the same.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType, NodeKind, NodeTest, QName};
@@ -13,15 +13,17 @@ use crate::library::Builtin;
 /// Indentation stops growing here, so that the text stays linear in the query's size.
 const DEEPEST_INDENT: usize = 40;
 
-struct Printer<'a, 'f> {
-    out: &'a mut Formatter<'f>,
+struct Printer<'a> {
+    /// A formatter could not follow a deep recursion to another thread.
+    out: &'a mut String,
+    breaks_lines: bool,
     query: Option<&'a Query>,
     depth: usize,
     /// Whether variables go without their numbers.
     is_brief: bool,
 }
 
-impl Printer<'_, '_> {
+impl Printer<'_> {
     fn variable(&mut self, var: VarId) -> fmt::Result {
         match self.query {
             Some(query) if self.is_brief => write!(self.out, "${}", query.name_of(var)),
@@ -31,7 +33,7 @@ impl Printer<'_, '_> {
     }
 
     fn line(&mut self, text: &str) -> fmt::Result {
-        if self.out.alternate() {
+        if self.breaks_lines {
             let indent = 2 * self.depth.min(DEEPEST_INDENT);
             write!(self.out, "\n{:indent$}{text}", "")
         } else {
@@ -226,7 +228,7 @@ fn expanded(name: &QName) -> String {
     }
 }
 
-fn literal(out: &mut Formatter<'_>, value: &Atomic) -> fmt::Result {
+fn literal(out: &mut String, value: &Atomic) -> fmt::Result {
     match value {
         Atomic::String(text, _) => write!(out, "{:?}", text.as_str()),
         Atomic::Integer(integer, _) => write!(out, "{integer}"),
@@ -237,14 +239,14 @@ fn literal(out: &mut Formatter<'_>, value: &Atomic) -> fmt::Result {
     }
 }
 
-fn node_test(out: &mut Formatter<'_>, test: &NodeTest) -> fmt::Result {
+fn node_test(out: &mut String, test: &NodeTest) -> fmt::Result {
     match (test.kind, test.namespace.as_deref(), &test.local) {
         (Some(NodeKind::Element), Some(""), Some(local)) => out.write_str(local),
-        _ => test.fmt(out),
+        _ => write!(out, "{test}"),
     }
 }
 
-pub(crate) fn fold_kind(out: &mut Formatter<'_>, kind: &FoldKind) -> fmt::Result {
+pub(crate) fn fold_kind(out: &mut dyn Write, kind: &FoldKind) -> fmt::Result {
     match kind {
         FoldKind::Join(separator) => write!(out, "Join<{separator:?}>"),
         FoldKind::Merge(_) => out.write_str("Merge"),
@@ -290,15 +292,32 @@ pub(crate) fn fold_kind(out: &mut Formatter<'_>, kind: &FoldKind) -> fmt::Result
     }
 }
 
+/// Writes what `print` prints, with the names of a query's variables if one is given.
+fn printed(
+    out: &mut Formatter<'_>,
+    query: Option<&Query>,
+    print: impl FnOnce(&mut Printer<'_>) -> fmt::Result,
+) -> fmt::Result {
+    let mut text = String::new();
+    print(&mut Printer {
+        out: &mut text,
+        breaks_lines: out.alternate(),
+        query,
+        depth: 0,
+        is_brief: false,
+    })?;
+    out.write_str(&text)
+}
+
 impl Display for Expr {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        Printer {
-            out,
-            query: None,
-            depth: 0,
-            is_brief: false,
-        }
-        .expr(self)
+        printed(out, None, |printer| printer.expr(self))
+    }
+}
+
+impl Display for Query {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        printed(out, Some(self), |printer| self.print(printer))
     }
 }
 
@@ -306,25 +325,14 @@ impl Query {
     /// Prints an expression with the names of this query's variables.
     pub fn show<'a>(&'a self, expr: &'a Expr) -> impl Display + 'a {
         fmt::from_fn(move |out| {
-            Printer {
-                out,
-                query: Some(self),
-                depth: 0,
-                is_brief: true,
-            }
-            .expr(expr)
+            printed(out, Some(self), |printer| {
+                printer.is_brief = true;
+                printer.expr(expr)
+            })
         })
     }
-}
 
-impl Display for Query {
-    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        let mut printer = Printer {
-            out,
-            query: Some(self),
-            depth: 0,
-            is_brief: false,
-        };
+    fn print(&self, printer: &mut Printer<'_>) -> fmt::Result {
         for (index, global) in self.globals.iter().enumerate() {
             write!(printer.out, "global#{index} {} := ", global.name)?;
             printer.nested(&global.value)?;

@@ -7,7 +7,6 @@ use super::code::Form;
 use super::put::stop_if_decided;
 use super::registers::{field, phase_method};
 use super::{Emitter, comment, constants, number};
-use crate::core::with_stack;
 use crate::machine::{Action, Change, Condition, ExprId, Payload, Phase, RegisterKind, Target};
 use crate::typed::{Destination, Repr};
 
@@ -32,10 +31,10 @@ impl Emitter<'_> {
             } => {
                 let (condition, then) = (
                     self.condition(*condition),
-                    with_stack(|| self.block(machine, then)),
+                    self.deeper(|this| this.block(machine, then)),
                 );
                 let otherwise = (!otherwise.is_empty())
-                    .then(|| with_stack(|| self.block(machine, otherwise)))
+                    .then(|| self.deeper(|this| this.block(machine, otherwise)))
                     .into_iter();
                 quote!(if #condition { #then } #(else { #otherwise })*)
             }

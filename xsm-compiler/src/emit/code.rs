@@ -9,7 +9,7 @@ use crate::typed::{Repr, Scalar};
 /// The Rust type of a value: its representation, and whether it is owned or borrowed.
 ///
 /// A borrowed form never borrows from a temporary, so it can be bound to a variable.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Form {
     Bool,
     One(Scalar),
@@ -29,6 +29,7 @@ pub enum Form {
     Packed,
     /// Also the handle of an operator's rows, as is `Sequence`.
     SequenceRef,
+    #[default]
     Sequence,
 }
 
@@ -120,6 +121,7 @@ impl Form {
 }
 
 /// The tokens bind as tightly as a method call does.
+#[derive(Default)]
 pub struct Code {
     pub form: Form,
     pub tokens: TokenStream,

@@ -5,6 +5,7 @@
 mod actions;
 mod code;
 mod constants;
+mod deep;
 mod outline;
 mod put;
 mod registers;
@@ -25,11 +26,23 @@ use code::{Code, Form};
 use outline::Mention;
 
 pub fn emit(
-    (program, typed): (&Program, &Typed),
+    program: (&Program, &Typed),
     without_input: Option<(&Program, &Typed)>,
     text: &str,
     runtime: &TokenStream,
 ) -> TokenStream {
+    deep::with_room(runtime, |runtime| {
+        items(program, without_input, text, runtime)
+    })
+}
+
+/// `None` if this stack has no room for it.
+fn items(
+    (program, typed): (&Program, &Typed),
+    without_input: Option<(&Program, &Typed)>,
+    text: &str,
+    runtime: &TokenStream,
+) -> Option<TokenStream> {
     let mut emitter = Emitter {
         program,
         typed,
@@ -40,6 +53,7 @@ pub fn emit(
         ),
         variables: HashMap::new(),
         depth: 0,
+        lacks_room: false,
         constants: Vec::new(),
         constant_numbers: HashMap::new(),
         computations: HashMap::new(),
@@ -48,6 +62,9 @@ pub fn emit(
     };
     let run = emitter.states();
     let globals = emitter.declarations();
+    if emitter.lacks_room {
+        return None;
+    }
     let seams = seams::methods(program, &globals);
     let (registers, fields, types, initial) = emitter.register_fields();
     let (end_window, held_bytes) = (
@@ -97,10 +114,11 @@ pub fn emit(
     let nested = nested.map(|(number, nested)| {
         let (module, items) = (
             format_ident!("nested{number}"),
-            emit(nested, None, text, runtime),
+            items(nested, None, text, runtime)?,
         );
-        quote!(mod #module { #items })
+        Some(quote!(mod #module { #items }))
     });
+    let nested = nested.collect::<Option<Vec<_>>>()?;
     let read_node = program.data.is_nested.then(|| {
         quote! {
             fn read_node(&mut self, tape: &Tape, mut at: usize, ports: &mut Ports) -> Result<bool> {
@@ -116,8 +134,11 @@ pub fn emit(
             }
         }
     });
-    let without_input = without_input.map(|other| {
-        let items = emit(other, None, text, runtime);
+    let without_input = match without_input {
+        Some(other) => Some(items(other, None, text, runtime)?),
+        None => None,
+    };
+    let without_input = without_input.map(|items| {
         quote! {
             mod without_input {
                 #items
@@ -127,7 +148,7 @@ pub fn emit(
             }
         }
     });
-    quote! {
+    Some(quote! {
         pub(crate) use machine::start;
 
         #[allow(unused, unreachable_patterns, rustdoc::all, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
@@ -224,7 +245,7 @@ pub fn emit(
                 #(#shared_methods)*
             }
         }
-    }
+    })
 }
 
 struct Emitter<'a> {
@@ -238,6 +259,8 @@ struct Emitter<'a> {
     variables: HashMap<VarId, Form>,
     /// How deep the expression being written lies in its function.
     depth: usize,
+    /// Whether the stack was too small, so that what was written is worthless.
+    lacks_room: bool,
     /// The type and value of each.
     constants: Vec<(TokenStream, TokenStream)>,
     constant_numbers: HashMap<String, usize>,

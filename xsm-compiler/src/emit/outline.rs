@@ -8,7 +8,7 @@ use quote::{format_ident, quote};
 use super::code::{Code, Form};
 use super::registers::field;
 use super::{Emitter, put, variable};
-use crate::core::{VarId, with_stack};
+use crate::core::VarId;
 use crate::machine::RegisterId;
 use crate::typed::Destination;
 
@@ -33,7 +33,7 @@ impl Emitter<'_> {
         let (depth, first_mention) = (self.depth, self.mentions.len());
         let is_outlined = depth >= DEEPEST;
         self.depth = if is_outlined { 0 } else { depth + 1 };
-        let code = with_stack(|| write(self));
+        let code = self.deeper(write);
         self.depth = depth;
         if is_outlined {
             self.outline(first_mention, into, code)

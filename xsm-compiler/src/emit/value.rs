@@ -19,7 +19,7 @@ impl Emitter<'_> {
         // The result of a function is owned, and so these would lose their representation.
         let is_borrowed = value.repr.owned() != value.repr && value.repr != Repr::Rows;
         if value.op.is_leaf() || is_borrowed {
-            return crate::core::with_stack(|| self.value_here(value));
+            return self.deeper(|this| this.value_here(value));
         }
         self.nested(None, |this| this.value_here(value))
     }

@@ -1,6 +1,7 @@
 //! What a compiled query holds in memory, and why.
 
 mod bound;
+#[cfg(feature = "interpret")]
 mod picture;
 
 use std::fmt;

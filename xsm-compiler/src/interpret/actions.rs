@@ -241,7 +241,9 @@ impl Memory {
                 slot.drain(&mut |item| out.sink().packed(item).map(|()| true))
             }
             (Cell::Items(slot), None, out) => slot.drain(|items| out.sink().items(items)),
-            (Cell::Nest(nest), None, out) => nest.drain(|items| out.sink().items(items)),
+            (Cell::Nest(nest), None, out) => {
+                super::cell::unlocked(nest).drain(|items| out.sink().items(items))
+            }
             _ => unreachable!("markup is stored only on its way to a writer"),
         }
     }

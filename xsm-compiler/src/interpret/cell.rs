@@ -1,5 +1,7 @@
 //! A register at run time.
 
+use std::sync::{Mutex, PoisonError};
+
 use xsm_runtime::drive::{Nest, Placing};
 use xsm_runtime::operators::{Fold, Items, Queue, Slot};
 use xsm_runtime::ports::Writer;
@@ -27,7 +29,12 @@ pub enum Cell {
     Queue(Slot<Queue>),
     Markup(Slot<Writer>),
     Fold(Slot<dyn Fold + Send>),
-    Nest(Box<Nest>),
+    /// No expression reads it. The lock only lets a deep one borrow the other cells.
+    Nest(Box<Mutex<Nest>>),
+}
+
+pub fn unlocked(nest: &mut Mutex<Nest>) -> &mut Nest {
+    nest.get_mut().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Does the same with a slot of any type.
@@ -69,7 +76,7 @@ impl Cell {
             }
             RegisterKind::Fold(kind) => Self::Fold(Slot::new(kind.start())),
             RegisterKind::Nest(number, placing) => {
-                Self::Nest(nest(*number, placing.clone()).into())
+                Self::Nest(Box::new(nest(*number, placing.clone()).into()))
             }
         }
     }
@@ -128,7 +135,7 @@ impl Cell {
             (Change::Capture(Capture::Place), Self::Counter(place)) => {
                 *place = tape.ordinal(at).cast_signed()
             }
-            (Change::Take(phase), Self::Nest(nest)) => take!(nest, phase),
+            (Change::Take(phase), Self::Nest(nest)) => take!(unlocked(nest), phase),
             (Change::Pop, Self::Stack(depths)) => _ = depths.pop(),
             (Change::Capture(Capture::Tag { ancestors }), Self::Tag(node)) => {
                 *node = Node::from_tag(tape, at, *ancestors).into()
@@ -153,7 +160,7 @@ impl Cell {
             Self::Stack(depths) => depths.clear(),
             Self::Counter(count) => *count = 0,
             Self::Ranks(ranks) => ranks.reset(),
-            Self::Nest(nest) => nest.reset(),
+            Self::Nest(nest) => unlocked(nest).reset(),
             Self::Strings(values) => values.reset(),
             Self::Length(measure) => measure.reset(),
             Self::Search(search) => search.reset(),
@@ -170,7 +177,7 @@ impl Cell {
     }
 
     pub fn discard(&mut self) {
-        with_slot!(self, slot => slot.discard(), Self::Nest(nest) => nest.discard(), _ => {});
+        with_slot!(self, slot => slot.discard(), Self::Nest(nest) => unlocked(nest).discard(), _ => {});
     }
 
     /// Where to write, if that can still matter.
@@ -248,7 +255,7 @@ impl Cell {
             Self::Stack(depths) => depths,
             Self::Counter(count) => count,
             Self::Ranks(ranks) => ranks,
-            Self::Nest(nest) => &mut **nest,
+            Self::Nest(nest) => unlocked(nest),
             Self::Tag(node) => node,
             Self::Strings(values) => &mut **values,
             Self::Length(measure) => &mut **measure,
@@ -265,7 +272,7 @@ impl Cell {
     pub fn held_bytes(&self) -> usize {
         with_slot!(self, slot => slot.held_bytes(),
             Self::Strings(values) => values.held_bytes(),
-            Self::Nest(nest) => nest.held_bytes(),
+            Self::Nest(nest) => nest.lock().map_or(0, |nest| nest.held_bytes()),
             _ => 0,
         )
     }

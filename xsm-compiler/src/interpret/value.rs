@@ -27,19 +27,19 @@ const UNCHECKED_LEVELS: usize = 8;
 const FEW: usize = 3;
 
 /// A closure that is far down an expression. Dropping it recurses too.
-pub struct Deep<T>(Option<T>);
+pub struct Deep<T: Send + Sync>(Option<T>);
 
-impl<T> Deep<T> {
+impl<T: Send + Sync> Deep<T> {
     pub fn new(closure: T) -> Self {
         Self(Some(closure))
     }
 
-    pub fn run<R: Default>(&self, call: impl FnOnce(&T) -> Result<R>) -> Result<R> {
+    pub fn run<R: Default + Send>(&self, call: impl FnOnce(&T) -> Result<R> + Send) -> Result<R> {
         with_stack(|| self.0.as_ref().map_or_else(|| Ok(R::default()), call))
     }
 }
 
-impl<T> Drop for Deep<T> {
+impl<T: Send + Sync> Drop for Deep<T> {
     fn drop(&mut self) {
         with_stack(|| self.0 = None);
     }
@@ -81,7 +81,7 @@ impl Preparer {
     }
 
     /// Prepares something one level down. Also says whether it must check the stack.
-    pub fn nested<T>(&mut self, prepare: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+    pub fn nested<T: Send>(&mut self, prepare: impl FnOnce(&mut Self) -> T + Send) -> (T, bool) {
         self.depth += 1;
         let is_deep = self.depth.is_multiple_of(UNCHECKED_LEVELS);
         let prepared = with_stack(|| prepare(self));

@@ -8,7 +8,7 @@
 /// Declares [`Builtin`] and its [`Declaration`]s, by runtime module.
 macro_rules! builtins {
     ($($module:ident {$(
-        $variant:ident $signature:literal $([$($flag:ident $(($($value:expr),*))?),*])?
+        $variant:ident $signature:literal $([$($flag:ident $(($($value:tt)*))?),*])?
             => $function:ident($($repr:ident),*) -> $result:ident;
     )*})+) => {
         /// A built-in function or operator. It dereferences to its line of the table.
@@ -30,17 +30,29 @@ macro_rules! builtins {
                 parameters: &[$($crate::library::Passed::$repr),*],
                 result: $crate::library::Passed::$result,
                 path: concat!(stringify!($module), "::", stringify!($function)),
-                call: |_context, _texts, _arguments| {
+                call: builtins!(@linked [$($($flag $(($($value)*))?)*)?] |_context, _texts, _arguments| {
                     let (mut _texts, mut _arguments) = (_texts.iter(), _arguments.iter());
                     let result: builtins!(@result $result) =
                         ::xsm_runtime::functions::$module::$function(
                             $(builtins!(@argument $repr, _context, _texts, _arguments)),*
                         )?;
                     Ok($crate::library::boxed(result))
-                },
-                facts: $crate::library::Facts::DEFAULT $($(.$flag($($($value),*)?))*)?,
+                }),
+                facts: $crate::library::Facts::DEFAULT $($(.$flag($($($value)*)?))*)?,
             },
         )*)+];
+    };
+    // The compiler itself calls only those with one of these flags. Their modules are listed in the
+    // runtime's `functions/build_time.rs`.
+    (@linked [folds $($rest:tt)*] $call:expr) => { $call };
+    (@linked [compares $($rest:tt)*] $call:expr) => { $call };
+    (@linked [cost(Cost::Prepares) $($rest:tt)*] $call:expr) => { $call };
+    (@linked [$other:tt $($rest:tt)*] $call:expr) => { builtins!(@linked [$($rest)*] $call) };
+    (@linked [] $call:expr) => {
+        cfg_select! {
+            feature = "interpret" => $call,
+            _ => $crate::library::not_linked,
+        }
     };
     (@result Str) => { ::xsm_runtime::value::Text };
     (@result Part) => { ::xsm_runtime::value::Str<'_> };
@@ -201,6 +213,14 @@ impl Builtin {
 fn next<'a, T>(arguments: &mut std::slice::Iter<'a, T>) -> Result<&'a T> {
     let missing = || Error::dynamic("XPST0017", "too few arguments");
     arguments.next().ok_or_else(missing)
+}
+
+#[cfg(not(feature = "interpret"))]
+fn not_linked(_: &Context, _: &[&str], _: &[Sequence]) -> Result<Sequence> {
+    Err(Error::dynamic(
+        "XPST0017",
+        "this function cannot be called at build time",
+    ))
 }
 
 fn boxed(result: impl Into<Sequence>) -> Sequence {

@@ -270,7 +270,7 @@ impl Payload {
 }
 
 /// Calls `each` on every action of a block, nested ones too.
-pub fn visit(block: &[Action], each: &mut impl FnMut(&Action)) {
+pub fn visit(block: &[Action], each: &mut (impl FnMut(&Action) + Send)) {
     for action in block {
         each(action);
         if let Action::If {
@@ -284,7 +284,7 @@ pub fn visit(block: &[Action], each: &mut impl FnMut(&Action)) {
 }
 
 /// Calls `change` on each block within a block, innermost first, and then on that one.
-pub fn visit_blocks(block: &mut Block, change: &mut impl FnMut(&mut Block)) {
+pub fn visit_blocks(block: &mut Block, change: &mut (impl FnMut(&mut Block) + Send)) {
     for branch in block.iter_mut().flat_map(Action::branches_mut) {
         with_stack(|| visit_blocks(branch, change));
     }
@@ -292,7 +292,7 @@ pub fn visit_blocks(block: &mut Block, change: &mut impl FnMut(&mut Block)) {
 }
 
 /// Changes the state that each `Goto` of a block names.
-pub fn renumber(block: &mut Block, number: &dyn Fn(StateId) -> StateId) {
+pub fn renumber(block: &mut Block, number: &(dyn Fn(StateId) -> StateId + Sync)) {
     visit_blocks(block, &mut |block| {
         for action in block {
             if let Action::Goto(next) = action {

@@ -198,7 +198,7 @@ impl Program {
     }
 
     /// Calls `each` on every action, nested ones too.
-    pub fn for_each_action(&self, mut each: impl FnMut(&Action)) {
+    pub fn for_each_action(&self, mut each: impl FnMut(&Action) + Send) {
         self.blocks().for_each(|block| visit(block, &mut each));
     }
 

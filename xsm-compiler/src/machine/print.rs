@@ -1,6 +1,6 @@
 //! Prints a program as a table of `condition | action`.
 
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
 
 use super::{
     Action, Capture, Change, Class, Condition, ExprId, Payload, Phase, Program, Source, Target,
@@ -28,13 +28,13 @@ impl Display for Program {
                 writeln!(f, "  state {number}{}", skip.unwrap_or_default())?;
                 for transition in &state.transitions {
                     writeln!(f, "    {} |", Trigger(transition))?;
-                    self.print_block(f, &transition.actions, 3)?;
+                    f.write_str(&self.block(&transition.actions, 3)?)?;
                 }
             }
         }
         for (number, routine) in self.routines.iter().enumerate() {
             writeln!(f, "\nroutine {number}")?;
-            self.print_block(f, routine, 1)?;
+            f.write_str(&self.block(routine, 1)?)?;
         }
         for (number, nested) in self.nested.iter().enumerate() {
             write!(f, "\nnested program {number}\n\n{nested}")?;
@@ -44,7 +44,12 @@ impl Display for Program {
 }
 
 impl Program {
-    fn print_block(&self, f: &mut Formatter<'_>, block: &[Action], depth: usize) -> fmt::Result {
+    fn block(&self, block: &[Action], depth: usize) -> Result<String, fmt::Error> {
+        let mut text = String::new();
+        self.print_block(&mut text, block, depth).map(|()| text)
+    }
+
+    fn print_block(&self, f: &mut String, block: &[Action], depth: usize) -> fmt::Result {
         let indent = "  ".repeat(depth.min(40));
         for action in block {
             writeln!(f, "{indent}{}", self.action(action))?;

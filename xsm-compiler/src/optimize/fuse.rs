@@ -188,7 +188,7 @@ fn add(program: &mut Program, expr: Expr) -> ExprId {
 }
 
 /// Gives each block, innermost first, beside the program without its machines.
-fn for_each_block(program: &mut Program, mut each: impl FnMut(&mut Program, &mut Block)) {
+fn for_each_block(program: &mut Program, mut each: impl FnMut(&mut Program, &mut Block) + Send) {
     let mut rest = Program::new(Vec::new(), 0, program.data.clone());
     for block in program.blocks_mut() {
         visit_blocks(block, &mut |block| each(&mut rest, block));

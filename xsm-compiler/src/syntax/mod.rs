@@ -21,16 +21,13 @@ mod token;
 mod types;
 mod update;
 
+pub use xsm_runtime::value::with_stack;
+
 use crate::QueryError;
 use parser::Parser;
 
 /// How deep a query may nest, unless the user raises the limit.
 pub const DEFAULT_NESTING_LIMIT: usize = 200;
-
-/// The stack that one level of any pass may use, unoptimized.
-const STACK_NEEDED: usize = 256 * 1024;
-/// The size of each further piece of stack.
-const STACK_SEGMENT: usize = 4 * 1024 * 1024;
 
 /// Parses a query or a library module.
 ///
@@ -64,9 +61,4 @@ pub(crate) fn parse_at(
         }
         error
     })
-}
-
-/// Runs one level of a recursion over a query, on more stack if little is left.
-pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(STACK_NEEDED, STACK_SEGMENT, level)
 }

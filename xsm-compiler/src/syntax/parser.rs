@@ -195,7 +195,10 @@ impl<'a> Parser<'a> {
     }
 
     /// Applies `rule` one level of nesting deeper.
-    pub fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+    pub fn nested<T: Send>(
+        &mut self,
+        rule: impl FnOnce(&mut Self) -> Result<T> + Send,
+    ) -> Result<T> {
         self.check_nesting(self.token.start)?;
         self.nesting += 1;
         let parsed = with_stack(|| self.subtree(rule));

@@ -1,7 +1,7 @@
 //! Lists the computations of a program, with the representation of each variable and result.
 
 use std::collections::HashSet;
-use std::fmt::{self, Display, Formatter};
+use std::fmt::{self, Display, Formatter, Write};
 
 use super::{Destination, Effect, Op, Repr, Source, Statement, TagName, Typed, Value};
 use crate::core::{VarId, fold_kind, with_stack};
@@ -14,7 +14,7 @@ const DEEPEST_INDENT: usize = 40;
 pub fn listing<'a>(program: &'a Program, typed: &'a Typed) -> impl Display + 'a {
     fmt::from_fn(move |out| {
         let mut printer = Printer {
-            out,
+            out: String::new(),
             program,
             typed,
             depth: 0,
@@ -27,7 +27,7 @@ pub fn listing<'a>(program: &'a Program, typed: &'a Typed) -> impl Display + 'a 
                 printed = printed.and_then(|()| printer.action(action));
             }
         });
-        printed.and_then(|()| writeln!(printer.out))?;
+        printed.and_then(|()| writeln!(out, "{}", printer.out))?;
         for (number, (program, typed)) in program.nested.iter().zip(&typed.nested).enumerate() {
             let nested = listing(program, typed).to_string();
             write!(out, "\nnested program {number}\n\n{nested}")?;
@@ -55,14 +55,14 @@ impl Display for Destination {
     }
 }
 
-struct Printer<'a, 'f> {
-    out: &'a mut Formatter<'f>,
+struct Printer<'a> {
+    out: String,
     program: &'a Program,
     typed: &'a Typed,
     depth: usize,
 }
 
-impl Printer<'_, '_> {
+impl Printer<'_> {
     fn declarations(&mut self) -> fmt::Result {
         for register in self.program.read_registers() {
             let described = self.program.register(register);

@@ -84,7 +84,7 @@ pub fn run_with(
         None => Teller::without_progress(input.quiet),
     };
     output.watch(&teller);
-    let share = || -> Result<Box<dyn Write + Send>> {
+    let share = || -> Result<Box<dyn Write + Send + Sync>> {
         Ok(match &columns {
             Some((_, rows)) => Box::new(rows.clone()),
             None => Box::new(output.share()?),

@@ -13,6 +13,15 @@ pub(crate) fn invalid(reason: &str) -> Error {
     Error::dynamic("FORX0002", format!("invalid regular expression ({reason})"))
 }
 
+/// Whether `\d` matches it.
+#[must_use]
+#[cfg(any(feature = "regex", not(feature = "run")))]
+pub fn is_digit(character: char) -> bool {
+    named::escape('d').is_some_and(|digits| {
+        (digits.iter()).any(|range| (range.start()..=range.end()).contains(&character))
+    })
+}
+
 pub(crate) fn too_complex() -> Error {
     let message = "a regular expression passes the limit on size or nesting; split it up";
     Error::new(ErrorKind::Limit, message)

@@ -10,6 +10,7 @@ use std::io::Write;
 use super::Machine;
 use super::branch::Leash;
 use super::collection::{Collection, FIRST_ORDINAL};
+use super::deep::DeepWindows;
 use super::main_path::{DocumentMisses, MainPathWatch};
 use super::split::Survey;
 use crate::ports::{Ports, Writer};
@@ -78,6 +79,7 @@ pub struct Driver {
     /// Whether they may then wait for the next input too. The caller must finish or flush.
     pub batches_inputs: bool,
     unwritten_windows: u32,
+    deep_windows: DeepWindows,
     pub(super) no_input: bool,
     pub(super) budget: Budget,
     pub(super) bytes_read: u64,
@@ -132,6 +134,7 @@ impl Driver {
             batches_output: false,
             batches_inputs: false,
             unwritten_windows: 0,
+            deep_windows: DeepWindows::default(),
             no_input: options.no_input,
             budget,
             bytes_read: 0,
@@ -278,7 +281,10 @@ impl Driver {
             if let Some(survey) = &mut self.survey {
                 survey.observe(tape);
             }
-            let ran = read_tape(&self.scanner, machine, &mut self.ports, &self.budget);
+            // A shared borrow of the scanner could not go to another thread.
+            let (scanner, ports, budget) = (&mut self.scanner, &mut self.ports, &self.budget);
+            let reader = &mut *machine;
+            let ran = (self.deep_windows).read(move || read_tape(scanner, reader, ports, budget));
             let (growth, uncharged) =
                 (*ran.as_ref().unwrap_or(&0), uncharged(machine, &self.ports));
             let mut held = self.budget.held() + uncharged;

@@ -3,9 +3,11 @@
 mod abreast;
 mod branch;
 mod collection;
+mod deep;
 mod driver;
 mod main_path;
 mod nest;
+mod placing;
 mod read;
 mod sibling;
 mod split;
@@ -17,7 +19,8 @@ pub use abreast::Abreast;
 pub use branch::Branch;
 pub use driver::{Checkpoint, Driver, Stats};
 pub use main_path::MainPathWatch;
-pub use nest::{Nest, Placing};
+pub use nest::Nest;
+pub use placing::Placing;
 pub use split::{Ranges, STACK_BYTES, Source};
 pub use stream::Stream;
 

@@ -8,23 +8,12 @@
 //! Every result has a *place*. At the end of a window, those are released that come before the
 //! earliest place that a live machine can still give.
 
-use super::Machine;
+use super::{Machine, Placing};
 use crate::operators::{Fold, Merge};
 use crate::ports::{Ports, RowTarget};
 use crate::scan::{Kind, Tape};
 use crate::value::{Carry, Field, Item, Map, NodeTest, Sequence, budget, passes};
 use crate::{Error, Result};
-
-/// Where the results of a [`Nest`] belong.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Placing {
-    /// Anywhere.
-    Free,
-    /// At the start of their node.
-    AtStart,
-    /// They are the tuples of a [`Merge`] that has these steps.
-    Given(Vec<NodeTest>),
-}
 
 /// The machine of one node.
 struct Round {

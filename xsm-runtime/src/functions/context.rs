@@ -1,21 +1,18 @@
 //! The dynamic context: what a run knows beyond its input.
 
-use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use super::host;
 use crate::scan::{Limit, Options};
 use crate::value::budget::{self, Charge};
-use crate::value::{Atomic, AtomicType, Node, Projection, Sequence, Text};
+use crate::value::{Atomic, AtomicType, Node, Projection, Sequence, Text, with_stack};
 use crate::{Error, Result};
 
-/// Stack that the body of a function may use, in an unoptimized build too.
-const STACK_RESERVE: usize = 256 << 10;
 /// About the stack that a call takes in optimized code.
 const FRAME_BYTES: usize = 512;
-const STACK_SEGMENT: usize = 4 << 20;
 
 /// The state of one run. Clones, one for each thread, see the same instant and documents.
 #[derive(Clone, Debug, Default)]
@@ -27,9 +24,19 @@ pub struct Context {
     pub closes_files: bool,
     /// Whether it sees no environment variable.
     pub closes_environment: bool,
-    call_depth: Cell<u64>,
+    call_depth: CallDepth,
     projection: Option<Arc<Projection>>,
     shared: Arc<Shared>,
+}
+
+/// Atomic only because a deep call goes on in another thread. One thread uses it at a time.
+#[derive(Debug, Default)]
+struct CallDepth(AtomicU64);
+
+impl Clone for CallDepth {
+    fn clone(&self) -> Self {
+        Self(self.0.load(Relaxed).into())
+    }
 }
 
 #[derive(Debug, Default)]
@@ -108,17 +115,17 @@ impl Context {
 
     /// Runs the body of a declared function, within the limit on nested calls.
     #[inline]
-    pub fn call<T>(&self, body: impl FnOnce() -> Result<T>) -> Result<T> {
-        let depth = self.call_depth.get();
+    pub fn call<T: Send>(&self, body: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let depth = self.call_depth.0.load(Relaxed);
         if depth >= self.options.get_limit(Limit::Calls) {
             return Err(self.options.limit_error(Limit::Calls));
         }
         let _frame = Charge::new(FRAME_BYTES);
         budget::check(0)?;
         budget::tick()?;
-        self.call_depth.set(depth + 1);
-        let result = stacker::maybe_grow(STACK_RESERVE, STACK_SEGMENT, body);
-        self.call_depth.set(depth);
+        self.call_depth.0.store(depth + 1, Relaxed);
+        let result = with_stack(body);
+        self.call_depth.0.store(depth, Relaxed);
         result
     }
 }

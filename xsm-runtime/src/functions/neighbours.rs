@@ -5,32 +5,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
-use crate::operators::{Fold, FoldKind, Slot};
+use crate::operators::{Fold, FoldKind, RUNNING, Slot};
 use crate::value::budget::{ALLOCATION, Charge};
 use crate::value::{Array, Item, Sequence, Text, lacks_field};
 use crate::{Error, ErrorKind, Result};
-
-/// The folds that can be read while they run, by their codes. Any greater code is a `Tail`.
-const RUNNING: [FoldKind; 8] = [
-    FoldKind::Exists,
-    FoldKind::Count,
-    FoldKind::First,
-    FoldKind::Last,
-    FoldKind::Sum,
-    FoldKind::Average,
-    FoldKind::Min,
-    FoldKind::Max,
-];
-
-/// The argument of [`running`] for a fold, if there is one.
-#[must_use]
-pub fn running_code(kind: &FoldKind) -> Option<i64> {
-    let code = match kind {
-        FoldKind::Tail(wanted) => RUNNING.len().checked_add(*wanted),
-        _ => RUNNING.iter().position(|it| it == kind),
-    };
-    code?.try_into().ok()
-}
 
 fn lock<T: Send + 'static>(state: &Sequence) -> Result<MutexGuard<'_, T>> {
     let state = state.as_opaque::<Mutex<T>>()?;

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::value::{Carry, NodeTest, Part, Role, Sequence, Sink};
 
 /// A sink that reduces what it takes to a value.
-pub trait Fold: Sink + Part {
+pub trait Fold: Sink + Part + Sync {
     /// Gives the result. The fold is then as new.
     fn finish(&mut self) -> Result<Sequence>;
 
@@ -124,4 +124,26 @@ impl FoldKind {
             Self::Distinct | Self::Sort(_) | Self::Top(..) | Self::Group { .. }
         )
     }
+}
+
+/// The folds that can be read while they run, by their codes. Any greater code is a `Tail`.
+pub(crate) const RUNNING: [FoldKind; 8] = [
+    FoldKind::Exists,
+    FoldKind::Count,
+    FoldKind::First,
+    FoldKind::Last,
+    FoldKind::Sum,
+    FoldKind::Average,
+    FoldKind::Min,
+    FoldKind::Max,
+];
+
+/// The argument of `op:running` for a fold, if there is one.
+#[must_use]
+pub fn running_code(kind: &FoldKind) -> Option<i64> {
+    let code = match kind {
+        FoldKind::Tail(wanted) => RUNNING.len().checked_add(*wanted),
+        _ => RUNNING.iter().position(|it| it == kind),
+    };
+    code?.try_into().ok()
 }

@@ -20,7 +20,8 @@ mod storage;
 #[cfg(test)]
 mod tests;
 
-pub use fold::{Fold, FoldKind, SortKey};
+pub(crate) use fold::RUNNING;
+pub use fold::{Fold, FoldKind, SortKey, running_code};
 pub use group::{Distinct, Group};
 pub use index::{HashIndex, Index};
 pub use merge::Merge;

@@ -34,12 +34,12 @@ pub(super) fn sequence(
     }
 }
 
-fn list<T>(
+fn list<T: Send>(
     opening: &str,
     entries: impl IntoIterator<Item = T>,
     closing: u8,
     out: &mut Vec<u8>,
-    mut write: impl FnMut(T, &mut Vec<u8>) -> Result<()>,
+    mut write: impl FnMut(T, &mut Vec<u8>) -> Result<()> + Send,
 ) -> Result<()> {
     out.extend_from_slice(opening.as_bytes());
     for (index, entry) in entries.into_iter().enumerate() {

@@ -17,7 +17,7 @@ const DELIVERY_BYTES: usize = 256 << 10;
 pub(super) struct Delivery {
     /// The number of bytes past which the writer delivers, or checks its limit.
     full_at: usize,
-    pub destination: Option<Box<dyn Write + Send>>,
+    pub destination: Option<Box<dyn Write + Send + Sync>>,
     /// Takes the result when there is no `destination`, and the budget is short.
     overflow: Option<Box<SpillFile>>,
     /// For a fragment. The driver counts what the output holds.
@@ -48,7 +48,7 @@ impl Writer {
     }
 
     /// Has a large result go to `out` as it grows, without waiting for [`Self::write_ready`].
-    pub fn deliver_to(&mut self, out: Box<dyn Write + Send>) {
+    pub fn deliver_to(&mut self, out: Box<dyn Write + Send + Sync>) {
         self.delivery.destination = Some(out);
     }
 

@@ -2,7 +2,9 @@
 
 use std::io::Write;
 
+#[cfg(feature = "run")]
 use fearless_simd::prelude::*;
+#[cfg(feature = "run")]
 use fearless_simd::{Level, dispatch, u8x16};
 
 const BLOCK: usize = 16;
@@ -24,6 +26,7 @@ impl<const N: usize> Specials<N> {
     }
 
     /// A bit for each of a block's bytes that is one of these.
+    #[cfg(feature = "run")]
     #[inline(always)]
     fn within<S: Simd>(self, simd: S, block: &[u8; BLOCK]) -> u64 {
         let block = u8x16::load_array_ref(simd, block);
@@ -96,10 +99,21 @@ pub(super) fn escape<const N: usize>(
     };
     let (before, rest) = text.split_at(first);
     out.extend_from_slice(before);
+    #[cfg(feature = "run")]
     dispatch!(Level::baseline(), simd => escape_blocks(simd, out, rest, specials, &replace));
+    #[cfg(not(feature = "run"))]
+    {
+        let mut rest = rest;
+        while let Some(at) = specials.find(rest) {
+            out.extend_from_slice(&rest[..at]);
+            rest = &rest[at + replace(out, &rest[at..])..];
+        }
+        out.extend_from_slice(rest);
+    }
 }
 
 /// Special bytes come in crowds, so whole blocks are copied, and then cut back to the first.
+#[cfg(feature = "run")]
 #[inline(always)]
 fn escape_blocks<S: Simd, const N: usize>(
     simd: S,

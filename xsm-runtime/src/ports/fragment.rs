@@ -11,38 +11,12 @@ use std::cell::RefCell;
 use super::log::{Event, Log, events};
 use super::scope::{Need, Scope};
 use super::writer::{Last, NO_TAG, Piece, Top};
-use super::{Content, Writer};
+use super::{Content, Placement, Writer};
 use crate::Result;
 use crate::value::{Item, Markup, Put, Reader, Sequence, Sink};
 
 /// How many writers a thread keeps for the next [`Fragment`], and the most bytes in each.
 const SPARE: (usize, usize) = (4, 64 << 10);
-
-/// Where a fragment will be appended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Placement {
-    /// Anywhere. Its items are kept apart.
-    TopLevel,
-    /// In an open element, or in another such fragment. This is smaller and faster.
-    Inside,
-    /// As `TopLevel`, but where no default namespace is in scope, which saves logging each tag.
-    PlainTopLevel,
-    /// As `Inside`, but where no default namespace is in scope.
-    PlainInside,
-}
-
-impl Placement {
-    #[inline]
-    fn is_inside(self) -> bool {
-        matches!(self, Self::Inside | Self::PlainInside)
-    }
-
-    /// The depth of a fragment's writer outside its own elements.
-    #[inline]
-    fn floor(self) -> usize {
-        usize::from(self.is_inside())
-    }
-}
 
 thread_local! {
     static SPARE_FRAGMENTS: RefCell<Vec<Fragment>> = const { RefCell::new(Vec::new()) };
@@ -79,6 +53,9 @@ impl Fragment {
         self.0.1.items = Sequence::empty();
         SPARE_FRAGMENTS.with_borrow_mut(|spare| {
             if spare.len() < SPARE.0 && self.0.1.bytes.capacity() <= SPARE.1 {
+                if spare.capacity() == 0 {
+                    crate::stack::note_cache(|| drop(SPARE_FRAGMENTS.take()));
+                }
                 spare.push(self);
             }
         });

@@ -76,10 +76,10 @@ impl<'a> Json<'a> {
     fn list<T>(
         &self,
         brackets: &[u8; 2],
-        entries: impl IntoIterator<Item = T>,
+        entries: impl IntoIterator<Item = T> + Send,
         level: usize,
         out: &mut Vec<u8>,
-        mut write: impl FnMut(T, &mut Vec<u8>) -> Result<()>,
+        mut write: impl FnMut(T, &mut Vec<u8>) -> Result<()> + Send,
     ) -> Result<()> {
         out.push(brackets[0]);
         let start = out.len();

@@ -23,6 +23,7 @@ mod log;
 mod mark;
 mod nodes;
 mod output;
+mod placement;
 mod record;
 mod rows;
 mod scope;
@@ -40,11 +41,11 @@ pub use csv::is_formula;
 pub use encoded::json_string;
 pub use escape::{escaped_attribute, escaped_text};
 
-pub use fragment::{Fragment, Placement};
+pub use fragment::Fragment;
 pub(crate) use mark::Mark;
-pub use rows::{ARRAY_MARK, ARRAYS_MARK, NESTED_MARK, RowPorts, RowTarget, fields_of};
+pub use placement::{ARRAY_MARK, ARRAYS_MARK, NESTED_MARK, Namespaces, Placement};
+pub use rows::{RowPorts, RowTarget, fields_of};
 pub use serialization::{Method, Serialization};
-pub use tags::Namespaces;
 pub use writer::Writer;
 
 use crate::value::{Item, QName, Sequence, Sink};

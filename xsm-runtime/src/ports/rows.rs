@@ -7,14 +7,6 @@ use crate::scan::Scanner;
 use crate::value::{Atomic, Item, Sink};
 use crate::{Error, Place, Result};
 
-/// Starts the first field of a tuple that stands for a map, or for a list, in a nested row. No string
-/// of a query has this character. The number of a map's list of keys follows.
-pub const NESTED_MARK: char = '\0';
-/// The mark of a tuple whose second field is the members of an array.
-pub const ARRAY_MARK: &str = "\0[";
-/// The mark of a tuple whose second field is arrays, and so a list of lists even if there is one.
-pub const ARRAYS_MARK: &str = "\0*";
-
 /// What lies behind the row ports of a machine, which are numbered from 0.
 pub trait RowTarget: Any + Send {
     /// Takes a row of which no map was made.

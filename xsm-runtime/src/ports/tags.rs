@@ -6,21 +6,12 @@
 
 use std::ops::Range;
 
-use super::Writer;
 use super::scope::Need;
 use super::span::{Form, Span};
 use super::writer::{Last, NO_TAG, Piece, write_name};
+use super::{Namespaces, Writer};
 use crate::Result;
 use crate::scan::{Kind, Tape};
-
-/// Which namespaces the copy of a tag has.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Namespaces {
-    /// All that are in scope, as in any copy.
-    All,
-    /// Those that its names use, as in a constructor.
-    Used,
-}
 
 impl Writer {
     /// Starts a copy that can be [cut](Self::cut) of the element that opens at this token. It goes on

@@ -34,6 +34,7 @@ mod state;
 mod tape;
 mod token;
 pub mod validate;
+#[cfg_attr(not(feature = "run"), path = "vector/build_time.rs")]
 mod vector;
 mod window;
 #[cfg(feature = "xsd")]

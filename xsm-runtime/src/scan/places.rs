@@ -1,8 +1,20 @@
 //! The places of tokens that are known by their ordinals.
 
+use std::sync::{Mutex, PoisonError};
+
 use super::Tape;
 use super::token::{Position, REWRITTEN, TagStart};
 use crate::Place;
+
+/// The last offset in the window whose position was counted. It only saves work, so a clone is empty.
+#[derive(Debug, Default)]
+pub(super) struct Counted(Mutex<Option<(usize, Position)>>);
+
+impl Clone for Counted {
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
 
 impl Tape {
     /// The position of a node among its siblings of the same kind and name, after
@@ -58,9 +70,8 @@ impl Tape {
 
     /// Counts from the last position that was asked for, or else back from the Pause, since the
     /// values that outlive a window lie together, and near its end.
-    fn position_of(&self, origin: usize) -> Position {
-        let (known, end) = (self.counted.get())
-            .unwrap_or_else(|| (self.origin(self.pause()), self.pause_position));
+    fn position_of(&self, origin: usize, last: Option<(usize, Position)>) -> Position {
+        let (known, end) = last.unwrap_or_else(|| (self.origin(self.pause()), self.pause_position));
         let Some(rest) = self.window.get(origin..known) else {
             return end.after(&self.window[known..origin]);
         };
@@ -83,10 +94,15 @@ impl Tape {
         ordinals: impl Iterator<Item = u64>,
         places: &mut Vec<(u64, u64)>,
     ) {
+        let mut last = self
+            .counted
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         for ordinal in ordinals {
             let origin = self.origin(self.token_with(ordinal).unwrap_or(0));
-            let position = self.position_of(origin);
-            self.counted.set(Some((origin, position)));
+            let position = self.position_of(origin, *last);
+            *last = Some((origin, position));
             places.push((position.line, position.column));
         }
     }

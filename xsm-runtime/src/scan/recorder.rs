@@ -92,7 +92,7 @@ impl Recorder {
         tape.splices.clear();
         tape.patches.clear();
         tape.scopes.clear();
-        tape.counted.take();
+        tape.counted = Default::default();
         tape.tag_starts.clear();
         tape.ranks.clear();
         tape.inherited_ranks.clear();

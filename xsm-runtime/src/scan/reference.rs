@@ -1,6 +1,8 @@
 //! Character and entity references: reading them, resolving them and writing them.
 
+#[cfg(feature = "run")]
 use fearless_simd::prelude::*;
+#[cfg(feature = "run")]
 use fearless_simd::{Level, dispatch, mask8x64, u8x64};
 use quick_xml::escape::resolve_xml_entity;
 
@@ -120,6 +122,7 @@ pub(super) fn are_builtin(text: &str) -> bool {
 }
 
 /// Gives each block of a text. The last is padded with zeros.
+#[cfg(feature = "run")]
 #[inline(always)]
 fn each_block<S: Simd>(simd: S, text: &str, mut each: impl FnMut(u8x64<S>)) {
     let (blocks, rest) = text.as_bytes().as_chunks::<64>();
@@ -134,7 +137,13 @@ fn each_block<S: Simd>(simd: S, text: &str, mut each: impl FnMut(u8x64<S>)) {
 pub(super) fn unescape(text: &str, value: &mut String) {
     let mut rest = text;
     while !rest.is_empty() {
-        rest = &rest[dispatch!(Level::new(), simd => unescape_common(simd, rest, value))..];
+        #[cfg(feature = "run")]
+        let read = dispatch!(Level::new(), simd => unescape_common(simd, rest, value));
+        #[cfg(not(feature = "run"))]
+        let read = rest.find('&').unwrap_or(rest.len());
+        #[cfg(not(feature = "run"))]
+        value.push_str(&rest[..read]);
+        rest = &rest[read..];
         // Where one letter is written as a number, the next often are.
         while rest.starts_with('&') {
             let (character, length) = read_builtin(rest).unwrap_or(('&', 1));
@@ -147,6 +156,7 @@ pub(super) fn unescape(text: &str, value: &mut String) {
 /// The same up to the first reference that is not a common one. Gives the bytes that it read.
 ///
 /// Each `&` becomes its reference's value, and the rest of that is squeezed out.
+#[cfg(feature = "run")]
 #[inline(always)]
 fn unescape_common<S: Simd>(simd: S, text: &str, value: &mut String) -> usize {
     // SAFETY: it appends the text up to an `&` or its end, with some ASCII replaced by other ASCII.
@@ -188,6 +198,7 @@ fn unescape_common<S: Simd>(simd: S, text: &str, value: &mut String) -> usize {
 }
 
 /// The bits of each reference in a block but for its `&`.
+#[cfg(feature = "run")]
 #[inline(always)]
 fn reference_tails<S: Simd>(block: u8x64<S>, starts: u64, is_inside: &mut bool) -> u64 {
     let unended = !block.simd_eq(b';').to_bitmask();
@@ -198,6 +209,15 @@ fn reference_tails<S: Simd>(block: u8x64<S>, starts: u64, is_inside: &mut bool) 
 }
 
 /// The number of characters in the value of checked text.
+#[cfg(not(feature = "run"))]
+pub(super) fn unescaped_length(text: &str) -> usize {
+    let mut value = String::new();
+    unescape(text, &mut value);
+    value.chars().count()
+}
+
+/// The number of characters in the value of checked text.
+#[cfg(feature = "run")]
 pub(super) fn unescaped_length(text: &str) -> usize {
     let (mut length, mut is_inside) = (text.len(), false);
     dispatch!(Level::new(), simd => each_block(simd, text, #[inline(always)] |block| {

@@ -11,8 +11,6 @@ pub use offsets::Offsets;
 use std::fmt;
 use std::io::{self, Read};
 
-use fearless_simd::Level;
-
 pub(crate) use self::seam::Scratch;
 use self::siblings::Siblings;
 use self::spare::Spare;
@@ -23,7 +21,7 @@ use super::repair::Repairs;
 use super::state::State;
 use super::tape::Tape;
 use super::token::Kind;
-use super::vector::Vector;
+use super::vector::{Level, Vector};
 use super::window::{WINDOW, Window};
 use crate::scan::validate::{Asides, Validator, Violation};
 use crate::{Error, Result};
@@ -39,10 +37,14 @@ impl Tier {
     /// The widest vectors that this CPU has.
     #[must_use]
     pub fn fastest() -> Self {
-        Self(Some(Level::new()))
+        #[cfg(feature = "run")]
+        return Self(Some(Level::new()));
+        #[cfg(not(feature = "run"))]
+        Self::GENERAL
     }
 
     /// Every tier that this CPU can run, starting with [`GENERAL`](Self::GENERAL).
+    #[cfg(feature = "run")]
     #[must_use]
     pub fn available() -> Vec<Self> {
         let best = Level::new();

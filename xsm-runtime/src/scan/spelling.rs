@@ -2,7 +2,9 @@
 //!
 //! Which reference comes next cannot be predicted, so it is looked up and not tested for.
 
+#[cfg(feature = "run")]
 use fearless_simd::prelude::*;
+#[cfg(feature = "run")]
 use fearless_simd::{u8x16, u8x64};
 
 const COMMON: [(&[u8], u8); 11] = [
@@ -85,6 +87,7 @@ pub(super) fn leading(bytes: &[u8; 8]) -> Option<(u8, usize)> {
 }
 
 /// A bit for each of 64 bytes after which comes the rest of a common reference.
+#[cfg(feature = "run")]
 #[inline(always)]
 pub(super) fn followed_by_one<S: Simd>(simd: S, bytes: &[u8; SPAN]) -> u64 {
     let mut differences = u8x64::splat(simd, 0);
@@ -102,11 +105,13 @@ pub(super) fn followed_by_one<S: Simd>(simd: S, bytes: &[u8; SPAN]) -> u64 {
 }
 
 /// For each of 64 bytes that begins a common reference, its value.
+#[cfg(feature = "run")]
 #[inline(always)]
 pub(super) fn values<S: Simd>(simd: S, bytes: &[u8; SPAN]) -> u8x64<S> {
     column(simd, bytes, 0)
 }
 
+#[cfg(feature = "run")]
 #[inline(always)]
 fn column<S: Simd>(simd: S, bytes: &[u8; SPAN], place: usize) -> u8x64<S> {
     let slots = u8x64::from_slice(simd, &bytes[1..65])

@@ -6,7 +6,6 @@
 //! character references, and these have been checked.
 
 use std::borrow::Cow;
-use std::cell::Cell;
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -73,8 +72,7 @@ pub struct Tape {
     /// Where the window starts.
     pub(super) position: Position,
     pub(super) pause_position: Position,
-    /// The last offset in the window whose position was counted.
-    pub(super) counted: Cell<Option<(usize, Position)>>,
+    pub(super) counted: super::places::Counted,
 }
 
 impl Tape {

@@ -20,6 +20,27 @@ impl Array {
         Self::of(members.into())
     }
 
+    /// The items of its members, with those of each array among them in its place.
+    pub(super) fn flattened(&self) -> impl Iterator<Item = Item> {
+        // For each open array, the number of its next member and the rest of the one before.
+        let mut open = vec![(self.clone(), 0, Sequence::empty().into_iter())];
+        std::iter::from_fn(move || {
+            loop {
+                let (array, next, items) = open.last_mut()?;
+                match items.next() {
+                    Some(Item::Array(inner)) => {
+                        open.push((inner, 0, Sequence::empty().into_iter()))
+                    }
+                    Some(item) => return Some(item),
+                    None => match array.members().get(*next) {
+                        Some(member) => (*items, *next) = (member.iter(), *next + 1),
+                        None => _ = open.pop(),
+                    },
+                }
+            }
+        })
+    }
+
     #[inline]
     fn of(members: Arc<[Sequence]>) -> Self {
         budget::charge(Self::bytes(&members));

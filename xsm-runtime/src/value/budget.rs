@@ -162,6 +162,33 @@ impl Drop for Entered {
     }
 }
 
+/// Where a thread stands in its budget, for another thread to take over.
+pub(super) struct Standing {
+    room: i64,
+    most_kept: usize,
+    entered: Option<Budget>,
+}
+
+impl Default for Standing {
+    fn default() -> Self {
+        Self {
+            room: UNLIMITED,
+            most_kept: usize::MAX,
+            entered: None,
+        }
+    }
+}
+
+impl Standing {
+    /// Swaps it with that of this thread.
+    pub fn exchange(&mut self) {
+        self.room = ROOM.replace(self.room);
+        self.most_kept = MOST_KEPT.replace(self.most_kept);
+        // A deep value may be dropped while its thread ends.
+        _ = ENTERED.try_with(|it| std::mem::swap(&mut *it.borrow_mut(), &mut self.entered));
+    }
+}
+
 /// Charges bytes that the caller will [`refund`].
 #[inline]
 pub(crate) fn charge(bytes: usize) {

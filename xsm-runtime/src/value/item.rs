@@ -91,10 +91,7 @@ impl Item {
         match self {
             Self::Atomic(value) => each(value.clone()),
             Self::Node(node) => each(node.typed_value()),
-            Self::Array(array) => super::with_stack(|| {
-                let mut members = array.members().iter();
-                members.try_for_each(|member| member.try_for_each(|item| item.atomize(each)))
-            }),
+            Self::Array(array) => array.flattened().try_for_each(|item| item.atomize(each)),
             _ => Err(Error::dynamic(
                 "FOTY0013",
                 format!("{} has no atomic value", self.type_name()),
@@ -137,8 +134,8 @@ impl fmt::Debug for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Atomic(value) => value.fmt(f),
-            Self::Map(map) => super::with_stack(|| map.fmt(f)),
-            Self::Array(array) => super::with_stack(|| array.fmt(f)),
+            Self::Map(map) => f.write_str(&super::with_stack(|| format!("{map:?}"))),
+            Self::Array(array) => f.write_str(&super::with_stack(|| format!("{array:?}"))),
             Self::Node(_) | Self::Opaque(_) => f.write_str(&self.type_name()),
         }
     }

@@ -7,6 +7,7 @@ mod atomic_type;
 pub mod budget;
 mod cast;
 mod compare;
+mod depth;
 mod duration;
 mod field;
 mod input;
@@ -34,6 +35,8 @@ pub use atomic::Atomic;
 pub use atomic_type::AtomicType;
 pub use cast::parse_moment;
 pub(crate) use compare::{NumberPair, Test, holds_generally, type_for_text};
+pub(crate) use depth::on_new_stack;
+pub use depth::with_stack;
 pub use duration::Duration;
 pub(crate) use duration::read_fraction;
 pub use field::Field;
@@ -62,12 +65,6 @@ pub(crate) use text::TextBuilder;
 pub use text::{Str, Text, is_nil, nil, says_nil};
 
 const _: () = assert!(size_of::<Item>() <= 32 && size_of::<Sequence>() <= 32);
-
-/// Runs one level of a recursion that is as deep as a value is nested.
-#[inline]
-pub fn with_stack<T>(level: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(64 << 10, 1 << 20, level)
-}
 
 /// Whether `character` is one of XML's four whitespace characters.
 #[inline]

@@ -6,7 +6,7 @@ use super::{Atomic, Field, Item, Markup, Packed, Sequence};
 use crate::Result;
 
 /// Takes the items of a sequence, one at a time. Each form is boxed unless a sink knows better.
-pub trait Sink {
+pub trait Sink: Send {
     /// Takes the next item.
     fn item(&mut self, item: &Item) -> Result<()>;
 

@@ -23,13 +23,7 @@ const PICTURE_SIGNS: [(&str, char); 7] = [
 
 /// Whether `character` is the zero of a run of ten decimal digits.
 fn is_zero_digit(character: char) -> bool {
-    let is_digit = |code: u32| {
-        let text = char::from_u32(code).map(String::from).unwrap_or_default();
-        let digit = xsm_runtime::functions::regex::prepare(r"\d", "");
-        digit
-            .and_then(|digit| xsm_runtime::functions::regex::matches(&text, &digit))
-            .unwrap_or(false)
-    };
+    let is_digit = |code| char::from_u32(code).is_some_and(xsm_runtime::functions::regex::is_digit);
     // Unicode encodes digits in whole runs from zero to nine, some of them end to end.
     let run = (0..=u32::from(character))
         .rev()

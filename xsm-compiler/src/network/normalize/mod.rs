@@ -176,7 +176,11 @@ impl Normalizer<'_> {
     }
 
     /// Applies `change` to each part of `expr` that gives items of its result.
-    fn each_result(&mut self, mut expr: Expr, change: &mut dyn FnMut(Expr) -> Expr) -> Expr {
+    fn each_result(
+        &mut self,
+        mut expr: Expr,
+        change: &mut (dyn FnMut(Expr) -> Expr + Send),
+    ) -> Expr {
         if gives_nothing(&expr) {
             return expr;
         }

@@ -261,6 +261,7 @@ fn window_edge(offset: u64, piece_bytes: usize) -> u64 {
 fn start_worker<'scope>(scope: &'scope Scope<'scope, '_>, fork: &'scope Fork) -> Option<Worker> {
     let ((queue, waiting), (finished, results)) = (mpsc::channel::<Box<Piece>>(), mpsc::channel());
     let work = move || {
+        let _stack = crate::stack::Level::with_bytes_left(STACK_BYTES);
         let mut scratch = Scratch::default();
         for mut piece in waiting {
             piece.run(fork, &mut scratch);

@@ -4,27 +4,19 @@
 mod picture;
 mod timezone;
 
+pub use picture::prepare;
 use picture::{Marker, Part, Style};
 
 use super::dates::as_moment;
 use super::format_integer::DigitPattern;
 use super::ietf_date::{MONTHS, WEEKDAYS};
-use crate::value::{AtomicType, Civil, Item, Moment, QName, Sequence, is_ncname};
+use crate::value::{AtomicType, Civil, Moment, QName, Sequence, is_ncname};
 use crate::{Error, Result};
 
 const CALENDARS: &str = "AD AH AME AM AP AS BE CB CE CL CS EE FE ISO JE KE KY ME MS NS OS RS SE SH \
     SS TE VE VS";
 
 const SHORT_WEEKDAYS: [&str; 7] = ["Mon", "Tues", "Weds", "Thurs", "Fri", "Sat", "Sun"];
-
-/// Checks a picture.
-pub fn prepare(picture: &str) -> Result<Sequence> {
-    let parts = picture::parse(picture).map_err(|fault| {
-        let message = format!("invalid picture for a date or time ({fault})");
-        Error::dynamic("FOFD1340", message).with_value(picture)
-    })?;
-    Ok(Item::opaque(parts).into())
-}
 
 /// The forms with two arguments.
 pub fn format(moment: &Sequence, picture: &Sequence) -> Result<Sequence> {

@@ -1,10 +1,20 @@
 //! Analyses the picture of a date or time (Functions and Operators 9.8.4).
 
+use crate::Error;
 use crate::functions::format_integer::{Case, DigitPattern, Fault, Numbering};
-use crate::value::is_space;
+use crate::value::{Item, Sequence, is_space};
 
 /// Keeps a short picture from asking for gigabytes of padding.
 const WIDEST: usize = 10_000;
+
+/// Checks a picture.
+pub fn prepare(picture: &str) -> crate::Result<Sequence> {
+    let parts = parse(picture).map_err(|fault| {
+        let message = format!("invalid picture for a date or time ({fault})");
+        Error::dynamic("FOFD1340", message).with_value(picture)
+    })?;
+    Ok(Item::opaque(parts).into())
+}
 
 pub(super) enum Part {
     Literal(String),
@@ -31,7 +41,7 @@ pub(super) enum Style {
     Military,
 }
 
-pub(super) fn parse(picture: &str) -> Result<Vec<Part>, Fault> {
+fn parse(picture: &str) -> Result<Vec<Part>, Fault> {
     let (mut parts, mut rest) = (Vec::new(), picture);
     while let Some(bracket) = rest.find(['[', ']']) {
         let (text, marked) = rest.split_at(bracket);

@@ -10,6 +10,7 @@ use std::collections::VecDeque;
 pub use analyze::analyze_string;
 use pattern::Pattern;
 
+pub use crate::char_class::is_digit;
 use crate::value::{Item, Sequence, SequenceBuilder, Text, TextBuilder, budget};
 use crate::{Error, Result};
 
@@ -31,6 +32,9 @@ pub fn prepare(pattern: &str, flags: &str) -> Result<Sequence> {
             return Ok(known.clone().into());
         }
         let compiled = Item::opaque(Pattern::new(pattern, flags)?);
+        if recent.is_empty() {
+            crate::stack::note_cache(|| drop(RECENT.take()));
+        }
         recent.truncate(CACHE_SIZE - 1);
         recent.push_front((pattern.into(), flags.into(), compiled.clone()));
         Ok(compiled.into())

@@ -1,9 +1,12 @@
 //! Normalizes line ends and finds illegal characters, in place, in valid UTF-8.
 
+#[cfg(feature = "run")]
 use fearless_simd::prelude::*;
-use fearless_simd::{dispatch, u8x16, u8x64};
+#[cfg(feature = "run")]
+use fearless_simd::{u8x16, u8x64};
 
 use crate::scan::scanner::Tier;
+use crate::scan::vector::dispatch;
 
 const BLOCK: usize = 64;
 
@@ -58,6 +61,7 @@ pub(super) fn is_ascii(text: &[u8], tier: Tier) -> bool {
     }
 }
 
+#[cfg(feature = "run")]
 #[inline(always)]
 fn are_ascii<S: Simd>(simd: S, blocks: &[[u8; BLOCK]]) -> bool {
     let mut all = u8x64::splat(simd, 0);
@@ -68,6 +72,7 @@ fn are_ascii<S: Simd>(simd: S, blocks: &[[u8; BLOCK]]) -> bool {
 }
 
 /// Passes over blocks that hold nothing worse than CR.
+#[cfg(feature = "run")]
 #[inline(always)]
 fn clean_blocks<S: Simd>(simd: S, text: &mut [u8], progress: Progress) -> Progress {
     let Progress {

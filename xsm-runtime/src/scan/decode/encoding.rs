@@ -1,10 +1,10 @@
 //! Character encodings, each turned strictly into UTF-8.
 
-use fearless_simd::Level;
 use smol_str::StrExt;
 
 use super::transcode::{self, CodePage, Transcoded};
 use crate::scan::names::malformed;
+use crate::scan::vector::Level;
 use crate::{Error, Result};
 
 const LATIN_1_LABELS: [&str; 13] = [

@@ -4,8 +4,12 @@
 //! gets a fixed number of bytes, and the unused ones are squeezed out, so nothing branches on a
 //! character's length.
 
+#[cfg(feature = "run")]
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, u8x64};
+#[cfg(feature = "run")]
+use fearless_simd::u8x64;
+
+use crate::scan::vector::{Level, dispatch};
 
 const BLOCK: usize = 64;
 
@@ -34,6 +38,7 @@ impl Transcoded {
     }
 
     /// Writes a block of characters, unless one is a surrogate.
+    #[cfg(feature = "run")]
     #[inline(always)]
     fn push_block<S: Simd>(&mut self, low: u8x64<S>, high: u8x64<S>, room: &mut [u8]) -> bool {
         let is_ascii = (high | (low & 0x80)).simd_eq(0);
@@ -64,6 +69,7 @@ impl Transcoded {
         true
     }
 
+    #[cfg(feature = "run")]
     #[inline(always)]
     fn squeeze<S: Simd>(&mut self, bytes: u8x64<S>, room: &mut [u8]) {
         let used = bytes.simd_ne(UNUSED);
@@ -117,6 +123,7 @@ impl CodePage {
         done
     }
 
+    #[cfg(feature = "run")]
     #[inline(always)]
     fn transcode_blocks<S: Simd>(&self, simd: S, bytes: &[u8], room: &mut [u8]) -> Transcoded {
         let mut done = Transcoded::default();
@@ -136,6 +143,7 @@ impl CodePage {
     }
 }
 
+#[cfg(feature = "run")]
 #[inline(always)]
 fn look_up<S: Simd>(table: &[u8; 128], index: u8x64<S>) -> u8x64<S> {
     let (first, second) = table.split_at(BLOCK);
@@ -178,6 +186,7 @@ pub(super) fn from_utf_16(
     }
 }
 
+#[cfg(feature = "run")]
 #[inline(always)]
 fn utf_16_blocks<S: Simd>(
     simd: S,

@@ -23,7 +23,7 @@ mod plain;
 mod scopes;
 mod tag;
 
-use fearless_simd::{Level, dispatch};
+pub(super) use fearless_simd::{Level, dispatch};
 
 use self::attributes::MOST_ATTRIBUTES;
 use self::defined::Repeat;

@@ -38,6 +38,10 @@ pub use self::wildcard::Wildcard;
 const DEEPEST: usize = 1000;
 
 /// Runs one step of a recursion whose depth the schema decides.
-fn with_stack<T>(step: impl FnOnce() -> T) -> T {
-    stacker::maybe_grow(128 << 10, 4 << 20, step)
+fn with_stack<T: Send>(step: impl FnOnce() -> T + Send) -> T {
+    use crate::stack::{EXTRA_BYTES, Level, on_new_stack};
+    match Level::enter(128 << 10) {
+        Some(_level) => step(),
+        None => on_new_stack(EXTRA_BYTES, step),
+    }
 }

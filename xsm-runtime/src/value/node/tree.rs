@@ -88,9 +88,9 @@ impl Origin {
         first..first + COUNT
     }
 
-    /// Has this thread use origins that were set aside.
-    pub fn draw_from(reserved: Range<u64>) {
-        RESERVED_ORIGINS.set(reserved);
+    /// Has this thread use origins that were set aside. Gives what is left of those before.
+    pub fn draw_from(reserved: Range<u64>) -> Range<u64> {
+        RESERVED_ORIGINS.replace(reserved)
     }
 }
 

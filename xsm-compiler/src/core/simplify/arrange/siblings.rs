@@ -6,8 +6,7 @@
 
 use std::collections::HashSet;
 
-use xsm_runtime::functions::neighbours::running_code;
-use xsm_runtime::operators::FoldKind;
+use xsm_runtime::operators::{FoldKind, running_code};
 use xsm_runtime::value::{AtomicType, Axis, ItemType, NodeTest, Occurrence, SequenceType};
 
 use super::Arranger;

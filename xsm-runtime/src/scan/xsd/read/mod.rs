@@ -236,7 +236,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Makes what a definition stands for, once. It gives `None` from within itself.
-    fn once(&mut self, node: Node<'a>, make: impl FnOnce(&mut Self) -> usize) -> Option<usize> {
+    fn once(
+        &mut self,
+        node: Node<'a>,
+        make: impl FnOnce(&mut Self) -> usize + Send,
+    ) -> Option<usize> {
         if let Some(&made) = self.made.get(&node.id()) {
             let message = || format!("this {} is defined by itself", node.kind());
             match (made, node.kind()) {

@@ -21,7 +21,7 @@ const TYPED: u8 = 0xF8;
 const NEXT_ITEM: u8 = 0xF9;
 
 /// Gives the namespace of a prefix, which may be empty.
-pub(in crate::scan) type Prefixes<'a> = &'a dyn Fn(&str) -> Option<SmolStr>;
+pub(in crate::scan) type Prefixes<'a> = &'a (dyn Fn(&str) -> Option<SmolStr> + Sync);
 
 #[derive(Default)]
 pub(in crate::scan) struct Judge {

@@ -1,0 +1,32 @@
+let $n := xs:integer(/r)
+return $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
+  + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n + $n
