@@ -25,7 +25,7 @@ pub(super) fn local_path(address: &str) -> Option<PathBuf> {
         path.push(u8::from_str_radix(digits, 16).ok()?);
         path.extend(rest.bytes());
     }
-    String::from_utf8(path).ok().map(PathBuf::from)
+    Some(crate::scan::native_path(&String::from_utf8(path).ok()?).into())
 }
 
 /// Why the query may not open files, if it may not.

@@ -126,7 +126,7 @@ pub fn local_path(address: &str, directory: &Path) -> Result<PathBuf> {
     let is_local =
         |path: &String| !path.starts_with(['/', '\\']) || !path[1..].starts_with(['/', '\\']);
     if let Some(path) = path.map(percent_decoded).filter(is_local) {
-        return Ok(directory.join(path));
+        return Ok(directory.join(super::native_path(&path)));
     }
     let copy = directory.join(address.rsplit(['/', '\\', ':']).next().unwrap_or_default());
     if copy.is_file() {

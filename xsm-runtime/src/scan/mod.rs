@@ -40,6 +40,7 @@ mod window;
 #[cfg(feature = "xsd")]
 pub mod xsd;
 
+pub(crate) use address::native_path;
 pub use address::{extend_uri, file_uri};
 pub use ancestor::Ancestor;
 pub use decode::is_encoding;
