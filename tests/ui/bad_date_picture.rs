@@ -1,0 +1,5 @@
+xsm::xsm! {
+    struct Query = "format-date(xs:date(/a), '[Q]')";
+}
+
+fn main() {}

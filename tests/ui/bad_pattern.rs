@@ -1,0 +1,5 @@
+xsm::xsm! {
+    struct Query = "matches(/a, '(b')";
+}
+
+fn main() {}
