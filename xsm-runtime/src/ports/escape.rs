@@ -174,6 +174,11 @@ const IN_ATTRIBUTE: Specials<10> = Specials::of(*b"&<>\r\x7F\xC2\xE2\"\n\t");
 /// Less than a block is quicker to look up than to gather into one.
 #[inline(always)]
 fn is_short_and_plain(text: &[u8]) -> bool {
+    text.len() < BLOCK && is_plain(text)
+}
+
+#[inline(always)]
+fn is_plain(text: &[u8]) -> bool {
     static IS_SPECIAL: [bool; 256] = {
         let (mut table, mut index) = ([false; 256], 0);
         while index < IN_ATTRIBUTE.others.len() {
@@ -182,7 +187,16 @@ fn is_short_and_plain(text: &[u8]) -> bool {
         }
         table
     };
-    text.len() < BLOCK && !text.iter().any(|&byte| IS_SPECIAL[usize::from(byte)])
+    !text.iter().any(|&byte| IS_SPECIAL[usize::from(byte)])
+}
+
+/// As [`attribute`], for a URI, which has a block or two and hardly ever a special byte.
+#[inline]
+pub(super) fn namespace(out: &mut Vec<u8>, uri: &[u8]) {
+    match is_plain(uri) {
+        true => out.extend_from_slice(uri),
+        false => attribute(out, uri),
+    }
 }
 
 #[inline(always)]

@@ -17,6 +17,9 @@ use crate::{Error, Result};
 /// How many invented prefixes of one element are numbered from 0.
 const COUNTED_PREFIXES: u32 = 10;
 
+/// The outermost bindings are searched in turn, since most documents have no more.
+const UNHASHED: usize = 8;
+
 /// What it takes to have a binding in scope.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Need {
@@ -39,7 +42,7 @@ struct Binding {
 pub(super) struct Scope {
     bindings: Vec<Binding>,
     uris: String,
-    /// The innermost binding of each prefix but the empty one.
+    /// The innermost binding of each prefix but the empty one, unless that is among the [`UNHASHED`].
     innermost: HashMap<Text, usize>,
     default: Option<usize>,
     /// Whether there may be bindings outside those recorded.
@@ -77,12 +80,18 @@ impl Scope {
         &self.uris[self.bindings[index].start..end]
     }
 
-    fn find(&self, prefix: &str) -> Option<usize> {
-        match prefix {
-            "" => self.default,
-            _ => self.innermost.get(prefix).copied(),
-        }
+    #[inline]
+fn find(&self, prefix: &str) -> Option<usize> {
+    if prefix.is_empty() {
+        return self.default;
     }
+    if self.bindings.len() > UNHASHED && let Some(&index) = self.innermost.get(prefix) {
+        return Some(index);
+    }
+    // Prefixes are too short for a call of `memcmp`.
+    let mut first = self.bindings.iter().take(UNHASHED);
+    first.rposition(|it| it.prefix.len() == prefix.len() && it.prefix.bytes().eq(prefix.bytes()))
+}
 
     /// The URI that the element at this depth itself gives a prefix.
     pub fn own(&self, prefix: &str, depth: usize) -> Option<&str> {
@@ -129,11 +138,11 @@ impl Scope {
             self.default = index;
             self.may_have_default =
                 index.map_or(self.inherits_default, |index| !self.uri(index).is_empty());
-        } else if let Some(index) = index {
-            self.innermost.insert(prefix, index);
-        } else {
-            self.innermost.remove(&prefix);
-        }
+        } else if let Some(index) = index.filter(|&it| it >= UNHASHED) {
+    self.innermost.insert(prefix, index);
+} else if !self.innermost.is_empty() {
+    self.innermost.remove(&prefix);
+}
     }
 
     /// Forgets the bindings of the elements at this depth and deeper.

@@ -30,7 +30,7 @@ impl Writer {
                     self.bytes.extend_from_slice(prefix.as_bytes());
                 }
                 self.bytes.extend_from_slice(b"=\"");
-                escape::attribute(&mut self.bytes, uri.as_bytes());
+                escape::namespace(&mut self.bytes, uri.as_bytes());
                 self.bytes.push(b'"');
             }
         }

@@ -316,7 +316,8 @@ impl Writer<'_> {
                 return block;
             }
             Rule::Descend(descent) => return self.descend(descent, (level, state)),
-            Rule::Skip => (passing.pause, passing.end) = (self.progress(), resume),
+            Rule::Skip if level.copy.is_none() && kind != NodeKind::Element => return Block::new(),
+Rule::Skip => (passing.pause, passing.end) = (self.progress(), resume),
             Rule::Copy if level.copy.is_some() && kind != NodeKind::Element => return Block::new(),
             Rule::Copy => {
                 passing.pause.push(self.put(Payload::Copy(Phase::Pause)));
@@ -443,7 +444,11 @@ impl Writer<'_> {
         if let (Some((var, _)), Some(arguments)) = (&self.dispatch.arguments, &descent.arguments) {
             open.push(self.assign(*var, arguments.clone()));
         }
-        close.push(goto(state));
+        // An element at whose close nothing changes needs no frame.
+if inner == level && close.is_empty() {
+    return open;
+}
+close.push(goto(state));
         let next = self.state(inner);
         let closes = self.closes.entry(next).or_default();
         let number = closes
