@@ -62,6 +62,10 @@ macro_rules! xsm {
 }
 
 #[cfg(doctest)]
+#[doc = include_str!("../docs/rows.md")]
+struct RowsPage;
+
+#[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
 

@@ -236,7 +236,7 @@ impl<'a> Run<'a> {
                 self.at += 1;
             }
         }
-        
+
         for choice in &state.on_input {
             if self.suits(choice) {
                 self.perform(0, choice.start)?;

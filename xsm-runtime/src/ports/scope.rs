@@ -81,17 +81,20 @@ impl Scope {
     }
 
     #[inline]
-fn find(&self, prefix: &str) -> Option<usize> {
-    if prefix.is_empty() {
-        return self.default;
+    fn find(&self, prefix: &str) -> Option<usize> {
+        if prefix.is_empty() {
+            return self.default;
+        }
+        if self.bindings.len() > UNHASHED
+            && let Some(&index) = self.innermost.get(prefix)
+        {
+            return Some(index);
+        }
+        // Prefixes are too short for a call of `memcmp`.
+        let mut first = self.bindings.iter().take(UNHASHED);
+        first
+            .rposition(|it| it.prefix.len() == prefix.len() && it.prefix.bytes().eq(prefix.bytes()))
     }
-    if self.bindings.len() > UNHASHED && let Some(&index) = self.innermost.get(prefix) {
-        return Some(index);
-    }
-    // Prefixes are too short for a call of `memcmp`.
-    let mut first = self.bindings.iter().take(UNHASHED);
-    first.rposition(|it| it.prefix.len() == prefix.len() && it.prefix.bytes().eq(prefix.bytes()))
-}
 
     /// The URI that the element at this depth itself gives a prefix.
     pub fn own(&self, prefix: &str, depth: usize) -> Option<&str> {
@@ -139,10 +142,10 @@ fn find(&self, prefix: &str) -> Option<usize> {
             self.may_have_default =
                 index.map_or(self.inherits_default, |index| !self.uri(index).is_empty());
         } else if let Some(index) = index.filter(|&it| it >= UNHASHED) {
-    self.innermost.insert(prefix, index);
-} else if !self.innermost.is_empty() {
-    self.innermost.remove(&prefix);
-}
+            self.innermost.insert(prefix, index);
+        } else if !self.innermost.is_empty() {
+            self.innermost.remove(&prefix);
+        }
     }
 
     /// Forgets the bindings of the elements at this depth and deeper.

@@ -317,7 +317,7 @@ impl Writer<'_> {
             }
             Rule::Descend(descent) => return self.descend(descent, (level, state)),
             Rule::Skip if level.copy.is_none() && kind != NodeKind::Element => return Block::new(),
-Rule::Skip => (passing.pause, passing.end) = (self.progress(), resume),
+            Rule::Skip => (passing.pause, passing.end) = (self.progress(), resume),
             Rule::Copy if level.copy.is_some() && kind != NodeKind::Element => return Block::new(),
             Rule::Copy => {
                 passing.pause.push(self.put(Payload::Copy(Phase::Pause)));
@@ -445,10 +445,10 @@ Rule::Skip => (passing.pause, passing.end) = (self.progress(), resume),
             open.push(self.assign(*var, arguments.clone()));
         }
         // An element at whose close nothing changes needs no frame.
-if inner == level && close.is_empty() {
-    return open;
-}
-close.push(goto(state));
+        if inner == level && close.is_empty() {
+            return open;
+        }
+        close.push(goto(state));
         let next = self.state(inner);
         let closes = self.closes.entry(next).or_default();
         let number = closes
