@@ -43,6 +43,8 @@ def main() -> None:
         }
         if source == pubmed:
             commands["xsm on two threads"] = [*commands["xsm"], "2"]
+        else:
+            commands["xsm, fed to one run"] = [program, "stream", work, source]
         if len({subprocess.check_output(command) for command in commands.values()}) != 1:
             raise SystemExit(f"{work}: the readers disagree")
         times = fastest(list(commands.values()), options.runs)

@@ -25,7 +25,8 @@ use xsm_runtime::scan::Listener;
 /// ```
 #[derive(Debug)]
 pub struct Stream {
-    pub(crate) started: Result<Run>,
+    /// Boxed, since it is large, and a short message would spend its time on moving it.
+    pub(crate) started: Result<Box<Run>>,
     /// What errors call the query.
     pub(crate) name: &'static str,
     pub(crate) listener: Option<Listener>,
@@ -74,7 +75,7 @@ impl Stream {
     /// The figures so far.
     #[must_use]
     pub fn stats(&self) -> Stats {
-        self.started.as_ref().map(Run::stats).unwrap_or_default()
+        self.started.as_deref().map(Run::stats).unwrap_or_default()
     }
 
     /// The warnings since the last call. Those of lenient repairs, and of a path that matches
@@ -92,7 +93,7 @@ impl Stream {
     pub fn take_warnings(&mut self) -> Vec<String> {
         let mut warnings = self
             .started
-            .as_mut()
+            .as_deref_mut()
             .map(Run::take_warnings)
             .unwrap_or_default();
         warnings.iter_mut().for_each(in_rust);
@@ -100,10 +101,18 @@ impl Stream {
     }
 
     pub(crate) fn step<T>(&mut self, step: impl FnOnce(&mut Run) -> Result<T>) -> Result<T> {
-        let run = self.started.as_mut().map_err(|error| error.clone());
+        let run = self.started.as_deref_mut().map_err(|error| error.clone());
         let outcome = run.and_then(step);
         self.tell_listener();
         outcome.map_err(|error| self.explained(error))
+    }
+
+    /// For a reader that never blocks.
+    pub(crate) fn in_memory(mut self) -> Self {
+        if let Ok(run) = &mut self.started {
+            run.reads_memory = true;
+        }
+        self
     }
 
     fn tell_listener(&mut self) {

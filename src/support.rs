@@ -112,8 +112,8 @@ impl Setup {
         machine: Start,
     ) -> Rows<Row, impl Read + use<Row, Xml>> {
         let is_text = matches!(xml.content(), Content::Text(_));
-        RowStream::new(maker, |ports| self.start_with(is_text, &machine, Ok(ports)))
-            .rows(Cursor::new(Bytes(xml)))
+        let start = |ports| self.start_with(is_text, &machine, Ok(ports)).in_memory();
+        RowStream::new(maker, start).rows(Cursor::new(Bytes(xml)))
     }
 
     pub fn transform(&self, xml: &dyn Input, machine: Start) -> Result<String> {
@@ -138,10 +138,11 @@ impl Setup {
         }
         let mut options = self.options.clone().grammar((self.program.grammar)());
         if is_text {
-            options = options.encoding("UTF-8");
+            options = options.decoded();
         }
         Stream {
-            started: ports.map(|ports| Run::with_ports(machine(context), &options, ports)),
+            started: ports
+                .map(|ports| Box::new(Run::with_ports(machine(context), &options, ports))),
             name: self.program.name,
             listener: options.get_listener(),
         }
@@ -152,8 +153,7 @@ impl Setup {
 pub(crate) fn transform(xml: &dyn Input, start: impl FnOnce(bool) -> Stream) -> Result<String> {
     let mut stream = start(matches!(xml.content(), Content::Text(_)));
     let mut output = Vec::new();
-    stream.feed(Bytes(xml), &mut output)?;
-    stream.finish(&mut output)?;
+    stream.step(|run| run.feed_all(Bytes(xml).as_ref(), &mut output))?;
     String::from_utf8(output).map_err(|_| {
         Error::dynamic(
             "SESU0007",

@@ -1,6 +1,7 @@
 //! `rows (xsm | serde) (flat | nested | messages) FILE [THREADS]` prints a checksum of the rows.
 //!
-//! The first two read MEDLINE. `messages` reads each line as a document of its own.
+//! The first two read MEDLINE. `messages` reads each line as a document of its own, and
+//! `stream` in place of `xsm` feeds them all to one run.
 
 /// Declares structs whose fields have the names of elements.
 macro_rules! elements {
@@ -50,6 +51,7 @@ fn main() -> Outcome {
         ("xsm", "flat") => sum.take_all(flat::Citations::new().options(options).rows(file))?,
         ("xsm", "nested") => sum.take_all(nested::Citations::new().options(options).rows(file))?,
         ("xsm", "messages") => messages::with_xsm(&std::io::read_to_string(file)?, sum)?,
+        ("stream", "messages") => messages::with_one_stream(&std::io::read_to_string(file)?, sum)?,
         ("serde", "flat") => flat::with_serde(buffered(file), sum)?,
         ("serde", "nested") => nested::with_serde(buffered(file), sum)?,
         ("serde", "messages") => messages::with_serde(&std::io::read_to_string(file)?, sum)?,

@@ -31,6 +31,21 @@ pub fn with_xsm(messages: &str, checksum: &mut Checksum) -> Outcome {
     (messages.lines()).try_for_each(|message| checksum.take_all(orders.rows_in(message)))
 }
 
+/// As the documents of one run, which is set up only once.
+pub fn with_one_stream(messages: &str, checksum: &mut Checksum) -> Outcome {
+    let (mut stream, mut rows) = (
+        Orders::new()
+            .options(xsm::Options::new().documents(true))
+            .start(),
+        Vec::new(),
+    );
+    for message in messages.lines() {
+        stream.feed(message, &mut rows)?;
+        rows.drain(..).for_each(|row| checksum.take(&row));
+    }
+    Ok(stream.finish(&mut rows)?)
+}
+
 pub fn with_serde(messages: &str, checksum: &mut Checksum) -> Outcome {
     for message in messages.lines() {
         checksum.take(&quick_xml::de::from_str::<Order>(message)?);

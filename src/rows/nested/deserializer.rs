@@ -3,13 +3,14 @@
 use std::any::type_name;
 use std::str::FromStr;
 
+use serde_core::de::value::StrDeserializer;
 use serde_core::de::{
     DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor,
 };
-use xsm_runtime::value::{Atomic, Field, blame, is_nil};
+use xsm_runtime::value::{Atomic, Field, Text, is_nil};
 
 use super::fault::{Fault, Wanted};
-use super::value::{self, HEAD, Members, Single};
+use super::value::{self, HEAD, Members, Single, is_empty, plain};
 use super::{Attempt, UNNAMED};
 use crate::Error;
 use crate::rows::field::{MANY_VALUES, Misfit, NO_VALUE, complaint, parse};
@@ -19,9 +20,10 @@ const DEEPEST: u32 = 128;
 
 type Result<T> = std::result::Result<T, Fault>;
 
-/// The items of one value.
+/// One value.
 #[derive(Clone, Copy)]
 pub struct Node<'a, 'l> {
+    /// They are [`plain`].
     items: Field<'a>,
     /// Of the nearest field.
     key: &'a str,
@@ -33,7 +35,7 @@ pub struct Node<'a, 'l> {
 impl<'a, 'l> Node<'a, 'l> {
     pub(super) fn root(items: Field<'a>, attempt: &'l Attempt<'a, 'l>) -> Self {
         Self {
-            items,
+            items: plain(items),
             key: "",
             is_member: false,
             depth: 0,
@@ -41,15 +43,13 @@ impl<'a, 'l> Node<'a, 'l> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn inner(self, items: Field<'a>) -> Result<Self> {
         if self.depth >= DEEPEST {
-            return Err(Fault::of_type(format!(
-                "nests deeper than the limit of {DEEPEST}"
-            )));
+            return Err(too_deep());
         }
         Ok(Self {
-            items,
+            items: plain(items),
             depth: self.depth + 1,
             ..self
         })
@@ -81,22 +81,27 @@ impl<'a, 'l> Node<'a, 'l> {
         })
     }
 
-    #[inline]
-    fn is_empty(self) -> bool {
-        self.open().is_err_and(|items| items.len() == 0)
+    /// Gives `read` the text of the only item, and its number if it is a double.
+    #[inline(always)]
+    fn scalar<T>(self, read: impl FnOnce(&str, Option<f64>) -> Result<T>) -> Result<T> {
+        let spelt;
+        let (text, double) = match self.items {
+            Field::Text(text) => (text, None),
+            _ => {
+                spelt = self.spelt()?;
+                (&*spelt.0, spelt.1)
+            }
+        };
+        read(text, double).map_err(|it| it.reading(text))
     }
 
-    /// Gives `read` the text of the only item, and its number if it is a double.
-    #[inline]
-    fn scalar<T>(self, read: impl FnOnce(&str, Option<f64>) -> Result<T>) -> Result<T> {
+    fn spelt(self) -> Result<(Text, Option<f64>)> {
         match self.single()? {
-            Single::Text(text) => read(text, None).map_err(|it| it.reading(text)),
-            Single::Typed(value) => {
-                let (text, is_double) = (
-                    value.text(),
-                    matches!(value, Atomic::Double(_) | Atomic::Float(_)),
-                );
-                read(&text, value.as_double().filter(|_| is_double)).map_err(|it| it.reading(&text))
+            Single::Text(text) => Ok((text.into(), None)),
+            Single::Typed(item) => {
+                let value = atomic(item)?;
+                let is_double = matches!(value, Atomic::Double(_) | Atomic::Float(_));
+                Ok((value.text(), value.as_double().filter(|_| is_double)))
             }
             other => Err(mismatch(&other, "one value")),
         }
@@ -113,9 +118,7 @@ impl<'a, 'l> Node<'a, 'l> {
                 if let Misfit::Refused(cause) = misfit {
                     error = error.caused_by(Box::new(cause));
                 }
-                if let Field::Texts(texts) = self.items {
-                    error = blame(error, texts);
-                }
+
                 Fault::new(error)
             })?)
         })
@@ -160,7 +163,7 @@ impl<'a, 'l> Node<'a, 'l> {
             node: self,
             rest,
             owner,
-            value: self,
+            last: ("", Field::Empty),
         })
     }
 
@@ -202,6 +205,15 @@ impl<'a, 'l> Node<'a, 'l> {
     }
 }
 
+fn atomic(item: Field<'_>) -> Result<Atomic> {
+    (item.sequence().as_atomic().cloned()).map_err(|_| Fault::of_type("is a function"))
+}
+
+#[cold]
+fn too_deep() -> Fault {
+    Fault::of_type(format!("nests deeper than the limit of {DEEPEST}"))
+}
+
 #[cold]
 fn mismatch(found: &Single<'_>, wanted: &str) -> Fault {
     let (kind, text) = match found {
@@ -209,7 +221,6 @@ fn mismatch(found: &Single<'_>, wanted: &str) -> Fault {
         Single::Typed(_) => ("one value", None),
         Single::Struct(..) | Single::Map(_) => ("a map", None),
         Single::Array(_) | Single::Arrays(_) => ("an array", None),
-        Single::Other => ("a function", None),
     };
     let fault = Fault::of_type(format!("is {kind}, and its type takes {wanted}"));
     text.into_iter().fold(fault, Fault::reading)
@@ -273,18 +284,20 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
         };
         match single {
             Single::Text(text) => self.untyped(text, visitor),
-            Single::Typed(Atomic::Boolean(truth)) => visitor.visit_bool(truth),
-            Single::Typed(Atomic::Integer(integer, _)) => visitor.visit_i64(integer),
-            Single::Typed(value) => match (value.as_double(), value.text()) {
-                // A decimal stays text if a double would lose digits.
-                (Some(double), text)
-                    if !matches!(value, Atomic::Decimal(_)) || double.to_string() == *text =>
-                {
-                    visitor.visit_f64(double)
-                }
-                (_, text) => visitor
-                    .visit_str(&text)
-                    .map_err(|it: Fault| it.reading(&text)),
+            Single::Typed(item) => match atomic(item)? {
+                Atomic::Boolean(truth) => visitor.visit_bool(truth),
+                Atomic::Integer(integer, _) => visitor.visit_i64(integer),
+                value => match (value.as_double(), value.text()) {
+                    // A decimal stays text if a double would lose digits.
+                    (Some(double), text)
+                        if !matches!(value, Atomic::Decimal(_)) || double.to_string() == *text =>
+                    {
+                        visitor.visit_f64(double)
+                    }
+                    (_, text) => visitor
+                        .visit_str(&text)
+                        .map_err(|it: Fault| it.reading(&text)),
+                },
             },
             Single::Array(members) => self.list(members, visitor),
             _ => self.deserialize_map(visitor),
@@ -302,13 +315,15 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
 
     #[inline]
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        match self
-            .open()
-            .map_or_else(|items| items.len() == 0, |single| single.is_nil())
-        {
-            true => visitor.visit_none(),
-            false => visitor.visit_some(self.inner(self.items)?),
+        let is_none = match self.items {
+            Field::Empty => true,
+            Field::Text(text) => is_nil(text),
+            items => is_empty(items) || self.open().is_ok_and(|it| it.is_nil()),
+        };
+        if is_none {
+            return visitor.visit_none();
         }
+        visitor.visit_some(self.inner(self.items)?)
     }
 
     fn deserialize_unit<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
@@ -331,7 +346,7 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
     }
 
     fn deserialize_map<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
-        let map = match self.is_empty() {
+        let map = match is_empty(self.items) {
             true => Single::Struct(&[], Members::Fields(&[])),
             false => self.single()?,
         };
@@ -371,7 +386,7 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
         // Of several keys, the one that has a value is the variant.
         let mut entries = Vec::from_iter(self.entries(&map, UNNAMED)?.rest);
         if entries.len() > 1 {
-            entries.retain(|&(_, items)| !Self { items, ..self }.is_empty());
+            entries.retain(|&(_, items)| !is_empty(plain(items)));
         }
         match entries[..] {
             [(name, content)] => visitor.visit_enum(Variant {
@@ -429,7 +444,7 @@ enum Rest<'a> {
 impl<'a> Iterator for Rest<'a> {
     type Item = (Field<'a>, Field<'a>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         match self {
             Self::Written(keys, values, next) => {
@@ -446,8 +461,8 @@ struct Entries<'a, 'l> {
     node: Node<'a, 'l>,
     rest: Rest<'a>,
     owner: &'static str,
-    /// Of the key that was read last.
-    value: Node<'a, 'l>,
+    /// The name and the value of the key that was read last.
+    last: (&'a str, Field<'a>),
 }
 
 /// What messages call a key.
@@ -467,32 +482,38 @@ impl<'a> MapAccess<'a> for Entries<'a, '_> {
     fn next_key_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<Option<S::Value>> {
         let attempt = self.node.attempt;
         for (key, items) in &mut self.rest {
-            self.value = Node {
-                key: name_of(key),
-                is_member: false,
-                ..self.node.inner(items)?
-            };
-            if self.value.is_empty() && !attempt.is_needed(self.owner, self.value.key) {
+            self.last = (name_of(key), items);
+            if is_empty(plain(items)) && !attempt.is_needed(self.owner, self.last.0) {
                 if self.owner != UNNAMED || attempt.lessons.omits_empty {
                     continue;
                 }
                 attempt.has_given_empty.set(true);
             }
-            return seed
-                .deserialize(Node {
+            return match key {
+                Field::Text(name) if self.owner != UNNAMED => {
+                    seed.deserialize(StrDeserializer::new(name))
+                }
+                _ => seed.deserialize(Node {
                     items: key,
                     key: "*",
                     ..self.node
-                })
-                .map(Some);
+                }),
+            }
+            .map(Some);
         }
         Ok(None)
     }
 
     #[inline]
     fn next_value_seed<S: DeserializeSeed<'a>>(&mut self, seed: S) -> Result<S::Value> {
-        seed.deserialize(self.value)
-            .map_err(|it| it.under(self.value.key))
+        let (key, items) = self.last;
+        let node = Node {
+            key,
+            is_member: false,
+            ..self.node.inner(items)?
+        };
+        seed.deserialize(node)
+            .map_err(|it| it.within(items).under(key))
     }
 }
 

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 
 use serde_core::de::{self, Expected, Unexpected};
+use xsm_runtime::value::{Field, blame};
 
 use crate::Error;
 use crate::rows::field::{NO_VALUE, subject};
@@ -85,6 +86,15 @@ impl Fault {
     #[cold]
     pub fn reading(mut self, text: &str) -> Self {
         self.0.error = self.0.error.with_value(text);
+        self
+    }
+
+    /// Notes the items that it is about, so that its place is looked for among them.
+    #[cold]
+    pub fn within(mut self, items: Field<'_>) -> Self {
+        if let Field::Texts(texts) = items {
+            self.0.error = blame(self.0.error, texts);
+        }
         self
     }
 

@@ -50,7 +50,9 @@ impl Attempt<'_, '_> {
         } else {
             self.needed
         };
-        known.iter().any(|it| it.1 == key && it.0 == owner)
+        known
+            .iter()
+            .any(|it| it.1 == key && (std::ptr::eq(it.0, owner) || it.0 == owner))
     }
 
     fn wants(&self, key: &str, wanted: Wanted) -> bool {

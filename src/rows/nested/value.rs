@@ -15,6 +15,35 @@ pub fn is_packed(field: Field<'_>) -> bool {
     }
 }
 
+/// The same items, with no item as `Empty` and one text as `Text`. Most values are one or the other.
+#[inline(always)]
+pub fn plain(field: Field<'_>) -> Field<'_> {
+    let item = match field {
+        Field::Untyped(text) => return Field::Text(text),
+        Field::Texts(texts) if texts.len() == 1 => return Field::Text(texts.get(0)),
+        Field::Item(item) => item,
+        Field::Items(items) if let [item] = items.stored() => item,
+        _ if field.is_empty() => return Field::Empty,
+        _ => return field,
+    };
+    match item {
+        Item::Atomic(Atomic::Untyped(text) | Atomic::String(text, _)) => Field::Text(text),
+        _ => Field::Item(item),
+    }
+}
+
+/// Whether a [`plain`] value has no item.
+#[inline(always)]
+pub fn is_empty(value: Field<'_>) -> bool {
+    let members = match value {
+        Field::Empty => return true,
+        Field::Tuple(fields @ [_, _]) => Members::Fields(fields),
+        Field::Item(Item::Array(array)) if array.len() == 2 => Members::Sequences(array.members()),
+        _ => return false,
+    };
+    only_text(members.get(0)) == Some(ARRAYS_MARK) && members.get(1).is_empty()
+}
+
 /// The values of a list, in order.
 #[derive(Clone, Copy)]
 pub enum Members<'a> {
@@ -25,7 +54,7 @@ pub enum Members<'a> {
 }
 
 impl<'a> Members<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn len(self) -> usize {
         match self {
             Self::Fields(fields) => fields.len(),
@@ -38,7 +67,7 @@ impl<'a> Members<'a> {
     }
 
     /// One that is before [`Self::len`].
-    #[inline]
+    #[inline(always)]
     pub fn get(self, index: usize) -> Field<'a> {
         match self {
             Self::Fields(fields) => fields[index],
@@ -54,17 +83,17 @@ impl<'a> Members<'a> {
 }
 
 /// One item.
+#[derive(Clone, Copy)]
 pub enum Single<'a> {
     Text(&'a str),
-    Typed(Atomic),
+    /// Any other, which is an atomic value unless it is a function.
+    Typed(Field<'a>),
     /// A map that the query writes out. Its values follow its mark and its `xsi:nil`.
     Struct(&'static [&'static str], Members<'a>),
     Map(&'a Map),
     Array(Members<'a>),
     /// Stands for these items, which are a list even if there is one.
     Arrays(Field<'a>),
-    /// What no type takes, such as a function.
-    Other,
 }
 
 /// How many members of a [`Single::Struct`] are not values.
@@ -82,9 +111,7 @@ impl<'a> Single<'a> {
                 Self::of_tuple(Members::Sequences(array.members()), key_lists)
             }
             Field::Item(Item::Map(map)) => Self::Map(map),
-            other => {
-                (other.sequence().as_atomic()).map_or(Self::Other, |it| Self::Typed(it.clone()))
-            }
+            other => Self::Typed(other),
         }
     }
 
@@ -130,10 +157,12 @@ fn text_of(item: Field<'_>) -> Option<&str> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn only_text(field: Field<'_>) -> Option<&str> {
-    let items = Members::Items(field);
-    (items.len() == 1).then(|| text_of(items.get(0))).flatten()
+    match plain(field) {
+        Field::Text(text) => Some(text),
+        _ => None,
+    }
 }
 
 /// The key of a map, as a value.

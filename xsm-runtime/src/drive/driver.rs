@@ -85,8 +85,9 @@ pub struct Driver {
     pub(super) bytes_read: u64,
     pub(super) peak_held_bytes: u64,
     pub(super) warnings: Vec<String>,
-    /// What every further call gives, once the run has failed or finished.
+    /// What every further call gives, once the run has failed.
     refusal: Option<Error>,
+    is_finished: bool,
 }
 
 impl Driver {
@@ -99,11 +100,11 @@ impl Driver {
             options.most_kept,
             options.time_limit,
         );
-        Self {
-            // Tried now, so that a long run does not fail for it at its end.
-            refusal: (spill.and_then(|it| SpillFile::create_in(it.into()).err())).map(Error::from),
-            ..Self::within(budget, machine, options, ports)
-        }
+        let mut driver = Self::within(budget, machine, options, ports);
+        // Tried now, so that a long run does not fail for it at its end.
+        driver.refusal =
+            (spill.and_then(|it| SpillFile::create_in(it.into()).err())).map(Error::from);
+        driver
     }
 
     pub(super) fn within(
@@ -141,6 +142,7 @@ impl Driver {
             peak_held_bytes: 0,
             warnings: Vec::new(),
             refusal: None,
+            is_finished: false,
         }
     }
 
@@ -191,7 +193,7 @@ impl Driver {
     /// machine is replaced here, so that what it held goes back to the budget.
     pub fn recover<M: Machine>(&mut self, machine: &mut M, fresh: impl FnOnce(&Ports) -> M) {
         let _entered = self.budget.enter(0);
-        (*machine, self.refusal) = (fresh(&self.ports), None);
+        (*machine, self.refusal, self.is_finished) = (fresh(&self.ports), None, false);
     }
 
     /// Has the machine read the rest of an input of which no more will come.
@@ -224,10 +226,7 @@ impl Driver {
             driver.ports.markup.finish()?;
             driver.ports.markup.write_ready(out)?;
             out.flush()?;
-            driver.refusal = Some(Error::new(
-                ErrorKind::Input,
-                "the stream has already finished",
-            ));
+            driver.is_finished = true;
             Ok(())
         })
     }
@@ -256,12 +255,22 @@ impl Driver {
         std::mem::take(&mut self.warnings)
     }
 
+    pub(super) fn is_stopped(&self) -> bool {
+        self.is_finished || self.refusal.is_some()
+    }
+
     pub(super) fn unless_stopped(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<()>,
     ) -> Result<()> {
         if let Some(refusal) = &self.refusal {
             return Err(refusal.clone());
+        }
+        if self.is_finished {
+            return Err(Error::new(
+                ErrorKind::Input,
+                "the stream has already finished",
+            ));
         }
         work(self).inspect_err(|error| self.refusal = Some(error.clone()))
     }

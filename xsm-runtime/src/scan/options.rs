@@ -244,6 +244,14 @@ impl Options {
         self
     }
 
+    /// For input that is a `str`, whatever encoding it declares.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn decoded(mut self) -> Self {
+        self.encoding = Some(SmolStr::new_static("UTF-8"));
+        self
+    }
+
     /// Undoes [`Self::encoding`], for reading a file other than the input.
     pub(crate) fn detected_encoding(mut self) -> Self {
         self.encoding = None;

@@ -40,6 +40,12 @@ impl Tape {
         self.tag_starts.get(open).copied()
     }
 
+    /// Whether it runs from the start of all input to the end of a document. Nothing on it is used later.
+    pub(crate) fn is_whole_document(&self) -> bool {
+        let last = self.pause().checked_sub(1).map(|at| self.kind(at));
+        self.first_ordinal == 0 && last == Some(super::Kind::DocumentEnd)
+    }
+
     /// The ordinal of the DocumentStart that a token belongs to.
     pub(crate) fn document_ordinal(&self, at: usize) -> u64 {
         let later = (self.documents).partition_point(|&start| start <= self.ordinal(at));

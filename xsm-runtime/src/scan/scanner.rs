@@ -89,7 +89,8 @@ impl Tier {
 /// ```
 pub struct Scanner {
     window: Window,
-    general: General,
+    /// Boxed, since a short message would spend its time on moving it.
+    general: Box<General>,
     vector: Vector,
     /// Whether the window's bytes are with the tape.
     is_lent: bool,
@@ -129,7 +130,7 @@ impl Scanner {
         decoder.queue = queue;
         Self {
             window: Window::reusing(window),
-            general: General::new(options, decoder, tape),
+            general: Box::new(General::new(options, decoder, tape)),
             vector,
             is_lent: false,
             is_starved: true,

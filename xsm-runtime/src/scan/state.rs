@@ -77,25 +77,42 @@ pub(super) struct Declaration {
     shadowed: Option<usize>,
 }
 
+impl Declaration {
+    fn new(prefix: SmolStr, namespace: SmolStr, shadowed: Option<usize>) -> Self {
+        let fingerprint = foldhash::fast::FixedState::default().hash_one(&namespace);
+        Self {
+            prefix,
+            namespace,
+            fingerprint,
+            shadowed,
+        }
+    }
+}
+
 /// The namespace declarations in scope. The first two are the empty default and `xml`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Namespaces {
     pub stack: Vec<Declaration>,
     /// The height of the stack before each open element that declares something.
     marks: Vec<usize>,
+    /// Without the first two, so that a document with no declaration builds no table.
     nearest: HashMap<SmolStr, usize>,
 }
 
 impl Default for Namespaces {
     fn default() -> Self {
-        let mut namespaces = Self {
-            stack: Vec::new(),
+        let built_in = [("", ""), ("xml", XML_NAMESPACE)].map(|(prefix, namespace)| {
+            Declaration::new(
+                SmolStr::new_static(prefix),
+                SmolStr::new_static(namespace),
+                None,
+            )
+        });
+        Self {
+            stack: built_in.into(),
             marks: Vec::new(),
             nearest: HashMap::default(),
-        };
-        namespaces.declare("", "");
-        namespaces.declare("xml", SmolStr::new_static(XML_NAMESPACE));
-        namespaces
+        }
     }
 }
 
@@ -106,15 +123,10 @@ impl Namespaces {
     }
 
     pub fn declare(&mut self, prefix: &str, namespace: impl Into<SmolStr>) {
-        let namespace = namespace.into();
         let prefix = SmolStr::new(prefix);
         let shadowed = self.nearest.insert(prefix.clone(), self.stack.len());
-        self.stack.push(Declaration {
-            prefix,
-            fingerprint: foldhash::fast::FixedState::default().hash_one(&namespace),
-            namespace,
-            shadowed,
-        });
+        self.stack
+            .push(Declaration::new(prefix, namespace.into(), shadowed));
     }
 
     /// Drops the declarations since the last [`enter`](Self::enter).
@@ -131,6 +143,7 @@ impl Namespaces {
     /// Where on the stack the nearest declaration of `prefix` is.
     #[inline]
     pub fn find(&self, prefix: &str) -> Option<usize> {
-        self.nearest.get(prefix).copied()
+        let built_in = || self.stack[..2].iter().position(|it| it.prefix == prefix);
+        self.nearest.get(prefix).copied().or_else(built_in)
     }
 }

@@ -3,6 +3,8 @@
 //! A machine shows a node by three calls: `begin` at its first token, `pause` at the end of each
 //! window while it is open, and `end` at its last token. The text between is read as one range.
 
+use std::cell::RefCell;
+use std::mem::take;
 use std::ops::Range;
 
 use crate::scan::{Kind, Tape};
@@ -44,11 +46,54 @@ pub struct Gather {
     places: Vec<(u64, u64)>,
 }
 
+/// The most buffers that a thread keeps, and the most bytes in each.
+const MOST_SPARE: usize = 64;
+const LARGEST_SPARE: usize = 1 << 10;
+
+type Buffers = (Vec<Value>, String, String, Vec<usize>);
+
+thread_local! {
+    /// The emptied buffers of the last runs, since allocating would be much of a short message's work.
+    static SPARE: RefCell<Vec<Buffers>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Drop for Gather {
+    fn drop(&mut self) {
+        self.reset();
+        let bytes = self.values.capacity() * size_of::<Value>()
+            + self.text.capacity()
+            + self.apart.capacity();
+        if (1..=LARGEST_SPARE).contains(&bytes) {
+            let buffers = (
+                take(&mut self.values),
+                take(&mut self.text),
+                take(&mut self.apart),
+                take(&mut self.open),
+            );
+            _ = SPARE.try_with(|spare| {
+                let mut spare = spare.borrow_mut();
+                if spare.len() < MOST_SPARE {
+                    spare.push(buffers);
+                }
+            });
+        }
+    }
+}
+
 impl Gather {
     /// A buffer without values.
     #[must_use]
     pub fn new() -> Self {
-        Self::default()
+        let spare = SPARE.try_with(|spare| spare.borrow_mut().pop());
+        let (values, text, apart, open) = spare.ok().flatten().unwrap_or_default();
+        Self {
+            values,
+            text,
+            apart,
+            open,
+            from: 0,
+            places: Vec::new(),
+        }
     }
 
     /// Starts the value of the node that begins at this token.
@@ -246,7 +291,7 @@ impl Gather {
     /// Remembers where the values of this window are, before it goes.
     #[inline]
     pub fn settle(&mut self, tape: &Tape) {
-        if self.places.len() < self.values.len() {
+        if self.places.len() < self.values.len() && !tape.is_whole_document() {
             let ordinals = self.values[self.places.len()..]
                 .iter()
                 .map(|value| value.ordinal);
