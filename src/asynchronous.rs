@@ -33,7 +33,7 @@ impl<Row> RowStream<Row> {
     /// ```
     pub fn rows_async<Reader: AsyncRead + Unpin>(self, reader: Reader) -> AsyncRows<Row, Reader> {
         AsyncRows {
-            stream: self,
+            stream: self.read_ahead(),
             reader: Some(reader),
             buffer: vec![0; READ_BYTES].into(),
             error: None,
@@ -77,6 +77,9 @@ impl<Row, Reader: AsyncRead + Unpin> futures_core::Stream for AsyncRows<Row, Rea
 
     fn poll_next(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Row>>> {
         let this = self.get_mut();
+        if this.stream.has_stopped {
+            return Poll::Ready(None);
+        }
         for _ in 0..CHUNKS_IN_A_TURN {
             if let Some(row) = this.stream.take() {
                 return Poll::Ready(Some(row));

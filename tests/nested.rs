@@ -307,3 +307,69 @@ fn threads_give_the_same_rows_and_errors() {
         "{pieces}"
     );
 }
+
+#[test]
+fn one_array_is_never_taken_for_a_list_of_lists() {
+    xsm::xsm! {
+        struct Looped -> serde((Vec<Vec<u8>>,)) = "/t/[r/array { c }]";
+        struct Unclear -> serde((Vec<Vec<u8>>,)) = "reverse(/t ! [r ! array { c }])";
+    }
+    let xml = "<t><r><c>1</c><c>2</c></r></t>";
+    assert_eq!(all(Looped::new().rows_in(xml)), [(vec![vec![1, 2]],)]);
+    match Unclear::new().rows_in(xml).next().unwrap() {
+        Ok(row) => assert_eq!(row, (vec![vec![1, 2]],)),
+        Err(error) => assert!(error.message().contains("list of lists"), "{error}"),
+    }
+}
+
+#[test]
+fn what_is_learnt_of_one_field_says_nothing_of_its_namesakes() {
+    #[derive(Debug, Deserialize, PartialEq)]
+    enum Variant {
+        Listed {
+            tags: Vec<String>,
+        },
+        Usual {
+            #[serde(default = "usual")]
+            tags: u8,
+        },
+    }
+    #[derive(Debug, Deserialize, PartialEq)]
+    #[serde(tag = "kind")]
+    enum Tagged {
+        Outer {
+            id: u32,
+            inner: BTreeMap<String, String>,
+            gone: Option<Address>,
+        },
+    }
+    type Maps = (BTreeMap<String, Vec<u8>>, BTreeMap<String, String>);
+    #[derive(Deserialize)]
+    struct Both {
+        lists: BTreeMap<String, Vec<u8>>,
+        texts: BTreeMap<String, String>,
+    }
+    xsm::xsm! {
+        struct Variants -> serde(Variant) = "/l/* ! map { name(): map { 'tags': t } }";
+        struct Ids -> serde(Tagged) = "/l ! map {
+            'kind': 'Outer', 'id': @id, 'inner': map { 'id': @id }, 'gone': (a | Usual) ! map { 'city': city } }";
+        struct Empties -> serde(Both) = "/l ! map { 'lists': map { 'k': k }, 'texts': map { 'j': j } }";
+    }
+    let xml = "<l id='007' xmlns:i='http://www.w3.org/2001/XMLSchema-instance'><Listed/><Usual i:nil='1'/></l>";
+    assert_eq!(
+        all(Variants::new().rows_in(xml)),
+        [Variant::Listed { tags: vec![] }, Variant::Usual { tags: 3 }]
+    );
+    let inner = [("id".into(), "007".into())].into();
+    assert_eq!(
+        all(Ids::new().rows_in(xml)),
+        [Tagged::Outer {
+            id: 7,
+            inner,
+            gone: None
+        }]
+    );
+    let Both { lists, texts } = all(Empties::new().rows_in(xml)).remove(0);
+    let expected: Maps = ([("k".into(), vec![])].into(), BTreeMap::new());
+    assert_eq!((lists, texts), expected);
+}

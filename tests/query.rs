@@ -81,3 +81,22 @@ fn variables_are_checked_and_a_query_is_shared_among_threads() {
     let answer = std::thread::scope(|scope| scope.spawn(|| query.transform("")).join());
     assert_eq!(answer.unwrap().unwrap(), "42\n");
 }
+
+#[cfg(unix)]
+#[test]
+fn compiling_opens_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    // Opening it would wait for a writer.
+    let pipe = folder.path().join("pipe");
+    assert!(
+        std::process::Command::new("mkfifo")
+            .arg(&pipe)
+            .status()
+            .unwrap()
+            .success()
+    );
+    let text = format!("/a/b ! unparsed-text('{}')", pipe.display());
+    let (sender, outcome) = std::sync::mpsc::channel();
+    std::thread::spawn(move || sender.send(Query::compile(text).is_ok()));
+    assert_eq!(outcome.recv_timeout(Duration::from_secs(60)), Ok(true));
+}

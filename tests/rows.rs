@@ -55,6 +55,7 @@ fn a_bad_row_is_the_last_unless_the_rows_keep_going() {
         "/list/n" => 3,
         "/list/n ! xs:integer(.)" => 3,
         "/list/n[. > 0]" => 3,
+
         "for $n in /list/n let $i := xs:integer($n) where $i > 0 return $i * $i idiv $i" => 3,
         "for $n in /list/n order by $n/@k return $n" => _,
         "for $l in /list, $n in $l/n return xs:integer($n) + count($l/none)" => _,
@@ -82,11 +83,12 @@ fn text_in_memory_is_not_decoded_again() {
 #[test]
 fn a_nil_element_is_none_to_a_row_and_empty_to_the_query() {
     xsm::xsm! {
-        struct Values -> Option<String> = "/r/v";
-        struct Sorted -> (Option<String>,) = "for $v in /r/v order by $v/@at descending return [$v]";
-        struct Held -> Option<String> = "reverse(/r/v)[..]";
-        struct Groups -> (String, u8) = "for $v in /r/v group by $k := data($v) return [$k, count($v)]";
-    }
+            struct Values -> Option<String> = "/r/v";
+            struct Sorted -> (Option<String>,) = "for $v in /r/v order by $v/@at descending return [$v]";
+            struct Strings -> Option<String> = "/r/v ! string(.)";
+    struct Held -> Option<String> = "reverse(/r/v)[..]";
+            struct Groups -> (String, u8) = "for $v in /r/v group by $k := data($v) return [$k, count($v)]";
+        }
     let xml = "<r xmlns:i='http://www.w3.org/2001/XMLSchema-instance'><v at='1' i:nil='true'/><v at='2' i:nil='false'/></r>";
     let empty = || Some(String::new());
     assert_eq!(
@@ -98,6 +100,10 @@ fn a_nil_element_is_none_to_a_row_and_empty_to_the_query() {
         [Ok((empty(),)), Ok((None,))]
     );
     assert_eq!(outcomes(Held::new().rows_in(xml)), [Ok(empty()), Ok(None)]);
+    assert_eq!(
+        outcomes(Strings::new().rows_in(xml)),
+        [Ok(empty()), Ok(empty())]
+    );
     assert_eq!(
         outcomes(Groups::new().rows_in(xml)),
         [Ok((String::new(), 2))]
@@ -203,5 +209,38 @@ fn advice_names_methods() {
         let error = rows.find_map(Result::err).map(|it| it.to_string());
         let said = error.unwrap_or_else(|| rows.take_warnings().concat());
         assert!(said.contains(method) && !said.contains("--"), "{said}");
+    }
+}
+
+#[test]
+fn keep_going_can_come_late_or_twice_and_a_slash_does_as_well_as_a_bang() {
+    xsm::xsm! {
+        #[xsm(memory = "record")]
+        struct Numbers -> (u32,) = "/list/n/[xs:integer(.)]";
+    }
+    let mut rows = Numbers::new().rows_in(LIST);
+    assert_eq!(rows.next().unwrap().unwrap(), (1,));
+    assert_eq!(outcomes(rows.keep_going()), [Err(3), Ok((3,))]);
+
+    let mut rows = Vec::new();
+    (Numbers::new()
+        .start()
+        .keep_going()
+        .keep_going()
+        .feed(LIST, &mut rows))
+    .unwrap();
+    assert!(matches!(rows[..], [Ok(Ok((1,))), Ok(Err(_)), Ok(Ok((3,)))]));
+}
+
+#[test]
+fn a_tag_that_its_dtd_changes_has_its_end_however_it_is_cut() {
+    xsm::xsm!(struct Ends -> Option<usize> = "/l/r ! [xsm:end-offset(.)]");
+    let xml = "<!DOCTYPE l [<!ATTLIST r d CDATA 'd'><!ENTITY e '<r/>'>]><l>&e;<r/></l>";
+    for length in [1, xml.len()] {
+        let (mut stream, mut ends) = (Ends::new().start(), Vec::new());
+        xml.as_bytes()
+            .chunks(length)
+            .for_each(|chunk| stream.feed(chunk, &mut ends).unwrap());
+        assert_eq!(ends, [None, xml.find("</l>")]);
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod field;
 pub(crate) mod nested;
 pub(crate) mod queue;
 
+use std::fmt;
 use std::io::{self, BufRead, Read};
 use std::iter::FusedIterator;
 use std::marker::PhantomData;
@@ -33,16 +34,29 @@ use queue::{Queue, RowMaker};
 /// assert_eq!(stream.stats().rows, 2);
 /// # Ok::<(), xsm::Error>(())
 /// ```
-#[derive(Debug)]
 pub struct RowStream<Row> {
     pub(crate) stream: Stream,
     /// Takes the next row from its port. As a function, it keeps bounds on `Row` out of the interface.
-    next: fn(&mut Ports) -> Option<Result<Row>>,
-    /// Has that port take errors.
-    recover: fn(&mut Ports),
+    next: Box<Next<Row>>,
+    /// Sets how many errors that port takes.
+    tolerate: fn(&mut Ports, u64),
+    keeps_going: bool,
+    /// Whether it has given an error from its port, after which it gives nothing.
+    pub(crate) has_stopped: bool,
     count: u64,
     /// The stream owns rows, behind a pointer.
     rows: PhantomData<Box<Row>>,
+}
+
+type Next<Row> = dyn Fn(&mut Ports) -> Option<Result<Row>> + Send;
+
+/// Rows are read ahead of the caller, who may yet ask to keep going. One read has fewer rows than this.
+const ERRORS_AHEAD: u64 = 1 << 16;
+
+impl<Row> fmt::Debug for RowStream<Row> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RowStream").field(&self.stats()).finish()
+    }
 }
 
 impl<Row> RowStream<Row> {
@@ -52,8 +66,12 @@ impl<Row> RowStream<Row> {
     {
         Self {
             stream: start(Ports::for_rows(Queue::new(maker))),
-            next: |ports| Queue::behind(ports)?.rows.pop_front(),
-            recover: |ports| _ = Queue::<Row>::behind(ports).map(|it| it.keeps_going = true),
+            next: Box::new(|ports| Queue::behind(ports)?.rows.pop_front()),
+            tolerate: |ports, errors| {
+                _ = Queue::<Row>::behind(ports).map(|it| it.tolerance = errors)
+            },
+            keeps_going: false,
+            has_stopped: false,
             count: 0,
             rows: PhantomData,
         }
@@ -76,10 +94,14 @@ impl<Row> RowStream<Row> {
         Row: Send + 'static,
     {
         self.recover();
+        let (next, name) = (self.next, self.stream.name);
+        let named = move |row: Result<Row>| Ok(row.map_err(|error| error.with_query_name(name)));
         RowStream {
             stream: self.stream,
-            next: |ports| Queue::behind(ports)?.rows.pop_front().map(Ok),
-            recover: self.recover,
+            next: Box::new(move |ports| next(ports).map(named)),
+            tolerate: self.tolerate,
+            keeps_going: true,
+            has_stopped: false,
             count: self.count,
             rows: PhantomData,
         }
@@ -162,7 +184,7 @@ impl<Row> RowStream<Row> {
     #[doc(hidden)]
     pub fn rows<Reader: Read>(self, reader: Reader) -> Rows<Row, Reader> {
         Rows {
-            stream: self,
+            stream: self.read_ahead(),
             reader: Some(reader),
             error: None,
         }
@@ -171,12 +193,26 @@ impl<Row> RowStream<Row> {
     pub(crate) fn take(&mut self) -> Option<Result<Row>> {
         let row = (self.next)(self.stream.started.as_mut().ok()?.ports())?;
         self.count += u64::from(row.is_ok());
+        self.has_stopped = row.is_err() && !self.keeps_going;
         Some(row.map_err(|error| self.stream.explained(error)))
     }
 
+    /// For a caller that takes one row at a time.
+    pub(crate) fn read_ahead(mut self) -> Self {
+        if !self.keeps_going {
+            self.take_errors(ERRORS_AHEAD);
+        }
+        self
+    }
+
     pub(crate) fn recover(&mut self) {
+        self.keeps_going = true;
+        self.take_errors(u64::MAX);
+    }
+
+    fn take_errors(&mut self, most: u64) {
         if let Ok(run) = &mut self.stream.started {
-            (self.recover)(run.ports());
+            (self.tolerate)(run.ports(), most);
         }
     }
 }
@@ -213,8 +249,8 @@ pub struct Rows<Row, Reader> {
 impl<Row, Reader> Rows<Row, Reader> {
     /// Goes on after a bad row: one whose value does not fit, or on which the query fails.
     ///
-    /// A fault in the XML, a limit, and an error in what all rows depend on, such as a sort key, still
-    /// end the rows.
+    /// A fault in the XML or a limit still ends the rows. So does an error that the query raises inside a
+    /// sort, a grouping or a filter by position, where a value that does not fit its field does not.
     ///
     /// ```
     /// xsm::xsm!(struct Numbers -> u32 = "/list/n");
@@ -244,6 +280,9 @@ impl<Row, Reader: Read> Iterator for Rows<Row, Reader> {
     type Item = Result<Row>;
 
     fn next(&mut self) -> Option<Result<Row>> {
+        if self.stream.has_stopped {
+            return None;
+        }
         loop {
             if let Some(row) = self.stream.take() {
                 return Some(row);

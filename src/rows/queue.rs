@@ -7,9 +7,11 @@ use xsm_runtime::value::{Field, Item};
 
 use crate::{Error, Place, Result};
 
-/// The fields that serde has been found to need even when they have no value. Each is the name of
-/// its struct's type, and its own.
-pub type NeededFields = Vec<(&'static str, &'static str)>;
+/// The name of a struct's type and of its variant. serde does not name a flattened one.
+pub type Owner = Option<(&'static str, &'static str)>;
+
+/// The fields that serde has been found to need even when they have no value.
+pub type NeededFields = Vec<(Owner, &'static str)>;
 
 type Make<Row> = fn(&[Field<'_>], &mut NeededFields) -> Result<Row>;
 
@@ -28,9 +30,9 @@ impl<Row> RowMaker<Row> {
 
 /// Keeps rows until the caller takes them.
 pub(super) struct Queue<Row> {
-    /// There is an error among them only if it keeps going.
     pub rows: VecDeque<Result<Row>>,
-    pub keeps_going: bool,
+    /// How many more errors may take the place of rows.
+    pub tolerance: u64,
     /// The first error that has not been given its place in the input.
     unplaced: Option<usize>,
     maker: RowMaker<Row>,
@@ -41,7 +43,7 @@ impl<Row: Send + 'static> Queue<Row> {
     pub fn new(maker: RowMaker<Row>) -> Self {
         Self {
             rows: VecDeque::new(),
-            keeps_going: false,
+            tolerance: 0,
             unplaced: None,
             maker,
             needed: Vec::new(),
@@ -84,9 +86,10 @@ impl<Row: Send + 'static> RowTarget for Queue<Row> {
     }
 
     fn fail(&mut self, error: Error) -> Result<()> {
-        if !self.keeps_going || error.kind() != crate::ErrorKind::Dynamic {
+        if self.tolerance == 0 || error.kind() != crate::ErrorKind::Dynamic {
             return Err(error);
         }
+        self.tolerance -= 1;
         self.unplaced.get_or_insert(self.rows.len());
         self.rows.push_back(Err(error));
         Ok(())
@@ -113,14 +116,9 @@ impl<Row: Send + 'static> RowTarget for Queue<Row> {
     fn fork(&self) -> Option<Box<dyn RowTarget>> {
         let RowMaker { keys, make } = self.maker;
         Some(Box::new(Self {
-            keeps_going: self.keeps_going,
+            tolerance: self.tolerance,
             ..Self::new(RowMaker { keys, make })
         }))
-    }
-
-    fn accepts(&self, fork: &dyn RowTarget) -> bool {
-        fork.downcast::<Self>()
-            .is_some_and(|fork| fork.keeps_going == self.keeps_going)
     }
 
     fn absorb(&mut self, fork: &mut dyn RowTarget, start: &Place) -> Result<()> {

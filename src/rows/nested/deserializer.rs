@@ -11,14 +11,24 @@ use xsm_runtime::value::{Atomic, Field, Text, is_nil};
 
 use super::fault::{Fault, Wanted};
 use super::value::{self, HEAD, Members, Single, is_empty, plain};
-use super::{Attempt, UNNAMED};
+use super::{Attempt, Path, UNNAMED};
 use crate::Error;
 use crate::rows::field::{MANY_VALUES, Misfit, NO_VALUE, complaint, parse};
+use crate::rows::queue::Owner;
 
 /// serde's visitors recurse on the stack.
 const DEEPEST: u32 = 128;
 
 type Result<T> = std::result::Result<T, Fault>;
+
+/// What a value is to the one around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Field,
+    Item,
+    /// Of an array that is read as a list.
+    Member,
+}
 
 /// One value.
 #[derive(Clone, Copy)]
@@ -27,17 +37,20 @@ pub struct Node<'a, 'l> {
     items: Field<'a>,
     /// Of the nearest field.
     key: &'a str,
-    is_member: bool,
+    /// Stands for the keys that lead to it, and so for its type.
+    path: Path,
+    role: Role,
     depth: u32,
-    attempt: &'l Attempt<'a, 'l>,
+    attempt: &'l Attempt<'l>,
 }
 
 impl<'a, 'l> Node<'a, 'l> {
-    pub(super) fn root(items: Field<'a>, attempt: &'l Attempt<'a, 'l>) -> Self {
+    pub(super) fn root(items: Field<'a>, attempt: &'l Attempt<'l>) -> Self {
         Self {
             items: plain(items),
             key: "",
-            is_member: false,
+            path: Path::default(),
+            role: Role::Field,
             depth: 0,
             attempt,
         }
@@ -86,7 +99,7 @@ impl<'a, 'l> Node<'a, 'l> {
     fn scalar<T>(self, read: impl FnOnce(&str, Option<f64>) -> Result<T>) -> Result<T> {
         let spelt;
         let (text, double) = match self.items {
-            Field::Text(text) => (text, None),
+            Field::Untyped(text) => (text, None),
             _ => {
                 spelt = self.spelt()?;
                 (&*spelt.0, spelt.1)
@@ -125,11 +138,17 @@ impl<'a, 'l> Node<'a, 'l> {
     }
 
     fn list<V: Visitor<'a>>(self, members: Members<'a>, visitor: V) -> Result<V::Value> {
+        self.list_of(Role::Item, members, visitor)
+    }
+
+    fn list_of<V: Visitor<'a>>(
+        self,
+        role: Role,
+        members: Members<'a>,
+        visitor: V,
+    ) -> Result<V::Value> {
         let mut list = List {
-            node: Self {
-                is_member: true,
-                ..self
-            },
+            node: Self { role, ..self },
             members,
             next: 0,
         };
@@ -145,7 +164,7 @@ impl<'a, 'l> Node<'a, 'l> {
 
     /// The keys and values of a map, for a struct of the type `owner`.
     #[inline]
-    fn entries(self, map: &Single<'a>, owner: &'static str) -> Result<Entries<'a, 'l>> {
+    fn entries(self, map: &Single<'a>, owner: Owner) -> Result<Entries<'a, 'l>> {
         let rest = match *map {
             Single::Struct(keys, values) => Rest::Written(keys, values, 0),
             Single::Map(map) => Rest::Built(Box::new(
@@ -169,10 +188,9 @@ impl<'a, 'l> Node<'a, 'l> {
 
     /// A text for a visitor that has not said what it wants.
     fn untyped<V: Visitor<'a>>(self, text: &'a str, visitor: V) -> Result<V::Value> {
-        let wants = |wanted| self.attempt.wants(self.key, wanted);
+        let wants = |wanted| self.attempt.wants(self.path, wanted);
         match () {
-            () if is_nil(text) => visitor.visit_unit(),
-            () if !self.is_member && wants(Wanted::List) => {
+            () if self.role == Role::Field && wants(Wanted::List) => {
                 self.list(Members::Items(self.items), visitor)
             }
             () if wants(Wanted::Integer)
@@ -190,13 +208,18 @@ impl<'a, 'l> Node<'a, 'l> {
             {
                 visitor.visit_f64(it)
             }
+            () if wants(Wanted::NarrowFloat)
+                && let Ok(it) = parse(text, None) =>
+            {
+                visitor.visit_f32(it)
+            }
             () if wants(Wanted::Boolean)
                 && let Ok(it) = parse(text, None) =>
             {
                 visitor.visit_bool(it)
             }
             () => {
-                (self.attempt.untyped.borrow_mut()).push((text.as_ptr().addr(), self.key));
+                (self.attempt.untyped.borrow_mut()).push((text.as_ptr().addr(), self.path));
                 visitor
                     .visit_borrowed_str(text)
                     .map_err(|it: Fault| it.reading(text))
@@ -283,6 +306,7 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
             Err(_) => return visitor.visit_unit(),
         };
         match single {
+            _ if single.is_nil() => visitor.visit_unit(),
             Single::Text(text) => self.untyped(text, visitor),
             Single::Typed(item) => match atomic(item)? {
                 Atomic::Boolean(truth) => visitor.visit_bool(truth),
@@ -317,7 +341,7 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
     fn deserialize_option<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         let is_none = match self.items {
             Field::Empty => true,
-            Field::Text(text) => is_nil(text),
+            Field::Untyped(text) => is_nil(text),
             items => is_empty(items) || self.open().is_ok_and(|it| it.is_nil()),
         };
         if is_none {
@@ -340,7 +364,12 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
 
     fn deserialize_seq<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         match self.open() {
-            Ok(Single::Array(members)) | Err(members) => self.list(members, visitor),
+            Ok(Single::Array(members)) => self.list_of(Role::Member, members, visitor),
+            // That array may be the whole list of lists, or its only list.
+            _ if self.role == Role::Member => Err(Fault::of_type(
+                "is one array of values, and its type takes a list of lists; write it as in `array { row ! array { cell } }`",
+            )),
+            Err(items) => self.list(items, visitor),
             Ok(_) => self.list(Members::Items(self.items), visitor),
         }
     }
@@ -360,17 +389,13 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        let owner = type_name::<V>();
-        match self.single()? {
-            Single::Array(members) => self.list(members, visitor),
-            map => (visitor.visit_map(self.entries(&map, owner)?)).map_err(|it| it.leaving(owner)),
-        }
+        self.fields("", visitor)
     }
 
     fn deserialize_enum<V: Visitor<'a>>(
         self,
         _: &'static str,
-        _: &'static [&'static str],
+        names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
         let map = match self.single()? {
@@ -378,6 +403,7 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
                 let (name, content) = (Field::Text(name.trim_ascii()), Field::Empty);
                 return visitor.visit_enum(Variant {
                     name,
+                    names,
                     content: self.inner(content)?,
                 });
             }
@@ -391,6 +417,7 @@ impl<'a> Deserializer<'a> for Node<'a, '_> {
         match entries[..] {
             [(name, content)] => visitor.visit_enum(Variant {
                 name,
+                names,
                 content: self.inner(content)?,
             }),
             _ => Err(Fault::of_type(format!(
@@ -406,7 +433,20 @@ impl<'a> Node<'a, '_> {
     fn deserialize_tuple_of_any_length<V: Visitor<'a>>(self, visitor: V) -> Result<V::Value> {
         match self.single() {
             Ok(Single::Array(members)) => self.list(members, visitor),
-            _ => self.deserialize_seq(visitor),
+            _ => Self {
+                role: Role::Item,
+                ..self
+            }
+            .deserialize_seq(visitor),
+        }
+    }
+
+    #[inline]
+    fn fields<V: Visitor<'a>>(self, variant: &'static str, visitor: V) -> Result<V::Value> {
+        let owner = Some((type_name::<V>(), variant));
+        match self.single()? {
+            Single::Array(members) => self.list(members, visitor),
+            map => (visitor.visit_map(self.entries(&map, owner)?)).map_err(|it| it.leaving(owner)),
         }
     }
 }
@@ -460,7 +500,7 @@ impl<'a> Iterator for Rest<'a> {
 struct Entries<'a, 'l> {
     node: Node<'a, 'l>,
     rest: Rest<'a>,
-    owner: &'static str,
+    owner: Owner,
     /// The name and the value of the key that was read last.
     last: (&'a str, Field<'a>),
 }
@@ -484,17 +524,17 @@ impl<'a> MapAccess<'a> for Entries<'a, '_> {
         for (key, items) in &mut self.rest {
             self.last = (name_of(key), items);
             if is_empty(plain(items)) && !attempt.is_needed(self.owner, self.last.0) {
-                if self.owner != UNNAMED || attempt.lessons.omits_empty {
+                if self.owner.is_some() || attempt.lessons.without_empty.contains(&self.node.path) {
                     continue;
                 }
-                attempt.has_given_empty.set(true);
+                attempt.last_with_empty.set(Some(self.node.path));
             }
             return match key {
-                Field::Text(name) if self.owner != UNNAMED => {
+                Field::Text(name) if self.owner.is_some() => {
                     seed.deserialize(StrDeserializer::new(name))
                 }
                 _ => seed.deserialize(Node {
-                    items: key,
+                    items: plain(key),
                     key: "*",
                     ..self.node
                 }),
@@ -509,7 +549,11 @@ impl<'a> MapAccess<'a> for Entries<'a, '_> {
         let (key, items) = self.last;
         let node = Node {
             key,
-            is_member: false,
+            path: self
+                .node
+                .path
+                .then(key, matches!(self.rest, Rest::Written(..))),
+            role: Role::Field,
             ..self.node.inner(items)?
         };
         seed.deserialize(node)
@@ -519,6 +563,7 @@ impl<'a> MapAccess<'a> for Entries<'a, '_> {
 
 struct Variant<'a, 'l> {
     name: Field<'a>,
+    names: &'static [&'static str],
     content: Node<'a, 'l>,
 }
 
@@ -529,7 +574,7 @@ impl<'a> EnumAccess<'a> for Variant<'a, '_> {
     fn variant_seed<S: DeserializeSeed<'a>>(self, seed: S) -> Result<(S::Value, Self)> {
         Ok((
             seed.deserialize(Node {
-                items: self.name,
+                items: plain(self.name),
                 ..self.content
             })?,
             self,
@@ -555,10 +600,11 @@ impl<'a> VariantAccess<'a> for Variant<'a, '_> {
 
     fn struct_variant<V: Visitor<'a>>(
         self,
-        fields: &'static [&'static str],
+        _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        (self.content.deserialize_struct("", fields, visitor))
-            .map_err(|it| it.under(name_of(self.name)))
+        let name = name_of(self.name);
+        let known = self.names.iter().find(|it| **it == name);
+        (self.content.fields(known.unwrap_or(&""), visitor)).map_err(|it| it.under(name))
     }
 }

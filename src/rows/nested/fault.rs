@@ -7,6 +7,7 @@ use xsm_runtime::value::{Field, blame};
 
 use crate::Error;
 use crate::rows::field::{NO_VALUE, subject};
+use crate::rows::queue::Owner;
 
 const CAST_ADVICE: &str = "serde reads such a type before it knows its fields, so give the types in \
                            the query, as in xs:integer(@id) or array { line }";
@@ -16,6 +17,7 @@ const CAST_ADVICE: &str = "serde reads such a type before it knows its fields, s
 pub enum Wanted {
     Integer,
     Float,
+    NarrowFloat,
     Boolean,
     List,
 }
@@ -28,7 +30,8 @@ impl Wanted {
             width.is_some_and(|it| it == "size" || it.parse::<u8>().is_ok())
         };
         match expected.rsplit(' ').next()? {
-            "f32" | "f64" => Some(Self::Float),
+            "f64" => Some(Self::Float),
+            "f32" => Some(Self::NarrowFloat),
             "boolean" => Some(Self::Boolean),
             "sequence" => Some(Self::List),
             word => is_integer(word).then_some(Self::Integer),
@@ -42,7 +45,7 @@ pub enum Hint {
     /// A field was left out that has no default. Its owner is known once the fault leaves it.
     Missing {
         key: &'static str,
-        owner: Option<&'static str>,
+        owner: Option<Owner>,
     },
     /// The text at this address was read without a type.
     Mistyped {
@@ -100,7 +103,7 @@ impl Fault {
 
     /// Notes that it has left a map of this type.
     #[cold]
-    pub fn leaving(mut self, name: &'static str) -> Self {
+    pub fn leaving(mut self, name: Owner) -> Self {
         if let Hint::Missing { owner, .. } = &mut self.0.hint {
             owner.get_or_insert(name);
         }

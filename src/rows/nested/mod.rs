@@ -11,52 +11,66 @@ mod fault;
 mod value;
 
 use std::cell::{Cell, RefCell};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde_core::de::DeserializeOwned;
 use xsm_runtime::value::Field;
 
-use super::queue::NeededFields;
+use super::queue::{NeededFields, Owner};
 use crate::Result;
 use deserializer::Node;
 use fault::{Fault, Hint, Wanted};
 use value::KeyLists;
 
-/// Stands for the type of a struct that serde does not name, as it does not a flattened one.
-const UNNAMED: &str = "";
+const UNNAMED: Owner = None;
+
+/// Only maps whose keys come from the input can need more.
+const MOST_TRIES: usize = 500;
+
+/// A hash of the keys that lead to a value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Path(u64);
+
+impl Path {
+    /// A key that `is_written` in the query is known by its address, which is quicker.
+    #[inline]
+    fn then(self, key: &str, is_written: bool) -> Self {
+        let step = match is_written {
+            true => key.as_ptr().addr() as u64,
+            false => BuildHasherDefault::<DefaultHasher>::new().hash_one(key),
+        };
+        Self((self.0.rotate_left(23) ^ step).wrapping_mul(0x9E37_79B9_7F4A_7C15))
+    }
+}
 
 /// What has been learnt for one row only.
 #[derive(Default)]
-struct Lessons<'a> {
+struct Lessons {
     needed: NeededFields,
-    types: Vec<(&'a str, Wanted)>,
-    /// Whether a map that is no named struct leaves out its keys that have no value.
-    omits_empty: bool,
+    types: Vec<(Path, Wanted)>,
+    /// The maps that are no named structs, and yet leave out their keys that have no value.
+    without_empty: Vec<Path>,
 }
 
 /// One try at a row.
-struct Attempt<'a, 'l> {
+struct Attempt<'l> {
     key_lists: KeyLists,
     needed: &'l NeededFields,
-    lessons: &'l Lessons<'a>,
-    /// The address and the key of each text that was read without a type.
-    untyped: RefCell<Vec<(usize, &'a str)>>,
-    has_given_empty: Cell<bool>,
+    lessons: &'l Lessons,
+    /// The address and the path of each text that was read without a type.
+    untyped: RefCell<Vec<(usize, Path)>>,
+    /// The last map that gave a key with no value.
+    last_with_empty: Cell<Option<Path>>,
 }
 
-impl Attempt<'_, '_> {
-    fn is_needed(&self, owner: &str, key: &str) -> bool {
-        let known = if owner == UNNAMED {
-            &self.lessons.needed
-        } else {
-            self.needed
-        };
-        known
-            .iter()
-            .any(|it| it.1 == key && (std::ptr::eq(it.0, owner) || it.0 == owner))
+impl Attempt<'_> {
+    fn is_needed(&self, owner: Owner, key: &str) -> bool {
+        let known = owner.map_or(&self.lessons.needed, |_| self.needed);
+        known.iter().any(|it| it.1 == key && it.0 == owner)
     }
 
-    fn wants(&self, key: &str, wanted: Wanted) -> bool {
-        self.lessons.types.contains(&(key, wanted))
+    fn wants(&self, path: Path, wanted: Wanted) -> bool {
+        self.lessons.types.contains(&(path, wanted))
     }
 }
 
@@ -85,40 +99,41 @@ pub fn deserialize<Row: DeserializeOwned>(
     )
 }
 
-fn with_lessons<'a, Row: DeserializeOwned>(
-    row: Field<'a>,
+fn with_lessons<Row: DeserializeOwned>(
+    row: Field<'_>,
     key_lists: KeyLists,
     needed: &mut NeededFields,
-    lessons: &mut Lessons<'a>,
+    lessons: &mut Lessons,
 ) -> Result<Row> {
+    let mut tries = 0;
     loop {
         let attempt = Attempt {
             key_lists,
             needed,
             lessons,
             untyped: RefCell::default(),
-            has_given_empty: Cell::default(),
+            last_with_empty: Cell::default(),
         };
         let fault = match Row::deserialize(Node::root(row, &attempt)) {
             Ok(row) => return Ok(row),
             Err(fault) => fault,
         };
-        let (untyped, has_given_empty) = (attempt.untyped.take(), attempt.has_given_empty.get());
-        if !lessons.learn(&fault, &untyped, needed) {
-            if lessons.omits_empty || !has_given_empty {
-                return Err(fault.into());
-            }
-            lessons.omits_empty = true;
+        let (untyped, with_empty) = (attempt.untyped.take(), attempt.last_with_empty.get());
+        let has_learnt = lessons.learn(&fault, &untyped, needed)
+            || with_empty.is_some_and(|map| add(&mut lessons.without_empty, map));
+        tries += 1;
+        if !has_learnt || tries == MOST_TRIES {
+            return Err(fault.into());
         }
     }
 }
 
-impl<'a> Lessons<'a> {
+impl Lessons {
     /// Returns whether the fault has shown something new.
     fn learn(
         &mut self,
         fault: &Fault,
-        untyped: &[(usize, &'a str)],
+        untyped: &[(usize, Path)],
         needed: &mut NeededFields,
     ) -> bool {
         match fault.hint() {
@@ -132,7 +147,7 @@ impl<'a> Lessons<'a> {
             } => add(needed, (owner, key)),
             Hint::Mistyped { address, wanted } => {
                 let text = untyped.iter().find(|it| it.0 == address);
-                text.is_some_and(|&(_, key)| add(&mut self.types, (key, wanted)))
+                text.is_some_and(|&(_, path)| add(&mut self.types, (path, wanted)))
             }
             Hint::None => false,
         }

@@ -1,7 +1,7 @@
 //! One view of the forms in which a machine has the parts of a nested row.
 
 use xsm_runtime::ports::{ARRAY_MARK, ARRAYS_MARK, NESTED_MARK};
-use xsm_runtime::value::{Atomic, Field, Item, Map, Sequence, is_nil, nil, says_nil};
+use xsm_runtime::value::{Atomic, Field, Item, Map, Sequence, is_nil, nil, not_nil, says_nil};
 
 /// The keys of each map that the query writes out.
 pub type KeyLists = &'static [&'static [&'static str]];
@@ -15,19 +15,20 @@ pub fn is_packed(field: Field<'_>) -> bool {
     }
 }
 
-/// The same items, with no item as `Empty` and one text as `Text`. Most values are one or the other.
+/// The same items, with no item as `Empty` and one text as `Untyped`. Most values are one or the other.
 #[inline(always)]
 pub fn plain(field: Field<'_>) -> Field<'_> {
     let item = match field {
-        Field::Untyped(text) => return Field::Text(text),
-        Field::Texts(texts) if texts.len() == 1 => return Field::Text(texts.get(0)),
+        Field::Text(text) => return Field::Untyped(not_nil(text)),
+        Field::Texts(texts) if texts.len() == 1 => return Field::Untyped(texts.get(0)),
         Field::Item(item) => item,
         Field::Items(items) if let [item] = items.stored() => item,
         _ if field.is_empty() => return Field::Empty,
         _ => return field,
     };
     match item {
-        Item::Atomic(Atomic::Untyped(text) | Atomic::String(text, _)) => Field::Text(text),
+        Item::Atomic(Atomic::Untyped(text)) => Field::Untyped(text),
+        Item::Atomic(Atomic::String(text, _)) => Field::Untyped(not_nil(text)),
         _ => Field::Item(item),
     }
 }
@@ -160,7 +161,7 @@ fn text_of(item: Field<'_>) -> Option<&str> {
 #[inline(always)]
 fn only_text(field: Field<'_>) -> Option<&str> {
     match plain(field) {
-        Field::Text(text) => Some(text),
+        Field::Untyped(text) => Some(text),
         _ => None,
     }
 }

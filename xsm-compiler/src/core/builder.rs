@@ -277,7 +277,9 @@ impl Builder<'_> {
     pub(super) fn in_document_order(&self, items: Expr) -> Expr {
         let known = self.types.of(&items);
         let is_single = !known.cardinality.may_be_many;
-        if is_single || known.is_atomic() || known.is_nodes() && known.order >= Order::Sorted {
+        let has_no_node =
+            known.is_atomic() || matches!(known.item, ItemKind::Map | ItemKind::Array);
+        if is_single || has_no_node || known.is_nodes() && known.order >= Order::Sorted {
             items
         } else {
             items.passed_to(Builtin::DocumentOrder)
@@ -335,7 +337,13 @@ fn constant(expr: &Expr) -> Option<Sequence> {
     }
 }
 
-/// The result of a pure call whose arguments are all literals.
+/// Whether it is a pure call whose arguments are all literals.
+pub(super) fn is_call_of_literals(call: &Expr) -> bool {
+    matches!(&call.kind, ExprKind::Call { function, arguments }
+        if !function.facts.impure && arguments.iter().all(|it| constant(it).is_some()))
+}
+
+/// The result of such a call. No file is opened while a query is compiled.
 pub(super) fn evaluate(call: &Expr) -> Option<xsm_runtime::Result<Sequence>> {
     let ExprKind::Call {
         function,
@@ -345,7 +353,7 @@ pub(super) fn evaluate(call: &Expr) -> Option<xsm_runtime::Result<Sequence>> {
         return None;
     };
     let values: Option<Vec<_>> = arguments.iter().map(constant).collect();
-    let values = values.filter(|_| !function.facts.impure)?;
+    let values = values.filter(|_| !function.facts.impure && !function.facts.opens_file)?;
     Some(function.apply(&Context::default(), &values))
 }
 

@@ -1,6 +1,8 @@
 //! A value that is borrowed from wherever a machine has it, in whatever form.
 
-use super::{Array, Atomic, Decimal, Gather, Item, Markup, Moment, Packed, Sequence, Sink};
+use super::{
+    Array, Atomic, Decimal, Gather, Item, Markup, Moment, Packed, Sequence, Sink, not_nil,
+};
 use crate::{Error, Result};
 
 /// One field of a row or tuple. Its reader takes the common forms as they are, and boxes the rest.
@@ -69,13 +71,15 @@ impl<'a> Field<'a> {
     #[inline]
     pub fn each_text(self, mut each: impl FnMut(&str, Option<f64>) -> Result<()>) -> Result<()> {
         match self {
-            Self::Text(text) | Self::Untyped(text) => each(text, None),
+            Self::Text(text) => each(not_nil(text), None),
+            Self::Untyped(text) => each(text, None),
             Self::Texts(texts) => (texts.iter().try_for_each(|text| each(text, None)))
                 .map_err(|error| super::blame(error, texts)),
             Self::Integer(integer) => each(itoa::Buffer::new().format(integer), None),
             other => other.sequence().try_for_each(|item| {
                 item.atomize(&mut |value| match (value.as_str(), &value) {
-                    (Some(text), _) => each(text, None),
+                    (Some(text), Atomic::Untyped(_)) => each(text, None),
+                    (Some(text), _) => each(not_nil(text), None),
                     (_, Atomic::Double(_) | Atomic::Float(_)) => {
                         each(&value.to_string(), value.as_double())
                     }

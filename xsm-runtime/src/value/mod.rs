@@ -62,7 +62,7 @@ pub use sequence_type::{ItemType, Occurrence, SequenceType};
 pub use sink::Sink;
 pub(crate) use spill::SpillFile;
 pub(crate) use text::TextBuilder;
-pub use text::{Str, Text, is_nil, nil, says_nil};
+pub use text::{Str, Text, is_nil, nil, not_nil, says_nil};
 
 const _: () = assert!(size_of::<Item>() <= 32 && size_of::<Sequence>() <= 32);
 

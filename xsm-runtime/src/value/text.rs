@@ -35,6 +35,13 @@ pub fn is_nil(text: &str) -> bool {
     text.is_empty() && std::ptr::eq(text.as_ptr(), &NIL_HOME[1])
 }
 
+/// The text of a string, which is never nil, though it may have been cut from a value that is.
+#[inline]
+#[must_use]
+pub fn not_nil(text: &str) -> &str {
+    if text.is_empty() { "" } else { text }
+}
+
 /// Whether this value of `xsi:nil` is true.
 #[must_use]
 pub fn says_nil(attribute: &str) -> bool {

@@ -5,7 +5,6 @@ mod nested;
 use std::collections::BTreeSet;
 
 use xsm_runtime::operators::FoldKind;
-use xsm_runtime::value::Axis;
 
 use super::types::{ItemKind, Types};
 use super::{Expr, ExprKind, Query, VarId};
@@ -173,10 +172,10 @@ pub fn keys(expr: &Expr) -> Option<Vec<String>> {
 }
 
 /// The expressions whose items are those of `expr`. Each comes with the variable of the nearest loop
-/// around it, if that is over elements.
+/// around it.
 fn results(expr: &mut Expr) -> Vec<(&mut Expr, Option<VarId>)> {
     let (mut pending, mut results) = (vec![(expr, None)], Vec::new());
-    while let Some((next, mut element)) = pending.pop() {
+    while let Some((next, mut nearest)) = pending.pop() {
         let first = match &next.kind {
             ExprKind::Sequence(_) | ExprKind::Try { .. } => 0,
             ExprKind::Fold {
@@ -188,8 +187,8 @@ fn results(expr: &mut Expr) -> Vec<(&mut Expr, Option<VarId>)> {
                     | FoldKind::Last,
                 ..
             } => 0,
-            ExprKind::For { var, source, .. } => {
-                element = gives_elements(source).then_some(*var);
+            ExprKind::For { var, .. } => {
+                nearest = Some(*var);
                 1
             }
             ExprKind::Let { .. } | ExprKind::If { .. } => 1,
@@ -198,33 +197,16 @@ fn results(expr: &mut Expr) -> Vec<(&mut Expr, Option<VarId>)> {
                 let is_count = |it: &&Expr| it.arguments_of(Builtin::MostWanted).is_some();
                 let counts = fields.last().iter().copied().filter(is_count).count();
                 let value = next.children_mut().into_iter().nth_back(counts);
-                pending.extend(value.map(|it| (it, element)));
+                pending.extend(value.map(|it| (it, nearest)));
                 continue;
             }
             _ => {
-                results.push((next, element));
+                results.push((next, nearest));
                 continue;
             }
         };
         let operands = next.children_mut().into_iter().skip(first).rev();
-        pending.extend(operands.map(|it| (it, element)));
+        pending.extend(operands.map(|it| (it, nearest)));
     }
     results
-}
-
-fn gives_elements(mut source: &Expr) -> bool {
-    while let ExprKind::Fold {
-        kind: FoldKind::First | FoldKind::Last,
-        input,
-    } = &source.kind
-    {
-        source = input;
-    }
-    matches!(
-        source.unfiltered().kind,
-        ExprKind::Step {
-            axis: Axis::Child | Axis::Descendant,
-            ..
-        }
-    )
 }

@@ -27,8 +27,8 @@ pub(super) fn lay_out(query: &mut Query, types: &Types, key_lists: Vec<Vec<Strin
 impl Nesting<'_> {
     fn items(&mut self, expr: &mut Expr) {
         if !self.atomize(expr) {
-            for (result, element) in results(expr) {
-                with_stack(|| self.result(result, element));
+            for (result, nearest) in results(expr) {
+                with_stack(|| self.result(result, nearest));
             }
         }
     }
@@ -42,10 +42,13 @@ impl Nesting<'_> {
         known.is_nodes() || known.is_atomic()
     }
 
-    fn result(&mut self, result: &mut Expr, element: Option<VarId>) {
+    fn result(&mut self, result: &mut Expr, nearest: Option<VarId>) {
         let (keys, span) = (keys(result), result.span);
         let fields = match (&mut result.kind, keys) {
             (ExprKind::Call { arguments, .. }, Some(keys)) => {
+                let is_element =
+                    |it: &Expr| self.types.of(it).item == ItemKind::Node(Some(NodeKind::Element));
+                let element = nearest.map(|it| Expr::var(it, span)).filter(is_element);
                 let head = [self.mark(keys, span), nil_of(element, span)];
                 let values = std::mem::take(arguments).into_iter().skip(1).step_by(2);
                 Vec::from_iter(head.into_iter().chain(values.map(|it| self.value(it))))
@@ -92,13 +95,13 @@ impl Nesting<'_> {
     }
 }
 
-fn nil_of(element: Option<VarId>, span: Span) -> Expr {
+fn nil_of(element: Option<Expr>, span: Span) -> Expr {
     let test = NodeTest {
         kind: Some(NodeKind::Attribute),
         namespace: Some(XSI_NAMESPACE.into()),
         local: Some("nil".into()),
     };
     element.map_or(Expr::empty(span), |element| {
-        (Expr::var(element, span).step(Axis::Attribute, test, span)).passed_to(Builtin::Data)
+        (element.step(Axis::Attribute, test, span)).passed_to(Builtin::Data)
     })
 }

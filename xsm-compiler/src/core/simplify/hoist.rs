@@ -11,7 +11,7 @@ use xsm_runtime::operators::FoldKind;
 
 use super::effects::{is_repeatable, may_fail};
 use super::{Root, rewrite_roots};
-use crate::core::builder::{Builder, evaluate};
+use crate::core::builder::{Builder, evaluate, is_call_of_literals};
 use crate::core::clause::Clause;
 use crate::core::{Expr, ExprKind, Global, GlobalId, VarId, with_stack};
 use crate::library::{Builtin, Cost};
@@ -212,7 +212,7 @@ impl Hoister<'_, '_> {
         if let Some(global) = self.globals.get(&fingerprint) {
             return *global;
         }
-        if evaluate(&value).is_none() {
+        if !is_call_of_literals(&value) {
             Hoister {
                 builder: self.builder,
                 globals: self.globals,

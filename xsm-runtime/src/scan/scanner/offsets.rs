@@ -8,7 +8,7 @@ use memchr::{memchr, memchr_iter};
 
 use super::Scanner;
 use crate::scan::decode::Opener;
-use crate::scan::token::REWRITTEN;
+
 use crate::scan::{Kind, TagStart};
 
 /// The byte offsets of start tags, which must be asked for in order.
@@ -68,12 +68,12 @@ impl Offsets {
         self.start + self.found.0 as u64
     }
 
-    /// The offset after the element that the Close at `at` ends, unless that came from an entity or a repair.
+    /// The offset after the element that the Close at `at` ends, unless that came from an entity.
     fn after(&mut self, scanner: &Scanner, at: usize) -> Option<NonZeroU64> {
         let tape = scanner.tape();
         // After an empty-element tag, a Close has no bytes.
         let tag = at.checked_sub(usize::from(tape.tokens[at].start == tape.tokens[at].end))?;
-        (tape.tokens[tag].start & REWRITTEN == 0).then_some(())?;
+        (tape.window.get(tape.origin(tag)) == Some(&b'<')).then_some(())?;
         let start = self.of(scanner, tag);
         let length = match scanner.general.decoder.opener() {
             Opener::Ambiguous => tag_length(tape.window[tape.origin(tag)..].iter().copied())?,

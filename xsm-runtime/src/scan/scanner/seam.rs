@@ -82,7 +82,7 @@ impl Scanner {
     pub fn fork(&self) -> Option<Self> {
         let general = (self.can_join() && self.is_at_seam()).then_some(&self.general)?;
         let mut fork = Self::new(&general.rules.options);
-        fork.general = General::fork(general)?;
+        *fork.general = General::fork(general)?;
         fork.validator = self.validator.fork()?;
         fork.general.rules.asides = general.rules.asides.as_ref().map(|_| Asides::new());
         Some(fork)
