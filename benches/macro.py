@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Report what the macro costs a user's build, and time typed rows against quick-xml's serde."""
+"""Report what the macro costs a user's build."""
 
 import argparse
 import os
@@ -13,8 +13,6 @@ from pathlib import Path
 from harness import (
     TARGET,
     Command,
-    cargo_build,
-    peak_megabytes,
     scaled,
     seconds,
 )
@@ -95,22 +93,11 @@ def expansion_seconds(command: Command, folder: Path, query: Path) -> float:
     return float(re.findall(r"time: +([\d.]+);.*\bmacro_expand_crate", passes)[-1])
 
 
-def report_rows(source: Path, runs: int) -> None:
-    program = cargo_build("rows", "rows", "release")
-    commands: list[Command] = [[program, reader, source] for reader in ("xsm", "serde")]
-    if len({subprocess.check_output(command) for command in commands}) != 1:
-        raise SystemExit("the two readers disagree")
-    for command in commands:
-        speed = source.stat().st_size / 1e6 / min(seconds(command) for _ in range(runs))
-        print(f"rows with {command[1]}: {speed:.0f} MB/s, peak {peak_megabytes(command):.1f} MB")
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds scale.py and the samples")
     parser.add_argument("--data", type=Path, default=TARGET / "data", help="keeps the inputs")
     options = parser.parse_args()
-    report_rows(scaled(options.folder, options.data, "pubmed", 100), runs=5)
     source = scaled(options.folder, options.data, "dblp-plain", 100)
     for has_defaults in (True, False):
         with tempfile.TemporaryDirectory() as folder:
