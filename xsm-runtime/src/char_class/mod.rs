@@ -15,7 +15,7 @@ pub(crate) fn invalid(reason: &str) -> Error {
 
 /// Whether `\d` matches it.
 #[must_use]
-#[cfg(any(feature = "regex", not(feature = "run")))]
+#[cfg(any(feature = "regex", feature = "checks"))]
 pub fn is_digit(character: char) -> bool {
     named::escape('d').is_some_and(|digits| {
         (digits.iter()).any(|range| (range.start()..=range.end()).contains(&character))

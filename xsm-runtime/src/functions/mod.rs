@@ -14,7 +14,8 @@ mod digits;
 pub mod documents;
 pub mod errors;
 pub mod files;
-#[cfg(feature = "dates")]
+#[cfg(any(feature = "dates", feature = "checks"))]
+#[cfg_attr(not(feature = "dates"), path = "format_date/build_time.rs")]
 pub mod format_date;
 pub mod format_integer;
 pub mod format_number;
@@ -31,7 +32,8 @@ pub mod numbers;
 mod options;
 pub mod positions;
 pub mod qnames;
-#[cfg(feature = "regex")]
+#[cfg(any(feature = "regex", feature = "checks"))]
+#[cfg_attr(not(feature = "regex"), path = "regex/build_time.rs")]
 pub mod regex;
 pub mod selection;
 pub mod sequences;

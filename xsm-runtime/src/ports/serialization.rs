@@ -331,9 +331,6 @@ fn normalization(form: &str) -> Result<Option<Normalize>> {
         "NFKC" => Ok(Some(|text| text.nfkc().collect())),
         #[cfg(feature = "unicode")]
         "NFKD" => Ok(Some(|text| text.nfkd().collect())),
-        // The compiler only checks the name.
-        #[cfg(not(feature = "run"))]
-        "NFC" | "NFD" | "NFKC" | "NFKD" => Ok(None),
         _ => Err(Error::dynamic("SESU0011", "unsupported normalization form").with_value(form)),
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use xsm_runtime::functions::uris::resolve_uri;
 use xsm_runtime::ports::Serialization;
-use xsm_runtime::value::QName;
+use xsm_runtime::value::{QName, is_space};
 
 use super::names::{OUTPUT, XML, XMLNS, XQUERY};
 use super::{Lowerer, Result, unsupported};
@@ -226,9 +226,14 @@ impl Lowerer<'_> {
         } else {
             value.to_owned()
         };
-        Serialization::default()
-            .set(&name.local, &value)
-            .map_err(|error| static_error(&error, span))?;
+        // The runtime that the macro builds for itself has no tables for these.
+        let normalizes = name.local == "normalization-form"
+            && ["NFC", "NFD", "NFKC", "NFKD"].contains(&value.trim_matches(is_space));
+        if !normalizes {
+            Serialization::default()
+                .set(&name.local, &value)
+                .map_err(|error| static_error(&error, span))?;
+        }
         self.core
             .query
             .serialization
