@@ -21,6 +21,7 @@ from urllib.parse import urlsplit
 
 import pyarrow.parquet  # type: ignore[import-untyped]
 from case import Case
+from certificates import Certificates
 from connections import Connections, Publications
 from targets import KINDS, Database, Folder, Postgres, new_target
 
@@ -467,7 +468,7 @@ def main() -> int:
     cases = [type(kind, (EveryOutput,), {"kind": kind}) for kind in KINDS]
     loader = unittest.TestLoader()
     loader.testNamePatterns = [f"*{arguments.k}*"]
-    cases += [Inputs, Pyarrow, PostgresAlone, Connections, Publications]
+    cases += [Inputs, Pyarrow, PostgresAlone, Connections, Certificates, Publications]
     suite = unittest.TestSuite(map(loader.loadTestsFromTestCase, cases))
     return int(not unittest.TextTestRunner().run(suite).wasSuccessful())
 

@@ -5,6 +5,7 @@
 mod files;
 mod parameters;
 mod tls;
+mod trust;
 mod url;
 
 use std::error::Error as _;
@@ -76,7 +77,8 @@ fn attempt(
         Err(error) if mode == SslMode::Prefer => error,
         outcome => return outcome,
     };
-    let handshake = (error.source()).filter(|cause| cause.is::<native_tls::Error>());
+    // Only its words tell a failed handshake from other I/O errors.
+    let handshake = (error.source()).filter(|_| error.to_string().contains("TLS handshake"));
     let is_barred = error.code() == Some(&SqlState::INVALID_AUTHORIZATION_SPECIFICATION);
     if handshake.is_none() && !is_barred {
         return Err(error);

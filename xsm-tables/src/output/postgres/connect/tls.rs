@@ -3,19 +3,26 @@
 use std::fmt::Display;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use native_tls::{Certificate, Identity, Protocol, TlsConnector};
 use postgres::config::SslMode;
-use postgres_native_tls::{MakeTlsConnector, set_postgresql_alpn};
+use rustls::crypto::ring;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use rustls::version::{TLS12, TLS13};
+use rustls::{ClientConfig, SupportedProtocolVersion};
+use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::files;
 use super::parameters::Parameters;
+use super::trust::Trust;
 use crate::output::refusal;
 use crate::{Error, Result};
 
 pub struct Tls {
     pub mode: SslMode,
-    pub connector: MakeTlsConnector,
+    pub connector: MakeRustlsConnect,
 }
 
 impl Tls {
@@ -46,33 +53,32 @@ impl Tls {
                 "xsm cannot check a list of revoked certificates",
             ));
         }
-        let mut builder = TlsConnector::builder();
-        set_postgresql_alpn(&mut builder);
-        // Anyone can get a certificate from the system's authorities, so there the name must match.
-        builder
-            .danger_accept_invalid_certs(!checks_issuer)
-            .danger_accept_invalid_hostnames(
-                !checks_issuer || root.is_some() && name != "verify-full",
-            )
-            .use_sni(parameters.text("sslsni") != Some("0"))
-            .min_protocol_version(
-                protocol(parameters, "ssl_min_protocol_version")?.or(Some(Protocol::Tlsv12)),
-            )
-            .max_protocol_version(protocol(parameters, "ssl_max_protocol_version")?);
-        if let Some(root) = root {
-            builder.disable_built_in_roots(true);
-            for certificate in certificates(&root)? {
-                builder.add_root_certificate(certificate);
-            }
-        }
-        if let Some(identity) = identity(parameters)? {
-            builder.identity(identity);
-        }
-        let connector = (builder.build())
-            .map_err(|cause| refusal(format!("cannot set up TLS for PostgreSQL: {cause}")))?;
+        // Only for its lack of post-quantum key exchange. The other provider takes far longer to build.
+        #[allow(deprecated)]
+        let provider = Arc::new(ring::default_provider());
+        let trust = Trust {
+            // Anyone can get a certificate from the system's authorities, so there the name must match.
+            checks_name: root.is_none() || name == "verify-full",
+            authorities: match root {
+                Some(root) => Some(certificates(&root)?),
+                None => checks_issuer.then(|| rustls_native_certs::load_native_certs().certs),
+            },
+            algorithms: provider.signature_verification_algorithms,
+        };
+        let builder = ClientConfig::builder_with_provider(provider)
+            .with_protocol_versions(&versions(parameters)?)
+            .map_err(|cause| refusal(format!("cannot set up TLS for PostgreSQL: {cause}")))?
+            .dangerous()
+            .with_custom_certificate_verifier(Arc::new(trust));
+        let mut config = match identity(parameters)? {
+            Some(own) => builder.with_client_cert_resolver(Arc::new(SingleCertAndKey::from(own))),
+            None => builder.with_no_client_auth(),
+        };
+        config.alpn_protocols = vec![b"postgresql".into()];
+        config.enable_sni = parameters.text("sslsni") != Some("0");
         Ok(Some(Self {
             mode,
-            connector: MakeTlsConnector::new(connector),
+            connector: MakeRustlsConnect::new(config),
         }))
     }
 }
@@ -92,32 +98,42 @@ fn read(file: &Path) -> Result<Vec<u8>> {
     fs::read(file).map_err(|cause| unusable(file, cause))
 }
 
-fn certificates(file: &Path) -> Result<Vec<Certificate>> {
-    match Certificate::stack_from_pem(&read(file)?) {
+fn certificates(file: &Path) -> Result<Vec<CertificateDer<'static>>> {
+    match CertificateDer::pem_slice_iter(&read(file)?).collect::<Result<Vec<_>, _>>() {
         Ok(all) if all.is_empty() => Err(unusable(file, "it has no certificate in PEM form")),
         outcome => outcome.map_err(|cause| unusable(file, cause)),
     }
 }
 
-fn protocol(parameters: &Parameters, name: &str) -> Result<Option<Protocol>> {
-    let version = parameters.text(name).map(str::to_ascii_lowercase);
-    Ok(Some(match version.as_deref() {
-        None => return Ok(None),
-        Some("tlsv1") => Protocol::Tlsv10,
-        Some("tlsv1.1") => Protocol::Tlsv11,
-        Some("tlsv1.2") => Protocol::Tlsv12,
-        Some("tlsv1.3") => Protocol::Tlsv13,
-        _ => return Err(parameters.fault(name, "must be TLSv1, TLSv1.1, TLSv1.2 or TLSv1.3")),
-    }))
+fn versions(parameters: &Parameters) -> Result<Vec<&'static SupportedProtocolVersion>> {
+    const MOST: &str = "ssl_max_protocol_version";
+    let minor = |name, default| {
+        let version = parameters.text(name).map(str::to_ascii_lowercase);
+        let known = ["tlsv1", "tlsv1.1", "tlsv1.2", "tlsv1.3"];
+        let found = version.map_or(Some(default), |it| {
+            known.iter().position(|&name| name == it)
+        });
+        found.ok_or_else(|| parameters.fault(name, "must be TLSv1, TLSv1.1, TLSv1.2 or TLSv1.3"))
+    };
+    let allowed = minor("ssl_min_protocol_version", 2)?..=minor(MOST, 3)?;
+    let both = [(3, &TLS13), (2, &TLS12)].into_iter();
+    let versions = Vec::from_iter(both.filter(|it| allowed.contains(&it.0)).map(|it| it.1));
+    match versions.is_empty() {
+        true => Err(parameters.fault(
+            MOST,
+            "must be at least TLSv1.2, and no less than the minimum",
+        )),
+        false => Ok(versions),
+    }
 }
 
 /// The client's certificate and its key, if there is one.
-fn identity(parameters: &Parameters) -> Result<Option<Identity>> {
+fn identity(parameters: &Parameters) -> Result<Option<CertifiedKey>> {
     let chain = parameters.file("sslcert", own("postgresql.crt"));
     let Some(chain) = chain.filter(|_| parameters.text("sslcertmode") != Some("disable")) else {
         return Ok(None);
     };
-    certificates(&chain)?;
+    let own_chain = certificates(&chain)?;
     let key = parameters.file("sslkey", own("postgresql.key"));
     let key =
         key.ok_or_else(|| unusable(&chain, "this certificate has no key; name it with sslkey"))?;
@@ -127,13 +143,12 @@ fn identity(parameters: &Parameters) -> Result<Option<Identity>> {
             "others have access to this key; chmod 600 mends that",
         ));
     }
-    // A certificate, or remarks, may come before the key.
-    let pem = read(&key)?;
-    let start = memchr::memmem::find(&pem, b"-----BEGIN PRIVATE KEY-----").ok_or_else(|| {
-        let advice = "sslkey must be PKCS #8 in PEM form, with no passphrase; \
+    let secret = PrivateKeyDer::from_pem_slice(&read(&key)?).map_err(|_| {
+        let advice = "sslkey must be in PEM form, with no passphrase; \
                       `openssl pkey -in OLD -out NEW` makes that";
         unusable(&key, advice)
     })?;
-    let identity = Identity::from_pkcs8(&read(&chain)?, &pem[start..]);
-    identity.map(Some).map_err(|cause| unusable(&key, cause))
+    let signer = ring::sign::any_supported_type(&secret).map_err(|cause| unusable(&key, cause))?;
+    // Not `from_der`, which refuses a certificate of version 1.
+    Ok(Some(CertifiedKey::new(own_chain, signer)))
 }
