@@ -20,13 +20,14 @@ def cargo_build(package: str, binary: str, profile: str) -> Path:
     return TARGET / profile / binary
 
 
-def parser_for(description: str | None) -> argparse.ArgumentParser:
+def parser_for(description: str | None, *, needs_folder: bool = True) -> argparse.ArgumentParser:
     """A parser with the arguments that `scaled` and `xsm_command` need."""
     parser = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("folder", type=Path, help="holds scale.py, expected.tsv and the samples")
+    about = "holds scale.py, expected.tsv and the samples"
+    add("folder", type=Path, nargs=None if needs_folder else "?", help=about)
     add("--data", type=Path, default=TARGET / "data", help="where NAME-MB.xml is kept and reused")
     add("--xsm", type=Path, help="the command to use (default: build it from this checkout)")
     return parser

@@ -112,7 +112,7 @@ def measure(bench: Bench, queries: list[Query], options: argparse.Namespace) -> 
 
 
 def main() -> int:
-    parser = parser_for(__doc__)
+    parser = parser_for(__doc__, needs_folder=False)
     add = parser.add_argument
     add("--check", action="store_true", help="only check the results, on a small input")
     add("--set", choices=SETS, default=SETS[0], help=f"which queries (default: {SETS[0]})")
@@ -124,6 +124,8 @@ def main() -> int:
     add("--threads", type=int, default=1, metavar="N", help="default: 1")
     add("--runs", type=int, default=5, metavar="N", help="default: 5")
     options = parser.parse_args()
+    if options.folder is None and options.set not in ("shapes", "keys"):
+        parser.error("this set needs the folder of samples; shapes and keys make up their input")
 
     queries = read_queries(options.folder, options.set, options.queries)
     xsm = xsm_command(options.xsm)

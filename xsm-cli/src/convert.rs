@@ -6,9 +6,10 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 use xsm_io::command::{InputArguments, cores, report, separator, size};
-use xsm_io::{Notice, OutputFile, Teller, extension, is_packed, say, usage_error};
+use xsm_io::{Inputs, Notice, OutputFile, Teller, extension, is_packed, say, usage_error};
 use xsm_runtime::Result;
 use xsm_runtime::ports::{Method, Serialization};
+use xsm_runtime::scan::Options;
 use xsm_tables::convert::{Conversion, Records, Request};
 use xsm_tables::nested::{Columnar, write_file};
 
@@ -29,7 +30,7 @@ enum Format {
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
-    input: InputArguments,
+    pub input: InputArguments,
     /// Write to OUT, whole or not at all, in the format that its name ends in
     #[arg(short, long, value_name = "OUT", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -71,34 +72,16 @@ pub struct Arguments {
     /// Print bytes, rows, time and peak held memory on standard error
     #[arg(long)]
     stats: bool,
+    #[arg(skip)]
+    pub surveyed: Option<String>,
 }
 
 pub fn convert(arguments: &Arguments) -> Result<()> {
     let (started, input) = (Instant::now(), &arguments.input);
     let (format, csv) = arguments.format()?;
-    let schema = load_schema(
-        arguments.schema.as_deref(),
-        &read_catalog(&arguments.catalog)?,
-    )?;
-    warn_of(schema.as_ref(), input.quiet);
-    let threads = arguments.threads.map_or_else(cores, NonZeroUsize::get);
-    let grammar = schema.as_ref().map(|it| it.grammar().clone());
-    let mut options = input.options().grammar(grammar).threads(threads);
-    if let Some(bytes) = arguments.max_memory {
-        options = options.max_memory(bytes);
-    }
-    let mut request = Request::default();
-    let route = arguments
-        .record
-        .as_ref()
-        .map(|it| route_to(it, &arguments.namespaces));
-    (request.route, request.is_as_found) = (route.transpose()?, arguments.as_found);
-    request.inference = arguments.shape.inference(schema, arguments.any_namespace);
-    request.keeps_going = input.sources.keep_going;
     let mut output = OutputFile::open(arguments.output.as_deref())?;
-    let teller = |inputs: &_| Teller::new(inputs, input.quiet);
-    let conversion = Conversion::new(input.inputs(&options)?, &options, &request, teller)?;
-    let teller = &mut teller(conversion.inputs());
+    let conversion = arguments.conversion()?;
+    let teller = &mut Teller::new(conversion.inputs(), input.quiet);
     output.watch(teller);
     let outcome = match format {
         Format::Jsonl => conversion.write_lines(&mut output, teller),
@@ -111,7 +94,7 @@ pub fn convert(arguments: &Arguments) -> Result<()> {
             } else {
                 Columnar::Parquet
             };
-            write_file(format, &mut output, threads, |each| {
+            write_file(format, &mut output, arguments.threads(), |each| {
                 conversion.batches(each, teller)
             })
         }
@@ -120,7 +103,7 @@ pub fn convert(arguments: &Arguments) -> Result<()> {
     (outcome.warnings.into_iter()).for_each(|text| teller.tell(Notice::Warning(text)));
     teller.finish();
     if let Some(records) = outcome.records.filter(|_| !input.quiet) {
-        match options.is_fragment() {
+        match input.options().is_fragment() {
             true => say("the records are the elements at the top; --record PATH chooses others"),
             false => say(which_records(records == Records::Root)),
         }
@@ -132,6 +115,38 @@ pub fn convert(arguments: &Arguments) -> Result<()> {
 }
 
 impl Arguments {
+    /// Finds the shape, which may take a first pass.
+    pub fn conversion(&self) -> Result<Conversion> {
+        let (inputs, options, request) = self.job()?;
+        let teller = |inputs: &_| Teller::new(inputs, self.input.quiet);
+        Conversion::new(inputs, &options, &request, teller)
+    }
+
+    pub fn job(&self) -> Result<(Inputs, Options, Request)> {
+        let input = &self.input;
+        let schema = load_schema(self.schema.as_deref(), &read_catalog(&self.catalog)?)?;
+        warn_of(schema.as_ref(), input.warner());
+        let grammar = schema.as_ref().map(|it| it.grammar().clone());
+        let mut options = input.options().grammar(grammar).threads(self.threads());
+        if let Some(bytes) = self.max_memory {
+            options = options.max_memory(bytes);
+        }
+        let mut request = Request::default();
+        let route = self
+            .record
+            .as_ref()
+            .map(|it| route_to(it, &self.namespaces));
+        (request.route, request.is_as_found) = (route.transpose()?, self.as_found);
+        request.inference = self.shape.inference(schema, self.any_namespace);
+        request.keeps_going = input.sources.keep_going;
+        request.surveyed.clone_from(&self.surveyed);
+        Ok((input.inputs(&options)?, options, request))
+    }
+
+    fn threads(&self) -> usize {
+        self.threads.map_or_else(cores, NonZeroUsize::get)
+    }
+
     /// The format, and how CSV is written.
     fn format(&self) -> Result<(Format, Serialization)> {
         let name = self.output.as_deref().unwrap_or(Path::new(""));

@@ -46,7 +46,7 @@ pub fn infer(mut arguments: Arguments) -> Result<()> {
         }
         _ => return Err(usage_error("give one schema, with or without samples")),
     };
-    warn_of(schema.as_ref(), input.quiet);
+    warn_of(schema.as_ref(), input.warner());
     let inference = arguments.shape.inference(schema, arguments.any_namespace);
     let (rules, warnings) = match &inference.schema {
         Some(schema) if input.paths.is_empty() && input.sources.files_from.is_none() => {

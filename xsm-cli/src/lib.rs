@@ -1,4 +1,4 @@
-//! The `xsm` command, as a library so that a test suite can run it many times in one process.
+//! The `xsm` command, as a library for the Python package and the test suites.
 //!
 //! It is internal, and may change in any release.
 
@@ -6,6 +6,7 @@ mod build;
 mod convert;
 mod edit;
 mod explain;
+pub mod hosted;
 mod infer;
 mod outline;
 mod query;

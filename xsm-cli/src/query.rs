@@ -6,7 +6,7 @@ use std::sync::Arc;
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
 use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryBound, ModuleSearch};
-use xsm_io::{failed, say, usage_error};
+use xsm_io::{failed, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::ports::typed::Declared;
 use xsm_runtime::scan::validate::Catalog;
@@ -100,6 +100,20 @@ impl CompileArguments {
             ..CompileOptions::default()
         })
     }
+
+    pub fn compile_to_run(&self, no_input: bool) -> Result<Query> {
+        self.query.compile_to_run(no_input, self.nesting)
+    }
+}
+
+/// Comes with an error in a query, whose message is a drawing.
+pub struct StaticFault {
+    /// The W3C code.
+    pub code: String,
+    /// What messages call the query, or the module that it lies in.
+    pub name: String,
+    /// The line and the column.
+    pub place: (usize, usize),
 }
 
 fn module(text: &str) -> Result<(String, PathBuf), &'static str> {
@@ -133,7 +147,7 @@ impl QueryArguments {
     }
 
     /// The address of the query's file, which `doc("x.xml")` is relative to.
-    pub fn base_uri(&self) -> Option<String> {
+    fn base_uri(&self) -> Option<String> {
         let path = std::path::absolute(self.file.as_deref()?).ok()?;
         let names = path
             .to_str()?
@@ -141,6 +155,15 @@ impl QueryArguments {
             .filter(|name| !name.is_empty());
         let encoded: Result<Vec<_>> = names.map(encode_for_uri).collect();
         Some(format!("file:///{}", encoded.ok()?.join("/")))
+    }
+
+    pub fn compile_to_run(&self, no_input: bool, nesting: Option<usize>) -> Result<Query> {
+        self.compile(CompileOptions {
+            no_input,
+            base_uri: self.base_uri(),
+            nesting,
+            ..CompileOptions::default()
+        })
     }
 
     /// Compiles the query. `options` gives what the command line does not.
@@ -172,7 +195,15 @@ impl QueryArguments {
                 schema: options.schema.clone(),
                 source: (text, options),
             }),
-            Err(error) => Err(usage_error(error.render(&text, &name))),
+            Err(error) => {
+                let drawn = usage_error(error.render(&text, &name));
+                let (file, line, column) = error.place(&text, &name);
+                Err(drawn.with_payload(StaticFault {
+                    name: file.to_owned(),
+                    place: (line, column),
+                    code: error.code.clone(),
+                }))
+            }
         }
     }
 }
@@ -237,14 +268,9 @@ pub fn warnings_of(schema: &Schema) -> impl Iterator<Item = String> {
     (schema.unmet_imports().iter()).map(|it| format!("an unused import is left out: {it}"))
 }
 
-pub fn warn_of(schema: Option<&Schema>, is_quiet: bool) {
-    for warning in schema
-        .filter(|_| !is_quiet)
-        .into_iter()
-        .flat_map(warnings_of)
-    {
-        say(format_args!("warning: {warning}"));
-    }
+pub fn warn_of(schema: Option<&Schema>, warn: impl Fn(&str)) {
+    let warnings = schema.into_iter().flat_map(warnings_of);
+    warnings.for_each(|text| warn(&text));
 }
 
 pub fn read_catalog(files: &[PathBuf]) -> Result<Arc<Catalog>> {

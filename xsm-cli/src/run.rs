@@ -1,11 +1,10 @@
 //! `xsm run`: a query in the interpreter.
 
-use xsm_compiler::CompileOptions;
-use xsm_io::command::{self, Columns, Program, RunArguments};
+use xsm_io::command::{Columns, Program, RunArguments, run_with};
 use xsm_runtime::Result;
 use xsm_tables::nested::{Columnar, of_query, write_file};
 
-use crate::query::{QueryArguments, warn_of};
+use crate::query::{Query, QueryArguments, warn_of};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -21,21 +20,14 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         .input
         .paths
         .splice(0..0, arguments.query.take_input());
-    let query = arguments.query.compile(CompileOptions {
-        no_input: arguments.run.no_input,
-        base_uri: arguments.query.base_uri(),
-        nesting: arguments.run.input.nesting_limit(),
-        ..CompileOptions::default()
-    })?;
-    warn_of(query.schema.as_deref(), arguments.run.input.quiet);
-    let program = Program {
-        name: &query.name,
-        variables: &query.variables(),
-        serialization: &query.serialization(),
-        grammar: query.schema.as_ref().map(|schema| schema.grammar().clone()),
-        start: &|context| Box::new(query.compiled.interpreter(context)),
-    };
-    let write_columns = |columns: Columns<'_>| {
+    let Arguments { query, run } = &arguments;
+    let query = query.compile_to_run(run.no_input, run.input.nesting_limit())?;
+    warn_of(query.schema.as_deref(), run.input.warner());
+    run_compiled(&query, run)
+}
+
+pub fn run_compiled(query: &Query, arguments: &RunArguments) -> Result<()> {
+    let write_columns = &mut |columns: Columns<'_>| {
         let format = match columns.is_parquet {
             true => Columnar::Parquet,
             false => Columnar::Arrow,
@@ -45,5 +37,15 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
             of_query(&declared, rows, each)
         })
     };
-    command::run_with(&program, &arguments.run, Some(&write_columns))
+    as_program(query, |it| run_with(it, arguments, Some(write_columns)))
+}
+
+pub fn as_program<T>(query: &Query, run: impl FnOnce(&Program<'_>) -> T) -> T {
+    run(&Program {
+        name: &query.name,
+        variables: &query.variables(),
+        serialization: &query.serialization(),
+        grammar: query.schema.as_ref().map(|schema| schema.grammar().clone()),
+        start: &|context| Box::new(query.compiled.interpreter(context)),
+    })
 }

@@ -33,7 +33,7 @@ pub struct Arguments {
     )]
     exclude: Vec<String>,
     #[command(flatten)]
-    load: LoadArguments,
+    pub load: LoadArguments,
     #[command(flatten)]
     shape: ShapeArguments,
     /// A DTD or XSD for --validate; with --auto and --root, it gives the types and repeats too
@@ -57,7 +57,7 @@ pub fn shred(mut arguments: Arguments) -> Result<()> {
         arguments.schema.as_deref(),
         &read_catalog(&arguments.catalog)?,
     )?;
-    warn_of(schema.as_ref(), arguments.load.input.quiet);
+    warn_of(schema.as_ref(), arguments.load.input.warner());
     let grammar = schema.as_ref().map(Schema::grammar).cloned();
     if let (Some(file), false) = (&arguments.rules, arguments.auto || arguments.by_paths) {
         let rules = read_rules(file, arguments.any_namespace)?;

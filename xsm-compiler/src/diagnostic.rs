@@ -63,9 +63,19 @@ impl QueryError {
     /// `file:line:column`, if it lies in a library module.
     #[must_use]
     pub fn module_place(&self) -> Option<String> {
-        let file = self.file.as_ref()?;
-        let (line, column) = LineIndex::new(&file.text).line_and_column(file.local(self.span));
-        Some(format!("{}:{line}:{column}", file.name))
+        let (name, line, column) = self.file.as_ref().map(|_| self.place("", ""))?;
+        Some(format!("{name}:{line}:{column}"))
+    }
+
+    /// Its file, line and column, given the text and the name of the query.
+    #[must_use]
+    pub fn place<'a>(&'a self, source: &'a str, file_name: &'a str) -> (&'a str, usize, usize) {
+        let (source, name, span) = match &self.file {
+            Some(file) => (&*file.text, &*file.name, file.local(self.span)),
+            None => (source, file_name, self.span),
+        };
+        let (line, column) = LineIndex::new(source).line_and_column(span);
+        (name, line, column)
     }
 }
 

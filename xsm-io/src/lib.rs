@@ -5,6 +5,7 @@
 #[cfg(feature = "command")]
 pub mod command;
 mod crew;
+mod host;
 mod input;
 mod message;
 mod output;
@@ -16,7 +17,8 @@ pub mod source;
 mod spool;
 mod teller;
 
-pub use input::{Input, Inputs, OnFault, PlainFile, Visit, Visitor, extension, is_packed};
+pub use host::{Given, Host};
+pub use input::{Input, Inputs, OnFault, PlainFile, Stored, Visit, Visitor, extension, is_packed};
 pub use message::{failed, say, usage_error};
 pub use output::{OutputFile, name_file};
 pub use run::{Recovery, run_inputs};

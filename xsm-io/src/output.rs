@@ -12,7 +12,7 @@ use indicatif::ProgressBar;
 use tempfile::NamedTempFile;
 
 use crate::packing::{Packer, Packing};
-use crate::{Teller, extension, failed};
+use crate::{Host, Teller, extension, failed};
 
 /// Symbolic links followed, as Linux does. A loop is reported by the system before this count.
 const MOST_LINKS: usize = 40;
@@ -22,7 +22,7 @@ type SharedPacker = Arc<Mutex<Option<Box<dyn Packer>>>>;
 /// The destination of a run. Dropped without [`commit`](Self::commit), it leaves a file as it was.
 pub struct OutputFile {
     name: String,
-    file: File,
+    place: Place,
     /// Stands before the file if its name asks for that, until the commit.
     packer: Option<SharedPacker>,
     /// The path that an unnamed `file` is to take.
@@ -31,7 +31,24 @@ pub struct OutputFile {
     rival_bar: Option<ProgressBar>,
 }
 
+enum Place {
+    File(File),
+    Host(Arc<dyn Host>),
+}
+
 impl OutputFile {
+    /// What stands for standard output in a host.
+    #[must_use]
+    pub fn of_host(host: Arc<dyn Host>) -> Self {
+        Self {
+            name: "the result".to_owned(),
+            place: Place::Host(host),
+            packer: None,
+            target: None,
+            rival_bar: None,
+        }
+    }
+
     /// Opens `path`. No path, or `-`, is standard output. A name that ends in `.gz`, `.bz2`, `.xz`
     /// or `.zst` is packed.
     pub fn open(path: Option<&Path>) -> io::Result<Self> {
@@ -48,7 +65,7 @@ impl OutputFile {
         let packer = packing.map(|it| it.packer(file.try_clone()?)).transpose()?;
         Ok(Self {
             name,
-            file,
+            place: Place::File(file),
             packer: packer.map(|packer| Arc::new(Mutex::new(Some(packer)))),
             target,
             rival_bar: None,
@@ -57,10 +74,14 @@ impl OutputFile {
 
     /// Arranges for a result on the terminal to clear the teller's bar, and for the process to end
     /// as soon as a pipe loses its reader, even if it has nothing to write just then.
-    pub fn watch(&mut self, Teller { bar, .. }: &Teller) {
-        self.rival_bar = self.file.is_terminal().then(|| bar.clone());
+    pub fn watch(&mut self, Teller { bar, host, .. }: &Teller) {
+        // A host's process is not ours to end.
+        let (Place::File(file), None) = (&self.place, host) else {
+            return;
+        };
+        self.rival_bar = file.is_terminal().then(|| bar.clone());
         #[cfg(unix)]
-        exit_when_unread(&self.file, bar.clone());
+        exit_when_unread(file, bar.clone());
     }
 
     /// A second way to write to the same place, at the same position.
@@ -68,7 +89,10 @@ impl OutputFile {
     pub(super) fn share(&self) -> io::Result<Self> {
         Ok(Self {
             name: self.name.clone(),
-            file: self.file.try_clone()?,
+            place: match &self.place {
+                Place::File(file) => Place::File(file.try_clone()?),
+                Place::Host(host) => Place::Host(host.clone()),
+            },
             packer: self.packer.clone(),
             target: None,
             rival_bar: self.rival_bar.clone(),
@@ -94,9 +118,9 @@ impl OutputFile {
     pub fn commit(mut self) -> io::Result<()> {
         let packer = self.packer.as_ref().and_then(|it| it.lock().ok()?.take());
         let ended = packer.map_or(Ok(()), Packer::end);
-        let named = ended.and_then(|()| match &self.target {
-            Some(target) => name_file(target, &mut self.file),
-            None => Ok(()),
+        let named = ended.and_then(|()| match (&self.target, &mut self.place) {
+            (Some(target), Place::File(file)) => name_file(target, file),
+            _ => Ok(()),
         });
         named.map_err(|cause| failed("write", &self.name, &cause))
     }
@@ -110,9 +134,10 @@ impl Write for OutputFile {
         }
         let shared = self.packer.as_ref().map(|it| it.lock());
         let mut packer = shared.map(|it| it.unwrap_or_else(PoisonError::into_inner));
-        let written = match packer.as_deref_mut() {
-            Some(Some(packer)) => packer.write(bytes),
-            _ => self.file.write(bytes),
+        let written = match (packer.as_deref_mut(), &mut self.place) {
+            (Some(Some(packer)), _) => packer.write(bytes),
+            (_, Place::File(file)) => file.write(bytes),
+            (_, Place::Host(host)) => host.write(bytes).map(|()| bytes.len()),
         };
         written.map_err(|cause| failed("write", &self.name, &cause))
     }

@@ -1,12 +1,13 @@
 //! What the user hears about the inputs while they are read.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use indicatif::ProgressBar;
 use xsm_runtime::Error;
 
 use crate::progress::progress_bar;
-use crate::{Inputs, say};
+use crate::{Host, Inputs, say};
 
 /// Names that the warning about skipped files lists.
 const MOST_NAMES: usize = 20;
@@ -37,17 +38,19 @@ pub enum Notice {
 pub struct Teller {
     pub(crate) bar: ProgressBar,
     is_quiet: bool,
+    pub(crate) host: Option<Arc<dyn Host>>,
     kept: Option<Vec<String>>,
     skipped: usize,
     first_skipped: Vec<String>,
 }
 
 impl Teller {
-    /// One that writes to standard error. If it `is_quiet`, it tells only of faults.
+    /// One that writes to standard error, or to the host of the inputs. If it `is_quiet`, it tells only of faults.
     #[must_use]
     pub fn new(inputs: &Inputs, is_quiet: bool) -> Self {
         let mut teller = Self::without_progress(is_quiet);
-        if !is_quiet {
+        teller.host.clone_from(&inputs.host);
+        if !is_quiet && teller.host.is_none() {
             teller.bar = progress_bar(inputs);
         }
         teller
@@ -64,6 +67,7 @@ impl Teller {
         Self {
             bar: ProgressBar::hidden(),
             is_quiet,
+            host: None,
             kept: None,
             skipped: 0,
             first_skipped: Vec::new(),
@@ -97,9 +101,10 @@ impl Teller {
                 ("error", format!("{part}{name} is left out: {error}"))
             }
         };
-        match &mut self.kept {
-            Some(kept) => kept.push(text),
-            None => self.bar.suspend(|| say(format_args!("{heading}: {text}"))),
+        match (&mut self.kept, &self.host) {
+            (Some(kept), _) => kept.push(text),
+            (_, Some(host)) => host.warn(&text),
+            _ => self.bar.suspend(|| say(format_args!("{heading}: {text}"))),
         }
     }
 

@@ -135,8 +135,7 @@ impl LoadArguments {
     fn target(&self) -> Result<Target> {
         let missing = || usage_error("say where the tables go, as in -o tables.sqlite");
         let target = Target::parse(self.output.as_ref().ok_or_else(missing)?, self.format)?;
-        let quiet = self.input.quiet;
-        Ok((target.spreadsheet(self.spreadsheet)).on_warning(move |text| warn(quiet, text)))
+        Ok((target.spreadsheet(self.spreadsheet)).on_warning(self.input.warner()))
     }
 
     fn open(&self, settings: &Settings) -> Result<Box<dyn Output>> {
@@ -153,13 +152,13 @@ impl LoadArguments {
     }
 
     fn report(&self, summary: &Summary, elapsed: Duration) {
-        let quiet = self.input.quiet;
-        summary.warnings.iter().for_each(|text| warn(quiet, text));
+        let warn = self.input.warner();
+        summary.warnings.iter().for_each(|text| warn(text));
         if let count @ 1.. = summary.rejected {
-            warn(
-                quiet,
-                &format!("{count} rejected; the table \"rejects\" says why"),
-            );
+            warn(&format!("{count} rejected; the table \"rejects\" says why"));
+        }
+        if let Some(host) = &self.input.host {
+            host.loaded(&summary.tables);
         }
         if !self.stats {
             return;
@@ -180,11 +179,5 @@ impl LoadArguments {
         }
         say(format_args!("time:      {seconds:.3} s ({speed:.0} MB/s)"));
         say(format_args!("peak held: {} bytes", summary.peak_held_bytes));
-    }
-}
-
-fn warn(quiet: bool, text: &str) {
-    if !quiet {
-        say(format_args!("warning: {text}"));
     }
 }

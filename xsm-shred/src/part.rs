@@ -33,16 +33,16 @@
 //! A key is `N << 42` plus the byte offset of the record's start tag, whatever the ranges are.
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::Write;
 use std::ops::Range;
 
 use xsm_io::command::size;
-use xsm_io::{OutputFile, Teller, Visit, failed, usage_error};
+use xsm_io::{Teller, Visit, failed, usage_error};
 use xsm_tables::model::{Column, Table};
 use xsm_tables::part::{OFFSET_BITS, Part};
 use xsm_tables::{Loader, Result, Settings};
 
-use crate::{LoadArguments, warn};
+use crate::LoadArguments;
 
 const VERSION: u32 = 1;
 const SAMPLE_BYTES: u64 = 16 << 20;
@@ -97,27 +97,27 @@ pub fn run(
         let teller = &mut Teller::new(&inputs, arguments.input.quiet);
         inputs.for_each(teller, &mut |input| input.scan(&settings.input), read)
     };
+    let mut out = arguments.input.output(None)?;
     if part.describe {
         let sample = part.sample.unwrap_or(SAMPLE_BYTES);
         let mut task = Part::sample(loader, table, settings, sample)?;
         visit(&mut |input| task.read(input, None))?;
-        let found = task.describe(path)?;
+        let found = task.describe()?;
         let answer = serde_json::json!({
             "version": VERSION,
             "table": name,
-            "size": path.metadata()?.len(),
+            "size": path.metadata().ok().map(|it| it.len()),
             "splittable": found.obstacle.is_none(),
             "reason": found.obstacle,
             "warnings": found.warnings,
             "columns": found.columns,
         });
-        return Ok(writeln!(io::stdout(), "{answer}")?);
+        return Ok(writeln!(out, "{answer}")?);
     }
-    let (out, file_number) = (OutputFile::open(None)?, part.file_number.unwrap_or(0));
+    let file_number = part.file_number.unwrap_or(0);
     let mut task = Part::stream(loader, table, settings, file_number, out)?;
     visit(&mut |input| task.read(input, part.range.as_ref()))?;
-    for text in task.commit()? {
-        warn(arguments.input.quiet, &text);
-    }
+    let warn = arguments.input.warner();
+    task.commit()?.iter().for_each(|text| warn(text));
     Ok(())
 }

@@ -44,14 +44,19 @@ pub struct Arguments {
 }
 
 pub fn build(arguments: &Arguments) -> Result<()> {
+    let warn = |text: &str| {
+        if !arguments.quiet {
+            xsm_io::say(format_args!("warning: {text}"));
+        }
+    };
     let project = match (arguments.query.rules()?, arguments.outputs.as_deref()) {
         (Some((rules, schema)), outputs) => {
-            warn_of(schema.as_ref(), arguments.quiet);
+            warn_of(schema.as_ref(), warn);
             loader::project(&rules, schema.as_ref(), outputs)?
         }
         (None, None) => {
             let query = arguments.query.compile()?;
-            warn_of(query.schema.as_deref(), arguments.quiet);
+            warn_of(query.schema.as_deref(), warn);
             query_project(&query)?
         }
         (None, Some(_)) => return Err(usage_error("--outputs is for RULES.toml, not for a query")),

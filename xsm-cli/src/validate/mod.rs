@@ -35,7 +35,7 @@ pub struct Arguments {
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
     #[command(flatten)]
-    input: InputArguments,
+    pub input: InputArguments,
     /// The most that IDs, keys and one value may take, such as 512MiB [default: 4GiB]
     #[arg(long, value_name = "SIZE", value_parser = size, help_heading = "Limits")]
     max_memory: Option<u64>,
@@ -47,7 +47,7 @@ pub struct Arguments {
 pub fn validate(arguments: &Arguments) -> Result<()> {
     let catalog = read_catalog(&arguments.catalog)?;
     let schema = load_schema(arguments.schema.as_deref(), &catalog)?;
-    warn_of(schema.as_ref(), arguments.input.quiet);
+    warn_of(schema.as_ref(), arguments.input.warner());
     let grammar = schema.map(|schema| schema.grammar().clone());
     grammar.iter().try_for_each(Grammar::prepare)?;
     let threads = arguments.threads.map_or_else(cores, NonZeroUsize::get);
@@ -57,7 +57,7 @@ pub fn validate(arguments: &Arguments) -> Result<()> {
     let inputs = arguments.input.inputs(&options)?.on_fault(OnFault::Undo);
     let (teller, output) = (
         &mut Teller::new(&inputs, arguments.input.quiet),
-        OutputFile::open(None)?,
+        arguments.input.output(None)?,
     );
     let run = inputs.visit(teller, |teller| Run {
         arguments,

@@ -1,14 +1,17 @@
 //! The run-time options.
 
+use std::io;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::thread::available_parallelism;
 
 use xsm_runtime::ports::Method;
 use xsm_runtime::scan::{Limit, Options, is_encoding};
+use xsm_runtime::value::Sequence;
 use xsm_runtime::xml::is_xml_character;
 
-use crate::{Inputs, OnFault, Teller, Visit, extension, is_packed};
+use crate::{Host, Inputs, OnFault, OutputFile, Teller, Visit, extension, is_packed, say};
 
 /// What `--limit` bounds.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +34,7 @@ enum Repair {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Chosen {
     Text(Method),
+    Values,
     Arrow,
     Parquet,
 }
@@ -113,6 +117,9 @@ pub struct InputArguments {
     /// Show no warnings and no progress
     #[arg(short, long)]
     pub quiet: bool,
+    /// The program that the command runs in, if it is not its own.
+    #[arg(skip)]
+    pub host: Option<Arc<dyn Host>>,
 }
 
 /// The options of one run of a query.
@@ -129,6 +136,9 @@ pub struct RunArguments {
     /// Give an external variable its value
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable, help_heading = "Input")]
     pub(super) variables: Vec<(String, String)>,
+    /// The values that a host gives to external variables.
+    #[arg(skip)]
+    pub values: Vec<(String, Sequence)>,
     /// Write to FILE, whole or not at all
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub(super) output: Option<PathBuf>,
@@ -171,7 +181,27 @@ impl InputArguments {
 
     /// All that they name. A list on standard input can be read only once.
     pub fn inputs(&self, options: &Options) -> xsm_runtime::Result<Inputs> {
-        self.sources.inputs(&self.paths, options)
+        let mut inputs = self.sources.inputs(&self.paths, options)?;
+        inputs.host.clone_from(&self.host);
+        Ok(inputs)
+    }
+
+    /// Opens a file, or else standard output or what the host has for it.
+    pub fn output(&self, path: Option<&Path>) -> io::Result<OutputFile> {
+        match (path, &self.host) {
+            (None, Some(host)) => Ok(OutputFile::of_host(host.clone())),
+            _ => OutputFile::open(path),
+        }
+    }
+
+    /// Gives warnings to the user, unless `--quiet` is set.
+    pub fn warner(&self) -> impl Fn(&str) + Send + Sync + use<> {
+        let (is_quiet, host) = (self.quiet, self.host.clone());
+        move |text| match &host {
+            _ if is_quiet => {}
+            Some(host) => host.warn(text),
+            None => say(format_args!("warning: {text}")),
+        }
     }
 
     /// Opens each input in turn, for a caller that reads them by itself. With `--keep-going`, it
@@ -197,6 +227,9 @@ impl InputArguments {
         if let Some(encoding) = &self.encoding {
             options = options.encoding(encoding);
         }
+        if let Some(host) = &self.host {
+            options = options.stop_flag(host.stop_flag());
+        }
         for &(bounded, value) in &self.limit {
             if let Bounded::Run(limit) = bounded {
                 options = options.limit(limit, value);
@@ -207,6 +240,15 @@ impl InputArguments {
 }
 
 impl RunArguments {
+    /// Has the result be typed rows: maps that are to become columns, or else any items.
+    pub fn ask_for_rows(&mut self, as_columns: bool) {
+        self.method = Some(if as_columns {
+            Chosen::Arrow
+        } else {
+            Chosen::Values
+        });
+    }
+
     /// That of `--method`, or else one that the name of the output implies.
     pub(super) fn method(&self) -> Option<Chosen> {
         let implied = self

@@ -43,7 +43,7 @@ pub struct Columns<'a> {
 }
 
 /// Writes that file, and gives any warnings.
-type WriteColumns<'a> = dyn Fn(Columns<'_>) -> Result<Vec<String>> + 'a;
+type WriteColumns<'a> = dyn FnMut(Columns<'_>) -> Result<Vec<String>> + 'a;
 
 /// Runs a query as the arguments say.
 pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
@@ -54,7 +54,7 @@ pub fn run(program: &Program<'_>, arguments: &RunArguments) -> Result<()> {
 pub fn run_with(
     program: &Program<'_>,
     arguments: &RunArguments,
-    write_columns: Option<&WriteColumns<'_>>,
+    write_columns: Option<&mut WriteColumns<'_>>,
 ) -> Result<()> {
     let started = Instant::now();
     let input = &arguments.input;
@@ -75,7 +75,7 @@ pub fn run_with(
         _ => None,
     };
     let mut driver = Driver::new(&*machine, &options, Ports::for_markup(serialization));
-    let mut output = OutputFile::open(arguments.output.as_deref())?;
+    let mut output = input.output(arguments.output.as_deref())?;
     let inputs = (!arguments.no_input)
         .then(|| input.inputs(&options))
         .transpose()?;
@@ -83,6 +83,7 @@ pub fn run_with(
         Some(inputs) => Teller::new(inputs, input.quiet),
         None => Teller::without_progress(input.quiet),
     };
+    teller.host.clone_from(&input.host);
     output.watch(&teller);
     let share = || -> Result<Box<dyn Write + Send + Sync>> {
         Ok(match &columns {
@@ -162,7 +163,10 @@ pub fn read_inputs(machine: &mut dyn Machine, arguments: &InputArguments) -> Res
 fn context(program: &Program<'_>, arguments: &RunArguments, options: &Options) -> Result<Context> {
     let mut context = Context::new();
     context.set_options(options.clone());
-    for (name, value) in &arguments.variables {
+    let untyped =
+        (arguments.variables.iter()).map(|it| (&it.0, Atomic::untyped(it.1.as_str()).into()));
+    let typed = arguments.values.iter().map(|it| (&it.0, it.1.clone()));
+    for (name, value) in untyped.chain(typed) {
         if !program.variables.contains(&name.as_str()) {
             let advice = match program.variables {
                 [] => format!("start it with `declare variable ${name} external;`"),
@@ -172,7 +176,7 @@ fn context(program: &Program<'_>, arguments: &RunArguments, options: &Options) -
                 "the query has no external variable ${name}; {advice}"
             )));
         }
-        context.bind(name, Atomic::untyped(value.as_str()).into());
+        context.bind(name, value);
     }
     Ok(context)
 }
@@ -185,6 +189,7 @@ fn serialization(program: &Program<'_>, arguments: &RunArguments) -> Result<Seri
     match arguments.method() {
         Some(Chosen::Text(method)) => serialization.method = method,
         Some(Chosen::Arrow | Chosen::Parquet) => serialization = Serialization::new(Method::Typed),
+        Some(Chosen::Values) => serialization = Serialization::new(Method::Values),
         None => {}
     }
     if arguments.separator.is_some() && serialization.method != Method::Csv {

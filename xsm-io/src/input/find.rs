@@ -17,6 +17,7 @@ use super::choose::{Choice, Chooser};
 use super::entry::{Content, Label};
 use super::fault::unreadable;
 use super::{Entry, Stored};
+use crate::host::HostInput;
 use crate::progress::Progress;
 use crate::usage_error;
 
@@ -27,6 +28,8 @@ pub(super) enum Found {
     Entry(Entry),
     /// A pipe or a device, which opening may wait for.
     Stream(Label),
+    /// A stream that a host gives.
+    Given(Label, HostInput),
     /// Something in a folder that is neither a file nor a folder.
     Other(String),
     Unreadable(Label, io::Error),

@@ -36,7 +36,7 @@ pub use self::entry::Entry;
 pub(crate) use self::open::Opener;
 pub use self::plain::PlainFile;
 pub use self::set::Inputs;
-pub(crate) use self::stored::Stored;
+pub use self::stored::Stored;
 use crate::Notice;
 use crate::packing::Packing;
 

@@ -18,7 +18,7 @@ use super::choose::{self, Choice, Chooser};
 use super::entry::{Content, Label};
 use super::fault::{Flow, Named, Stop, refused, unreadable};
 use super::unpack::Unpacker;
-use super::{Entry, Input, OnFault, PlainFile, Stored, Visitor, find, is_packed};
+use super::{Entry, Input, OnFault, PlainFile, Stored, Visitor, is_packed};
 use crate::packing::Packing;
 use crate::{Notice, Spool};
 
@@ -154,18 +154,17 @@ impl Opener {
     pub(super) fn open_stream(
         &self,
         mut label: Label,
+        open: impl FnOnce(&Label) -> io::Result<Box<dyn Read>>,
         bar: &ProgressBar,
         visitor: &mut dyn Visitor,
     ) -> Result<()> {
         // Results so far should not wait for another program.
         visitor.catch_up()?;
         label.may_block = true;
-        let flow = find::open_stream(&label)
-            .map_err(Stop::from)
-            .and_then(|file| {
-                let stream = Box::new(Named(&label.name, bar.wrap_read(file)));
-                self.peel(&label, Bytes::Stream(stream), 0, Turn::Only, visitor)
-            });
+        let flow = open(&label).map_err(Stop::from).and_then(|file| {
+            let stream = Box::new(Named(&label.name, bar.wrap_read(file)));
+            self.peel(&label, Bytes::Stream(stream), 0, Turn::Only, visitor)
+        });
         self.settle(&label, flow, visitor)
     }
 

@@ -16,6 +16,14 @@ pub struct PlainFile<'a> {
     pub(super) position: &'a AtomicU64,
 }
 
+impl PlainFile<'_> {
+    /// A reader of its own, which may outlive the visit.
+    #[must_use]
+    pub fn stored(&self) -> Stored {
+        self.stored.clone()
+    }
+}
+
 impl Read for PlainFile<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = (self.stored).read_at(buffer, self.position.load(Ordering::Relaxed));

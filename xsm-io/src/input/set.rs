@@ -12,11 +12,13 @@ use indicatif::ProgressBar;
 use xsm_runtime::scan::Options;
 use xsm_runtime::{Error, ErrorKind, Result};
 
-use super::entry::Content;
+use super::choose::Choice;
+use super::entry::{Content, Label};
 use super::fault::Named;
 use super::find::{self, Finder, Found};
 use super::{Entry, Input, OnFault, Opener, Stored, Visit, Visitor};
-use crate::{Notice, Teller, usage_error};
+use crate::host::HostInput;
+use crate::{Given, Host, Notice, Teller, usage_error};
 
 /// Files, folders, globs and archives. With no path at all, it is standard input.
 #[derive(Clone)]
@@ -27,6 +29,7 @@ pub struct Inputs {
     /// Copies of the streams among them, by position.
     kept: BTreeMap<usize, Stored>,
     pub(crate) opener: Opener,
+    pub(crate) host: Option<Arc<dyn Host>>,
 }
 
 impl Inputs {
@@ -38,6 +41,7 @@ impl Inputs {
             list: None,
             kept: BTreeMap::new(),
             opener: Opener::new(options),
+            host: None,
         }
     }
 
@@ -84,6 +88,13 @@ impl Inputs {
     pub fn kept(mut self) -> Result<Self> {
         let mut kept = BTreeMap::new();
         for (index, path) in self.paths().enumerate() {
+            if let Some((label, input, given)) = self.given(index, path) {
+                if let Given::Stream = given {
+                    let mut stream = Named(&label.name, input.into_stream());
+                    kept.insert(index, self.opener.keep(&mut stream)?);
+                }
+                continue;
+            }
             let label = find::named(path);
             let is_stream = |about: std::fs::Metadata| !about.is_file() && !about.is_dir();
             if label.file.is_none() || path.metadata().is_ok_and(is_stream) {
@@ -93,6 +104,14 @@ impl Inputs {
         }
         self.kept = kept;
         Ok(self)
+    }
+
+    /// The input at this position, if the host gives it.
+    fn given(&self, position: usize, name: &Path) -> Option<(Label, HostInput, Given)> {
+        let host = self.host.clone()?;
+        let label = |name: &Path| Label::new(name.display().to_string(), None, Choice::Named);
+        let given = host.given(position)?;
+        Some((label(name), HostInput { host, position }, given))
     }
 
     pub(crate) fn names_nothing(&self) -> bool {
@@ -119,14 +138,25 @@ impl Inputs {
         };
         let is_alone = self.paths().nth(1).is_none();
         for (index, path) in self.paths().enumerate() {
-            let Some(copy) = self.kept.get(&index) else {
-                finder.find(path, is_alone)?;
-                continue;
+            let (mut label, stored) = match (self.given(index, path), self.kept.get(&index)) {
+                (None, None) => {
+                    finder.find(path, is_alone)?;
+                    continue;
+                }
+                (None, Some(copy)) => (find::named(path), copy.clone()),
+                (Some((label, ..)), Some(copy)) => (label, copy.clone()),
+                (Some((label, input, Given::Stored(length))), None) => {
+                    (label, Stored::with_host(input, length))
+                }
+                (Some((label, input, Given::Stream)), None) => {
+                    (finder.each)(Found::Given(Label { is_alone, ..label }, input))?;
+                    continue;
+                }
             };
-            let (mut label, content) = (find::named(path), Content::Stored(copy.clone()));
             label.is_alone = is_alone;
+            let (length, content) = (stored.length(), Content::Stored(stored));
             (finder.each)(Found::Entry(Entry { label, content }))?;
-            bar.inc(copy.length());
+            bar.inc(length);
         }
         Ok(())
     }
@@ -137,7 +167,7 @@ impl Inputs {
         let add = &mut |found| {
             match found {
                 Found::Entry(entry) => total = total.map(|it| it + entry.length()),
-                Found::Stream(_) => total = None,
+                Found::Stream(_) | Found::Given(..) => total = None,
                 Found::Other(_) | Found::Unreadable(..) => {}
             }
             Ok(())
@@ -150,12 +180,18 @@ impl Inputs {
         let opener = &self.opener;
         let found = self.find(bar, &mut |found| match found {
             Found::Entry(entry) => {
-                if entry.label.file.is_none() {
+                if entry.label.file.is_none() && self.host.is_none() {
                     find::pass_standard_input();
                 }
                 opener.offer(entry, visitor)
             }
-            Found::Stream(label) => opener.open_stream(label, bar, visitor),
+            Found::Stream(label) => {
+                let open = |label: &Label| Ok(Box::new(find::open_stream(label)?) as _);
+                opener.open_stream(label, open, bar, visitor)
+            }
+            Found::Given(label, input) => {
+                opener.open_stream(label, |_| Ok(input.into_stream()), bar, visitor)
+            }
             Found::Other(name) => opener.tell(Notice::Skipped(name), visitor),
             Found::Unreadable(_, cause) if opener.on_fault == OnFault::TryAmongSeveral => {
                 Err(cause.into())

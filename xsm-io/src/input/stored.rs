@@ -1,10 +1,11 @@
-//! Bytes in a file or in memory, which any number of readers share.
+//! Bytes in a file, in memory or with a host, which any number of readers share.
 
 use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::host::HostInput;
 use crate::progress::Progress;
 
 /// A file or member up to this size is read whole.
@@ -15,7 +16,7 @@ const GUESSED_BYTES: u64 = 8 << 10;
 const BUFFER_BYTES: (usize, usize) = (4 << 10, 128 << 10);
 
 /// A reader with a position of its own, which a clone starts from.
-pub(crate) struct Stored {
+pub struct Stored {
     place: Arc<Place>,
     position: u64,
     /// Bytes of a file, and the offset of the first.
@@ -26,6 +27,7 @@ pub(crate) struct Stored {
 enum Place {
     File(File, u64, Progress),
     Memory(Vec<u8>),
+    Host(HostInput, u64),
 }
 
 impl Clone for Stored {
@@ -47,11 +49,15 @@ impl Stored {
         }
     }
 
-    pub fn in_memory(bytes: Vec<u8>) -> Self {
+    pub(crate) fn in_memory(bytes: Vec<u8>) -> Self {
         Self::at(Arc::new(Place::Memory(bytes)))
     }
 
-    pub fn in_file(file: File, length: u64, progress: Progress) -> Self {
+    pub(super) fn with_host(input: HostInput, length: u64) -> Self {
+        Self::at(Arc::new(Place::Host(input, length)))
+    }
+
+    pub(crate) fn in_file(file: File, length: u64, progress: Progress) -> Self {
         Self::at(Arc::new(Place::File(file, length, progress)))
     }
 
@@ -69,16 +75,16 @@ impl Stored {
     }
 
     /// How many bytes there were when it was opened.
-    pub fn length(&self) -> u64 {
+    pub(crate) fn length(&self) -> u64 {
         match &*self.place {
-            Place::File(_, length, _) => *length,
+            Place::File(_, length, _) | Place::Host(_, length) => *length,
             Place::Memory(bytes) => bytes.len() as u64,
         }
     }
 
     pub(super) fn as_bytes(&self) -> Option<&[u8]> {
         match &*self.place {
-            Place::File(..) => None,
+            Place::File(..) | Place::Host(..) => None,
             Place::Memory(bytes) => Some(bytes),
         }
     }
@@ -91,6 +97,7 @@ impl Stored {
             #[cfg(windows)]
             Place::File(file, ..) => std::os::windows::fs::FileExt::seek_read(file, buffer, offset),
             Place::Memory(bytes) => rest_of(bytes, offset).read(buffer),
+            Place::Host(input, _) => input.read_at(buffer, offset),
         }
     }
 

@@ -99,6 +99,7 @@ impl Driver {
             spill,
             options.most_kept,
             options.time_limit,
+            options.stop_flag.clone(),
         );
         let mut driver = Self::within(budget, machine, options, ports);
         // Tried now, so that a long run does not fail for it at its end.

@@ -9,6 +9,7 @@ use std::mem;
 use super::csv::Csv;
 use super::json::Json;
 use super::layout::Layout;
+use super::typed::Token;
 use super::writer::Piece;
 use super::{Method, Serialization, adaptive, escape, serialize, typed};
 use crate::ports::Field;
@@ -21,6 +22,7 @@ enum Quoting {
     Adaptive,
     Json,
     Cell,
+    Token,
 }
 
 /// What happens to the current item's bytes, in this order.
@@ -55,6 +57,8 @@ pub(super) struct Serializer {
     open_arrays: usize,
     /// Whether a key has been written, and its value comes next.
     follows_key: bool,
+    /// Where a typed row starts that comes in parts. It is held until its length is known.
+    open_row: Option<usize>,
     pub items: u64,
 }
 
@@ -76,12 +80,16 @@ impl Serializer {
             follows_atomic: false,
             open_arrays: 0,
             follows_key: false,
+            open_row: None,
             items: 0,
         }
     }
 
     /// A copy that counts its own items.
     pub fn fork(&self) -> Option<Self> {
+        if self.open_row.is_some() {
+            return None;
+        }
         let layout = match &self.layout {
             Some(layout) => Some(layout.fork()?),
             None => None,
@@ -117,7 +125,7 @@ impl Serializer {
 
     /// Whether the next item is written alike whatever has come before it.
     pub fn has_independent_items(&self) -> bool {
-        matches!(self.options.method, Method::Lines | Method::Typed)
+        (self.options.method == Method::Lines || self.options.method.is_typed())
             && !self.options.has_byte_order_mark
             && self.open_arrays == 0
     }
@@ -157,7 +165,7 @@ impl Serializer {
             if self.options.has_byte_order_mark && self.options.encoding.is_none() {
                 out.extend_from_slice("\u{FEFF}".as_bytes());
             }
-        } else if !matches!(method, Method::Lines | Method::Csv | Method::Typed) {
+        } else if !matches!(method, Method::Lines | Method::Csv) && !method.is_typed() {
             out.push(b'\n');
         }
         if self.options.has_declaration && matches!(method, Method::Xml | Method::Xhtml) {
@@ -212,7 +220,7 @@ impl Serializer {
             if mem::take(&mut self.follows_key) {
                 return Ok(());
             }
-            if has_item {
+            if has_item && !self.options.method.is_typed() {
                 out.push(self.options.separator.unwrap_or(b','));
             }
             if matches!(self.options.method, Method::Json | Method::Lines) {
@@ -223,7 +231,7 @@ impl Serializer {
         self.items += 1;
         let separator = self.options.item_separator.as_deref();
         match self.options.method {
-            Method::Lines | Method::Csv | Method::Typed => {}
+            Method::Lines | Method::Csv | Method::Typed | Method::Values => {}
             _ if !has_item => {}
             Method::Json => {
                 let message =
@@ -250,8 +258,40 @@ impl Serializer {
             _ if self.open_arrays > 0 => {}
             Method::Lines => out.push(b'\n'),
             Method::Csv => self.csv.end_row(out),
+            _ if let Some(start) = self.open_row.take() => typed::end_frame(start, out),
             _ => {}
         }
+    }
+
+    /// Starts a typed value that comes in parts.
+    fn start_typed(&mut self, is_map: bool, out: &mut Vec<u8>) -> Result<()> {
+        self.check_typed(is_map)?;
+        self.separate(false, out)?;
+        if self.open_arrays == 0 {
+            self.open_row = Some(typed::start_frame(out));
+        }
+        Ok(())
+    }
+
+    /// Writes one that comes whole.
+    #[inline]
+    fn whole_typed(
+        &self,
+        is_map: bool,
+        out: &mut Vec<u8>,
+        write: impl FnOnce(&mut Vec<u8>) -> Result<()>,
+    ) -> Result<()> {
+        self.check_typed(is_map)?;
+        match self.open_arrays {
+            0 => typed::framed(out, write),
+            _ => write(out),
+        }
+    }
+
+    #[inline]
+    fn check_typed(&self, is_map: bool) -> Result<()> {
+        let fits = is_map || self.open_arrays > 0 || self.options.method == Method::Values;
+        fits.then_some(()).ok_or_else(typed::not_a_row)
     }
 
     #[inline]
@@ -262,13 +302,19 @@ impl Serializer {
                 (self.open_arrays > 0).then_some(Quoting::Json),
             ),
             (Method::Csv, _) => (piece == Piece::Markup, Some(Quoting::Cell)),
+            (Method::Typed | Method::Values, _) => (
+                piece == Piece::Markup && self.open_arrays > 0,
+                Some(Quoting::Token),
+            ),
             (Method::Json, _) => (piece != Piece::String, Some(Quoting::Json)),
             (Method::Adaptive, Piece::String) => (false, Some(Quoting::Adaptive)),
             (Method::Text, _) => (piece.is_xml() || self.options.changes_characters(), None),
             _ => (true, None),
         };
         Conversion {
-            unwraps: piece == Piece::Leaf && quoting == Some(Quoting::Cell),
+            unwraps: piece == Piece::Leaf
+                && (quoting == Some(Quoting::Cell)
+                    || quoting == Some(Quoting::Token) && self.open_arrays > 0),
             escapes: is_node && !piece.is_xml(),
             lays_out: is_node && self.layout.is_some(),
             quoting,
@@ -278,10 +324,10 @@ impl Serializer {
     /// Starts an item whose bytes the writer appends.
     #[inline]
     pub fn begin(&mut self, piece: Piece, out: &mut Vec<u8>) -> Result<()> {
-        if self.options.method == Method::Typed {
-            return Err(typed::not_a_row());
+        match self.options.method.is_typed() {
+            true => self.start_typed(false, out)?,
+            false => self.separate(piece == Piece::String, out)?,
         }
-        self.separate(piece == Piece::String, out)?;
         self.conversion = self.conversion_of(piece);
         self.is_xml =
             piece.is_xml() || (self.conversion.escapes && self.options.method != Method::Text);
@@ -362,6 +408,7 @@ impl Serializer {
                 Quoting::Adaptive => escape::doubling_quotes(out, &source),
                 Quoting::Json => self.json().characters(&source, out),
                 Quoting::Cell => self.csv.cell(&source, out),
+                Quoting::Token => Token::Text(&String::from_utf8_lossy(&source)).write(out),
             }
         }
         self.spare = source;
@@ -372,6 +419,10 @@ impl Serializer {
     /// Returns how many bytes are final, which the writer then removes. The last `unfinished` are not.
     pub fn take_ready(&mut self, out: &mut Vec<u8>, unfinished: usize) -> Result<usize> {
         self.refuse_controls(out)?;
+        if let Some(start) = &mut self.open_row {
+            self.settled = self.settled.saturating_sub(*start);
+            return Ok(mem::take(start));
+        }
         let needs_whole_item = match self.conversion.quoting {
             Some(Quoting::Cell) => true,
             Some(Quoting::Json) => self.options.normalize.is_some(),
@@ -391,7 +442,10 @@ impl Serializer {
         match self.options.method {
             method if method.makes_document() => return Ok(()),
             Method::Csv if self.open_arrays > 0 => return Err(Csv::not_a_cell()),
-            Method::Typed => return Err(typed::not_a_row()),
+            Method::Typed | Method::Values => {
+                self.start_typed(false, out)?;
+                Token::List.write(out);
+            }
             method => {
                 self.separate(false, out)?;
                 out.extend((method != Method::Csv).then_some(b'['));
@@ -409,6 +463,12 @@ impl Serializer {
             method if method.makes_document() => {
                 return self.flattened(&Map::default().into(), out);
             }
+            Method::Typed | Method::Values => {
+                self.start_typed(true, out)?;
+                Token::Struct.write(out);
+                self.open_arrays += 1;
+                return Ok(());
+            }
             Method::Adaptive => b"map{",
             _ => b"{",
         };
@@ -423,6 +483,10 @@ impl Serializer {
     pub fn entry(&mut self, key: &str, value: Option<&Sequence>, out: &mut Vec<u8>) -> Result<()> {
         self.separate(false, out)?;
         self.follows_key = value.is_none();
+        if self.options.method.is_typed() {
+            Token::Key(key).write(out);
+            return value.map_or(Ok(()), |it| typed::write_items(it, out));
+        }
         if self.options.method == Method::Adaptive {
             adaptive::write(&key.into(), &self.node_options, out)?;
             out.push(b':');
@@ -447,7 +511,11 @@ impl Serializer {
         {
             self.json().new_line(outer, out);
         }
-        out.extend((method != Method::Csv).then_some(bracket));
+        match method {
+            Method::Csv => {}
+            Method::Typed | Method::Values => Token::End.write(out),
+            _ => out.push(bracket),
+        }
         self.terminate(out);
     }
 
@@ -460,7 +528,10 @@ impl Serializer {
         self.separate(false, out)?;
         let start = out.len();
         let written = match (method, item) {
-            (Method::Typed, _) => typed::row(item, out),
+            (Method::Typed | Method::Values, _) => {
+                let is_map = matches!(item, Item::Map(_));
+                self.whole_typed(is_map, out, |out| typed::write_item(item, out))
+            }
             (Method::Adaptive, _) => adaptive::write(item, &self.node_options, out),
             (Method::Csv, _) if self.open_arrays > 0 => self.csv.value(&item.clone().into(), out),
             (Method::Csv, _) => self.csv.row(item, out),
@@ -479,7 +550,7 @@ impl Serializer {
     pub fn takes_record(&self, keys: &[&str]) -> bool {
         match self.options.method {
             Method::Csv => self.open_arrays == 0 && self.csv.has_columns(keys),
-            method => matches!(method, Method::Json | Method::Lines | Method::Typed),
+            method => matches!(method, Method::Json | Method::Lines) || method.is_typed(),
         }
     }
 
@@ -489,7 +560,9 @@ impl Serializer {
         let start = out.len();
         let written = match self.options.method {
             Method::Csv => self.csv.fields(values, out),
-            Method::Typed => typed::record(keys, values, out),
+            Method::Typed | Method::Values => {
+                self.whole_typed(true, out, |out| typed::record(keys, values, out))
+            }
             _ => self.json().record(keys, values, self.open_arrays, out),
         };
         written.inspect_err(|_| out.truncate(start))?;

@@ -30,6 +30,9 @@ pub enum Method {
     /// A row for each map, in the format of [`typed`](super::typed).
     #[doc(hidden)]
     Typed,
+    /// The same for each item, whatever it is. An element is its XML.
+    #[doc(hidden)]
+    Values,
 }
 
 const METHODS: [(&str, Method); 8] = [
@@ -44,6 +47,11 @@ const METHODS: [(&str, Method); 8] = [
 ];
 
 impl Method {
+    #[inline]
+    pub(super) fn is_typed(self) -> bool {
+        matches!(self, Self::Typed | Self::Values)
+    }
+
     /// Whether the result is first made into one document, with its arrays flattened.
     pub(super) fn makes_document(self) -> bool {
         matches!(self, Self::Xml | Self::Xhtml | Self::Html | Self::Text)
@@ -236,7 +244,7 @@ impl Serialization {
     pub(super) fn for_nodes(&self) -> Self {
         match self.method {
             Method::Json => Self::new(self.json_node_method.unwrap_or(Method::Xml)),
-            Method::Csv | Method::Typed => Self::new(Method::Text),
+            Method::Csv | Method::Typed | Method::Values => Self::new(Method::Text),
             Method::Lines | Method::Adaptive => Self {
                 method: Method::Xml,
                 has_declaration: false,

@@ -6,7 +6,7 @@
 use crate::value::{Atomic, AtomicType, Field, Item, Moment, Sequence, with_stack};
 use crate::{Error, Result};
 
-/// A row is its length in so many bytes, and then the tokens of one struct.
+/// A row is its length in so many bytes, and then the tokens of one value.
 pub const LENGTH_BYTES: usize = size_of::<u64>();
 
 /// A single value, or a mark of the structure around values.
@@ -114,12 +114,29 @@ impl<'a> Token<'a> {
 /// Puts the length before the tokens that `write` gives.
 #[inline]
 pub fn framed(out: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
-    let start = out.len() + LENGTH_BYTES;
-    out.resize(start, 0);
-    write(out)?;
-    let length = (out.len() - start) as u64;
-    out[start - LENGTH_BYTES..start].copy_from_slice(&length.to_le_bytes());
-    Ok(())
+    let start = start_frame(out);
+    write(out).map(|()| end_frame(start, out))
+}
+
+#[inline]
+pub(super) fn start_frame(out: &mut Vec<u8>) -> usize {
+    out.extend_from_slice(&[0; LENGTH_BYTES]);
+    out.len() - LENGTH_BYTES
+}
+
+#[inline]
+pub(super) fn end_frame(start: usize, out: &mut [u8]) {
+    let (length, tokens) = out[start..].split_at_mut(LENGTH_BYTES);
+    length.copy_from_slice(&(tokens.len() as u64).to_le_bytes());
+}
+
+/// Takes the first row off some bytes, if all of it is there.
+#[inline]
+pub fn take_row<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let (length, after) = bytes.split_first_chunk::<LENGTH_BYTES>()?;
+    let (row, after) = after.split_at_checked(u64::from_le_bytes(*length) as usize)?;
+    *bytes = after;
+    Some(row)
 }
 
 #[cold]
@@ -128,32 +145,23 @@ pub(super) fn not_a_row() -> Error {
     Error::dynamic("SENR0001", message)
 }
 
-pub(super) fn row(item: &Item, out: &mut Vec<u8>) -> Result<()> {
-    match item {
-        Item::Map(_) => framed(out, |out| write_item(item, out)),
-        _ => Err(not_a_row()),
-    }
-}
-
 /// Writes the map of these distinct keys and values.
 pub(super) fn record(keys: &[&str], values: &[Field<'_>], out: &mut Vec<u8>) -> Result<()> {
-    framed(out, |out| {
-        Token::Struct.write(out);
-        for (key, &value) in keys.iter().zip(values) {
-            Token::Key(key).write(out);
-            match value {
-                Field::Text(text) | Field::Untyped(text) => Token::Text(text).write(out),
-                Field::Integer(number) => Token::Integer(number).write(out),
-                Field::Items(items) => write_items(items, out)?,
-                other => write_items(&other.sequence(), out)?,
-            }
+    Token::Struct.write(out);
+    for (key, &value) in keys.iter().zip(values) {
+        Token::Key(key).write(out);
+        match value {
+            Field::Text(text) | Field::Untyped(text) => Token::Text(text).write(out),
+            Field::Integer(number) => Token::Integer(number).write(out),
+            Field::Items(items) => write_items(items, out)?,
+            other => write_items(&other.sequence(), out)?,
         }
-        Token::End.write(out);
-        Ok(())
-    })
+    }
+    Token::End.write(out);
+    Ok(())
 }
 
-fn write_items(items: &Sequence, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn write_items(items: &Sequence, out: &mut Vec<u8>) -> Result<()> {
     match items.len() {
         0 => Token::Null.write(out),
         1 => items.try_for_each(|item| write_item(item, out))?,
@@ -166,7 +174,7 @@ fn write_items(items: &Sequence, out: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-fn write_item(item: &Item, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn write_item(item: &Item, out: &mut Vec<u8>) -> Result<()> {
     match item {
         Item::Atomic(value) => write_atomic(value, out),
         Item::Node(node) => Token::Text(node.string_value()).write(out),

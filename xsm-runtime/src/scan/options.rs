@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use smol_str::SmolStr;
 
+use super::StopFlag;
 use super::listener::Listener;
 use crate::scan::validate::{Catalog, Grammar};
 use crate::{Error, ErrorKind};
@@ -114,6 +116,7 @@ pub struct Options {
     max_memory: u64,
     pub(crate) spill: Option<PathBuf>,
     pub(crate) time_limit: Option<Duration>,
+    pub(crate) stop_flag: Option<StopFlag>,
     listener: Option<Listener>,
     pub(crate) most_kept: usize,
     limits: [u64; Limit::ALL.len()],
@@ -140,6 +143,7 @@ impl Default for Options {
             max_memory: 4096 * MEBIBYTE,
             spill: None,
             time_limit: None,
+            stop_flag: None,
             listener: None,
             most_kept: usize::MAX,
             limits: std::array::from_fn(|index| Limit::ALL[index].default_value()),
@@ -390,6 +394,14 @@ impl Options {
     #[must_use]
     pub fn on_warning(mut self, listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
         self.listener = Some(Listener::new(listener));
+        self
+    }
+
+    /// Ends a run with an error soon after this is set.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn stop_flag(mut self, flag: Arc<AtomicBool>) -> Self {
+        self.stop_flag = Some(StopFlag(flag));
         self
     }
 

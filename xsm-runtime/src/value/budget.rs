@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::time::{Duration, Instant};
 
+use crate::scan::StopFlag;
 use crate::{Error, ErrorKind, Result};
 
 /// What the allocator and an `Arc` add to a block.
@@ -50,22 +51,24 @@ struct Account {
     most_kept: usize,
     /// When the run started, and how long it may take.
     time_limit: Option<(Instant, Duration)>,
+    stop_flag: Option<StopFlag>,
 }
 
 impl Budget {
     /// With a folder, operators go on there when room is short, or they keep over `most_kept` bytes.
     #[must_use]
     pub fn new(limit: u64, spill_folder: Option<&Path>, most_kept: usize) -> Self {
-        Self::timed(limit, spill_folder, most_kept, None)
+        Self::timed(limit, spill_folder, most_kept, None, None)
     }
 
-    /// The same, for a run that may take only so long from now.
+    /// The same, for a run that may take only so long from now, and stops once a flag is set.
     #[must_use]
     pub fn timed(
         limit: u64,
         spill_folder: Option<&Path>,
         most_kept: usize,
         time: Option<Duration>,
+        stop_flag: Option<StopFlag>,
     ) -> Self {
         let account = Account {
             limit,
@@ -73,6 +76,7 @@ impl Budget {
             spill_folder: spill_folder.map(Path::to_owned),
             most_kept,
             time_limit: time.map(|time| (Instant::now(), time)),
+            stop_flag,
         };
         Self {
             account: Arc::new(account),
@@ -110,6 +114,10 @@ impl Budget {
 
     /// Fails if the run has had its time.
     pub(crate) fn check_time(&self) -> Result<()> {
+        if (self.account.stop_flag.as_ref()).is_some_and(|it| it.0.load(Ordering::Relaxed)) {
+            // Of this kind, it is no input's fault, and nothing goes on past it.
+            return Err(std::io::Error::other("the caller has stopped").into());
+        }
         match self.account.time_limit {
             Some((start, limit)) if start.elapsed() > limit => {
                 let message = format!(

@@ -6,6 +6,7 @@ use std::ops::Range;
 use xsm_runtime::ports::typed::Token;
 use xsm_runtime::ports::{Field, Writer};
 
+use super::json::Json;
 use super::layout::{Column, Content, Layout};
 use super::record::Record;
 use crate::Result;
@@ -102,7 +103,7 @@ impl Record {
         if let Some(&first) = others.first() {
             let name = &self.key(self.entries[first].key).name;
             out.start(column(own.other).ok_or_else(|| self.unforeseen(name))?);
-            as_json(out, |json| self.write_groups(&others, json))?;
+            as_json(out, |json| self.write_groups::<Json>(&others, json))?;
         }
         out.add(Token::End);
         Ok(())
@@ -122,7 +123,7 @@ impl Record {
         }
         for at in self.group(first) {
             match &column.content {
-                Content::Json => return as_json(out, |json| self.write_group(first, json)),
+                Content::Json => return as_json(out, |json| self.write_group::<Json>(first, json)),
                 _ if self.is_null(at) => out.add(Token::Null),
                 Content::Scalar(scalar) => self.write_cell(at, scalar, out)?,
                 Content::Struct(inner) => self.write_struct(at, layout, *inner, out)?,
@@ -140,17 +141,22 @@ impl Record {
             out.add(Token::Text(self.text(at)));
             return Ok(());
         }
-        out.add(match self.value(at, scalar, &mut String::new())? {
-            Value::Null => Token::Null,
-            Value::Text(text) => Token::Text(text),
-            Value::Integer(number) => Token::Integer(number),
-            Value::Decimal(text) => Token::Decimal(text),
-            Value::Double(number) => Token::Double(number),
-            Value::Boolean(truth) => Token::Boolean(truth),
-            Value::Date(days) => Token::Date(days),
-            Value::Timestamp(it) => Token::Timestamp(it.microseconds, it.offset),
-        });
+        out.add(token_of(self.value(at, scalar, &mut String::new())?));
         Ok(())
+    }
+}
+
+#[inline]
+pub fn token_of(value: Value<'_>) -> Token<'_> {
+    match value {
+        Value::Null => Token::Null,
+        Value::Text(text) => Token::Text(text),
+        Value::Integer(number) => Token::Integer(number),
+        Value::Decimal(text) => Token::Decimal(text),
+        Value::Double(number) => Token::Double(number),
+        Value::Boolean(truth) => Token::Boolean(truth),
+        Value::Date(days) => Token::Date(days),
+        Value::Timestamp(it) => Token::Timestamp(it.microseconds, it.offset),
     }
 }
 

@@ -11,10 +11,12 @@ use xsm_runtime::scan::{Kind, Tape};
 use xsm_runtime::value::{NodeTest, Part, Role};
 
 use super::cells::Flat;
+use super::json::Json;
 use super::layout::Layout;
 use super::notes::{LOSSES, Note, Notes};
 use super::plan::{Plan, Records};
 use super::record::Record;
+use super::whole::Tokens;
 use crate::matcher::Matcher;
 use crate::shred::{XSI, is_blank};
 use crate::{Error, Result};
@@ -22,10 +24,17 @@ use crate::{Error, Result};
 /// So many different names among the children of a root are as good as a repeat.
 const MOST_NAMES: usize = 10_000;
 
+/// How records are written.
+#[derive(Clone)]
+pub enum Written {
+    Json,
+    Values,
+    Columns(Arc<Layout>),
+}
+
 pub struct Converter {
     plan: Arc<Plan>,
-    /// Absent for JSON.
-    layout: Option<Arc<Layout>>,
+    written: Written,
     /// Present if the records were named.
     matcher: Option<Matcher>,
     record: Record,
@@ -47,12 +56,12 @@ fn note(ports: &mut Ports, note: Note, case: impl FnOnce() -> String) {
 }
 
 impl Converter {
-    pub fn new(plan: Arc<Plan>, layout: Option<Arc<Layout>>) -> Self {
+    pub fn new(plan: Arc<Plan>, written: Written) -> Self {
         Self {
             matcher: plan.routes.clone().map(Matcher::new),
             record: Record::new(plan.clone()),
             plan,
-            layout,
+            written,
             names: None,
             root_value: None,
             is_in_other_root: false,
@@ -158,7 +167,7 @@ impl Converter {
         }
         let inside = record.inside(0, record.entries.len());
         for child in inside.filter(|&at| !record.entries[at].is_attribute) {
-            ports.markup.encoded(|out| record.write_json(child, out))?;
+            write(record, child, &self.written, &mut self.flat, ports)?;
         }
         self.record.clear();
         Ok(())
@@ -168,16 +177,29 @@ impl Converter {
         if self.names.take().is_some() {
             self.plan.default.get_or_init(|| Records::Root);
         }
-        let (record, out) = (&self.record, &mut ports.markup);
-        match &self.layout {
-            None => out.encoded(|out| record.write_json(0, out)),
-            Some(layout) if layout.is_flat => self.flat.write(record, layout, out),
-            Some(layout) => {
-                out.encoded(|out| framed(out, |out| record.write_struct(0, layout, 0, out)))
-            }
-        }?;
+        write(&self.record, 0, &self.written, &mut self.flat, ports)?;
         self.record.clear();
         Ok(())
+    }
+}
+
+/// Gives an entry as a row. With columns, the records are known beforehand, so it is the first.
+#[inline]
+fn write(
+    record: &Record,
+    at: usize,
+    written: &Written,
+    flat: &mut Flat,
+    ports: &mut Ports,
+) -> Result<()> {
+    let out = &mut ports.markup;
+    match written {
+        Written::Json => out.encoded(|out| record.write::<Json>(at, out)),
+        Written::Values => out.encoded(|out| framed(out, |out| record.write::<Tokens>(at, out))),
+        Written::Columns(layout) if layout.is_flat => flat.write(record, layout, out),
+        Written::Columns(layout) => {
+            out.encoded(|out| framed(out, |out| record.write_struct(0, layout, 0, out)))
+        }
     }
 }
 
@@ -230,7 +252,7 @@ impl Machine for Converter {
     }
 
     fn sibling(&self) -> Option<Box<dyn Machine>> {
-        Some(Box::new(Self::new(self.plan.clone(), self.layout.clone())))
+        Some(Box::new(Self::new(self.plan.clone(), self.written.clone())))
     }
 
     fn parts(&mut self) -> Vec<&mut dyn Part> {

@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! survey or schema ─ plan ─ form ─┐
-//!                    tape ─ machine ─ record ─┬─ json ────────────→ JSON
+//!                    tape ─ machine ─ record ─┬─ whole ───────────→ JSON, or typed values
 //!                                             └─ layout ─ cells ──→ CSV, or typed rows for `nested`
 //! ```
 //!
@@ -17,6 +17,7 @@ mod machine;
 mod notes;
 mod plan;
 mod record;
+mod whole;
 
 use std::io::Write;
 use std::sync::Arc;
@@ -28,10 +29,10 @@ use xsm_runtime::value::{Array, Sequence};
 
 use self::json::JsonArray;
 use self::layout::Layout;
-use self::machine::Converter;
+use self::machine::{Converter, Written};
 use self::notes::Notes;
 use self::plan::Plan;
-pub use self::plan::{Records, Request};
+pub use self::plan::{Records, Request, survey_as_json};
 use crate::load::past_memory;
 use crate::nested::{self, EachBatch};
 use crate::{Options, Result};
@@ -76,7 +77,22 @@ impl Conversion {
 
     /// Writes JSON Lines.
     pub fn write_lines(self, out: &mut dyn Write, teller: &mut Teller) -> Result<Report> {
-        self.run(None, &Serialization::new(Method::Lines), out, teller)
+        self.run(
+            Written::Json,
+            &Serialization::new(Method::Lines),
+            out,
+            teller,
+        )
+    }
+
+    /// Writes the same rows as [typed bytes](xsm_runtime::ports::typed).
+    pub fn write_values(self, out: &mut dyn Write, teller: &mut Teller) -> Result<Report> {
+        self.run(
+            Written::Values,
+            &Serialization::new(Method::Values),
+            out,
+            teller,
+        )
     }
 
     /// Writes one JSON array.
@@ -97,7 +113,7 @@ impl Conversion {
         // Apart from the rows, so that its `@name`s use up no warning about formulas.
         let header = Array::from_iter(layout.header.iter().map(|it| Sequence::from(&**it)));
         out.write_all(serialize(&header.into(), csv)?.as_bytes())?;
-        self.run(Some(layout), csv, out, teller)
+        self.run(Written::Columns(layout.into()), csv, out, teller)
     }
 
     /// Gives Arrow's batches, the first of which has only the schema.
@@ -106,11 +122,11 @@ impl Conversion {
         let shape = layout.shape();
         if shape.is_settled() {
             return nested::as_written(&shape, each, |out| {
-                self.run(Some(layout), typed, out, teller)
+                self.run(Written::Columns(layout.into()), typed, out, teller)
             });
         }
         let mut spool = Spool::new(self.options.get_spill());
-        let mut report = self.run(Some(layout), typed, &mut spool, teller)?;
+        let mut report = self.run(Written::Columns(layout.into()), typed, &mut spool, teller)?;
         (report.warnings).extend(nested::of_kept(shape, spool.into_reader()?, each)?);
         Ok(report)
     }
@@ -127,13 +143,13 @@ impl Conversion {
 
     fn run(
         self,
-        layout: Option<Layout>,
+        written: Written,
         serialization: &Serialization,
         out: &mut dyn Write,
         teller: &mut Teller,
     ) -> Result<Report> {
-        let (plan, layout) = (self.plan, layout.map(Arc::new));
-        let start = &|| Box::new(Converter::new(plan.clone(), layout.clone())) as Box<dyn Machine>;
+        let plan = self.plan;
+        let start = &|| Box::new(Converter::new(plan.clone(), written.clone())) as Box<dyn Machine>;
         let mut ports = Ports::for_markup(serialization);
         ports.rows = Ports::for_rows(Notes::new(plan.clone())).rows;
         let mut machine = start();
@@ -149,7 +165,9 @@ impl Conversion {
             past_memory(error, &self.options, "a record", advice)
         })?;
         let mut warnings = plan.warnings.clone();
-        warnings.extend(layout.and_then(|it| it.warning()));
+        if let Written::Columns(layout) = &written {
+            warnings.extend(layout.warning());
+        }
         let (notes, stats) = (driver.ports.rows.target::<Notes>(), driver.stats());
         warnings.extend(notes.into_iter().flat_map(|it| it.warnings(stats.rows > 0)));
         Ok(Report {

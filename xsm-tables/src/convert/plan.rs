@@ -30,6 +30,8 @@ pub struct Request {
     pub inference: Inference,
     /// Whether a file that fails is left out.
     pub keeps_going: bool,
+    /// What [`survey_as_json`] has given for these inputs and perhaps others, in place of a first pass.
+    pub surveyed: Option<String>,
 }
 
 /// The default records. The number is their depth.
@@ -92,8 +94,13 @@ impl Plan {
                 (seen, Likeness::Type)
             }
             None => {
-                inputs = inputs.kept()?;
-                let mut seen = survey(&inputs, options, request, &mut teller(&inputs).muted())?;
+                let mut seen = match &request.surveyed {
+                    Some(json) => serde_json::from_str(json).map_err(io::Error::other)?,
+                    None => {
+                        inputs = inputs.kept()?;
+                        survey(&inputs, options, request, &mut teller(&inputs).muted())?
+                    }
+                };
                 if seen.nodes[DOCUMENT].has_text && route.is_none() {
                     return Err(usage_error(
                         "the input has text outside its elements, which no row can take; \
@@ -151,6 +158,12 @@ fn has_heading(seen: &Shape) -> bool {
         let single = kinds.iter().filter(|it| !it.repeats).count();
         single >= FEWEST_FIELDS && 2 * single > kinds.len()
     })
+}
+
+/// The first pass alone, so that other processes can give one shape to their parts of the inputs.
+pub fn survey_as_json(inputs: &Inputs, options: &Options, request: &Request) -> Result<String> {
+    let seen = survey(inputs, options, request, &mut Teller::keeping().muted())?;
+    Ok(serde_json::to_string(&seen).map_err(io::Error::other)?)
 }
 
 fn survey(

@@ -10,7 +10,7 @@ mod shape;
 use std::io::{self, Read, Write};
 
 use arrow_array::RecordBatch;
-use xsm_runtime::ports::typed::{Declared, LENGTH_BYTES, Token};
+use xsm_runtime::ports::typed::{Declared, Token, take_row};
 
 use self::builder::Batches;
 pub(crate) use self::builder::value_of;
@@ -89,10 +89,9 @@ impl Write for Frames<'_> {
         self.pending.extend_from_slice(bytes);
         let mut rest = &self.pending[..];
         while self.failure.is_none()
-            && let Some((length, after)) = rest.split_first_chunk::<LENGTH_BYTES>()
-            && let Some((row, after)) = after.split_at_checked(u64::from_le_bytes(*length) as usize)
+            && let Some(row) = take_row(&mut rest)
         {
-            (self.failure, rest) = ((self.each)(row).err(), after);
+            self.failure = (self.each)(row).err();
         }
         self.pending.drain(..self.pending.len() - rest.len());
         match &self.failure {

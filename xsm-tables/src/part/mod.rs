@@ -6,13 +6,11 @@
 mod prolog;
 
 use std::any::Any;
-use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
-use std::path::Path;
 
-use xsm_io::{Input, failed, usage_error};
-use xsm_runtime::drive::{Driver, Source};
+use xsm_io::{Input, PlainFile, Stored, usage_error};
+use xsm_runtime::drive::Driver;
 use xsm_runtime::ports::Ports;
 use xsm_runtime::scan::{Offsets, Options};
 
@@ -44,7 +42,8 @@ pub struct Part {
     options: Options,
     first_key: i64,
     gives_rejects: bool,
-    is_plain: bool,
+    /// The file and its options, if it can be read in any order.
+    plain: Option<(Stored, Options)>,
     /// The bytes of the archive members before this one.
     earlier_bytes: u64,
     /// Where in the current input the scanner is.
@@ -105,7 +104,7 @@ impl Part {
             options: settings.input.clone(),
             first_key: 0,
             gives_rejects: settings.rejects && table.name == REJECTS,
-            is_plain: true,
+            plain: None,
             earlier_bytes: 0,
             offset: 0,
             unread: u64::MAX,
@@ -116,11 +115,11 @@ impl Part {
     /// Reads the file, a range of it, or the next member if it is an archive.
     pub fn read(&mut self, input: Input<'_>, range: Option<&Range<u64>>) -> Result<()> {
         let options = input.options(&self.options);
-        self.is_plain &= input.plain.is_some();
+        self.plain = input.plain.map(|file| (file.stored(), options.clone()));
         input.name.clone_into(&mut self.outlet().source.name);
-        let read = match (range, input.plain.as_ref().zip(input.path)) {
+        let read = match (range, &input.plain) {
             (None, _) => self.read_whole(input.reader, &options),
-            (Some(range), Some((file, path))) => self.read_range(file, path, range, &options),
+            (Some(range), Some(file)) => self.read_range(file, range, &options),
             (Some(_), None) => Err(self.unsplittable(prolog::NOT_PLAIN)),
         };
         read.map_err(|error| {
@@ -129,7 +128,7 @@ impl Part {
         })
     }
 
-    pub fn describe(mut self, path: &Path) -> Result<Description> {
+    pub fn describe(mut self) -> Result<Description> {
         let Tables { shredder, outlet } = self.load.tables();
         shredder.finish(outlet)?;
         let warnings = std::mem::take(&mut outlet.warnings);
@@ -142,9 +141,9 @@ impl Part {
                 columns.push(column);
             }
         }
-        let obstacle = match self.is_plain {
-            true => find_ranges(&self.loader, path, &self.options.at(Some(path)))?.err(),
-            false => Some(prolog::NOT_PLAIN),
+        let obstacle = match self.plain {
+            Some((file, options)) => find_ranges(&self.loader, file, &options)?.err(),
+            None => Some(prolog::NOT_PLAIN),
         };
         Ok(Description {
             columns,
@@ -190,23 +189,22 @@ impl Part {
 
     fn read_range(
         &mut self,
-        source: &dyn Source,
-        path: &Path,
+        source: &PlainFile<'_>,
         range: &Range<u64>,
         options: &Options,
     ) -> Result<()> {
         run(&mut self.load.driver.ports).allow_empty_tables();
-        let ranges = find_ranges(&self.loader, path, options)?;
+        let ranges = find_ranges(&self.loader, source.stored(), options)?;
         let ranges = ranges.map_err(|reason| self.unsplittable(reason))?;
         let Some((start, end)) = ranges.seams(source, range)? else {
             return Ok(());
         };
         let name = self.outlet().source.name.clone();
-        let mut file = File::open(path).map_err(|cause| failed("open", &name, &cause))?;
+        let mut file = source.stored();
         self.begin(options);
-        self.feed(&mut (&file).take(ranges.first))?;
+        self.feed(&mut (&mut file).take(ranges.first))?;
         self.offset = file.seek(SeekFrom::Start(start))?;
-        let relocation = || relocation(&ranges, path, start);
+        let relocation = || relocation(&ranges, source.stored(), start);
         // Finding a line reads all that comes before the range, so rejects that are dropped get none.
         self.outlet().relocate = self.gives_rejects.then(relocation);
         let read = self.feed(&mut file.take(end.map_or(u64::MAX, |end| end - start)));

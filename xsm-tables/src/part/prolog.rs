@@ -4,11 +4,10 @@
 //! is in the state that it had before the first record, no record is open, and a run that has read
 //! just the prolog can take over.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 
 use memchr::memrchr;
+use xsm_io::Stored;
 use xsm_runtime::Place;
 use xsm_runtime::drive::{Driver, Ranges};
 use xsm_runtime::ports::{Field, Match, Ports, RowTarget};
@@ -33,7 +32,7 @@ type Name = Box<[u8]>;
 /// Finds the first record, or the reason why the file cannot be read in ranges.
 pub fn find_ranges(
     loader: &Loader,
-    path: &Path,
+    file: Stored,
     options: &Options,
 ) -> Result<Result<Ranges, &'static str>> {
     let mut prolog = Scanner::new(options).validate(options.get_validate());
@@ -63,9 +62,7 @@ pub fn find_ranges(
         return Ok(Err("the records of its tables lie under different parents"));
     }
     let mut head = Vec::new();
-    File::open(path)?
-        .take(LONGEST_PROLOG)
-        .read_to_end(&mut head)?;
+    file.take(LONGEST_PROLOG).read_to_end(&mut head)?;
     let Some((offset, names)) = survey(loader, &head, options)? else {
         return Ok(Err("no record starts in its first 4 MiB"));
     };
@@ -91,15 +88,15 @@ pub fn find_ranges(
 
 /// Corrects the places of a scanner that has jumped from the first seam to `start`. The lines
 /// between are counted only when a place is needed.
-pub fn relocation(ranges: &Ranges, path: &Path, start: u64) -> Relocate {
-    let (path, first, is_utf8) = (path.to_owned(), ranges.first, ranges.prolog.reads_utf8());
+pub fn relocation(ranges: &Ranges, file: Stored, start: u64) -> Relocate {
+    let (first, is_utf8) = (ranges.first, ranges.prolog.reads_utf8());
     let mut known = None;
     Box::new(move |place| {
         let (from, to): &(Place, Place) = match &known {
             Some(known) => known,
             None => known.insert((
-                place_of(&path, first, is_utf8)?,
-                place_of(&path, start, is_utf8)?,
+                place_of(&file, first, is_utf8)?,
+                place_of(&file, start, is_utf8)?,
             )),
         };
         if place.line == from.line {
@@ -189,8 +186,8 @@ impl RowTarget for Sighting {
 }
 
 /// The line and column of an offset.
-fn place_of(path: &Path, offset: u64, is_utf8: bool) -> Result<Place> {
-    let mut reader = BufReader::with_capacity(SEARCH_BYTES, File::open(path)?.take(offset));
+fn place_of(file: &Stored, offset: u64, is_utf8: bool) -> Result<Place> {
+    let mut reader = BufReader::with_capacity(SEARCH_BYTES, file.clone().take(offset));
     let (mut place, mut is_after_return) = (Place::new(1, 1), false);
     while let bytes @ [.., last] = reader.fill_buf()? {
         let mut line_start = 0;
