@@ -17,11 +17,13 @@ const RESERVE: usize = 1 << 20;
 
 const NO_FLOOR: usize = 0;
 
+type Emptier = fn();
+
 thread_local! {
     static FLOOR: Cell<usize> = const { Cell::new(NO_FLOOR) };
     static MOVES: Cell<u32> = const { Cell::new(0) };
     /// Present in a thread that only lends its stack.
-    static CACHES: RefCell<Option<Vec<fn()>>> = const { RefCell::new(None) };
+    static CACHES: RefCell<Option<Vec<Emptier>>> = const { RefCell::new(None) };
 }
 
 #[inline(always)]
@@ -96,7 +98,7 @@ pub(crate) fn moves() -> u32 {
 
 /// Notes how to empty a thread-local cache whose contents are charged to the budget. A thread that
 /// lends its stack must do that before it hands the budget back.
-pub(crate) fn note_cache(empty: fn()) {
+pub(crate) fn note_cache(empty: Emptier) {
     CACHES.with_borrow_mut(|caches| caches.iter_mut().for_each(|it| it.push(empty)));
 }
 

@@ -5,7 +5,9 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 /// Is told of warnings.
-pub struct Listener(AssertUnwindSafe<Arc<dyn Fn(&str) + Send + Sync>>);
+pub struct Listener(AssertUnwindSafe<Arc<Tell>>);
+
+type Tell = dyn Fn(&str) + Send + Sync;
 
 impl Listener {
     pub(super) fn new(listener: impl Fn(&str) + Send + Sync + 'static) -> Self {
