@@ -10,4 +10,8 @@ pub const SHORTCUTS: &[&str] = &[
     "/r/*/@x ! (try { xs:integer(.) } catch * { $err:code })",
     "for $a in //* group by $n := name($a) return ($n, avg($a ! count(*)), max($a ! count(@*)))",
     "for $a in //* group by $n := name($a) return try { sum($a ! (count(*) * 1000000000000000000)) } catch * { 'over' }",
+    "fold-left(/r/*, '', function($text, $a) { $text || name($a) || $a/@x }), filter(//a, function($a) { $a/b = 1 })",
+    "let $all := /r/* ! (let $a := . return (function($n as xs:integer) { $n + count($a/../*) }, map { 1: name() })) return for-each($all, function($f as function(xs:integer) as item()) { $f(1) })",
+    "sort(/r/*, (), function($a) { $a/*/@x }) ! name(), sort(//a, (), function($a) { -count($a/*) }) ! string(@x)",
+    "let $go := function($go, $nodes, $names) { if ($nodes) then $go($go, tail($nodes), ($names, name(head($nodes)))) else $names } return $go($go, /r/*, ())",
 ];

@@ -104,6 +104,8 @@ fn record() {
             "/orders/order[total > 2]",
             "//order",
             "//order/item",
+            "round(fold-left(/orders/order, 0, function($sum, $o) { $sum + $o/total }))",
+            "filter(/orders/order, function($o) { $o/total > 2 }) => for-each(function($o) { $o/item })",
             "/orders/order[last()]",
             "for $o in /orders/order return <o>{ $o/total, $o/item }</o>",
             "for $o in /orders/order return map { 'id': string($o/@id), 'prices': array { $o/item/price ! number() } }",

@@ -21,7 +21,7 @@ fn a_limit_is_inclusive_and_its_refusal_says_how_to_raise_it() {
         }),
         ("calls", 10_000, |calls| {
             let function =
-                "declare function local:f($n) { if ($n > 1) then local:f($n - 1) else 1 }";
+                "declare function local:f($n) { if ($n > 1) then 1 * local:f($n - 1) else 1 }";
             (
                 format!("{function}; local:f(xs:integer(/a))"),
                 format!("<a>{calls}</a>"),

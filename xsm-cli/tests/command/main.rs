@@ -13,6 +13,7 @@ mod explain;
 mod exports;
 mod faults;
 mod folders;
+mod functions;
 #[cfg(target_os = "linux")]
 mod greedy;
 mod help;

@@ -477,19 +477,26 @@ impl Demands {
             return false;
         }
         let any_element = NodeTest::new(Some(NodeKind::Element), None, None);
-        let mut links = Vec::new();
+        let (mut links, mut climbs) = (Vec::new(), HashMap::new());
         for (from, edges) in self.edges.iter().enumerate() {
-            let from = Demand(from);
+            let (from, mut seen) = (Demand(from), BTreeSet::new());
             for (down, below) in edges {
                 if !matches!(down, Edge::Attribute | Edge::Child(_) | Edge::Descendant(_)) {
                     continue;
                 }
-                for (up, above) in self.edges_from(*below).filter(|(edge, _)| is_climb(edge)) {
+                let ups = climbs.entry(*below).or_insert_with(|| {
+                    Vec::from_iter(self.edges_from(*below).filter(|(edge, _)| is_climb(edge)))
+                });
+                let is_deep = matches!(down, Edge::Descendant(_));
+                for (up, above) in ups.iter().copied() {
+                    if !seen.insert((*above, *up == Edge::Ancestor, is_deep)) {
+                        continue;
+                    }
                     links.push((from, Edge::Same, *above));
                     if *up == Edge::Ancestor {
                         links.push((from, Edge::Ancestor, *above));
                     }
-                    if matches!(down, Edge::Descendant(_)) {
+                    if is_deep {
                         links.push((from, Edge::Descendant(any_element.clone()), *above));
                     }
                 }

@@ -150,6 +150,7 @@ impl Printer<'_> {
                     Check::Instance => "instance",
                     Check::Require(code) => code,
                     Check::Convert => "convert",
+                    Check::Declare => "declare",
                 };
                 self.list(
                     &format!("{name}<{expected}>("),

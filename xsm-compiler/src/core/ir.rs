@@ -198,6 +198,8 @@ pub enum Check {
     Require(&'static str),
     /// The value after the function conversion rules: atomized, cast and promoted.
     Convert,
+    /// The function item of this type, given its parts.
+    Declare,
 }
 
 /// An element constructor.

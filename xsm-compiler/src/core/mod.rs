@@ -11,6 +11,7 @@
 mod build;
 mod builder;
 mod clause;
+mod closures;
 mod content;
 mod declared;
 pub(crate) mod demand;

@@ -47,8 +47,9 @@ fn static_errors_have_their_codes() {
         ("matches(., '(')", "FORX0002"),
         ("format-number(1, '#.#.#')", "FODF1310"),
         ("format-date('today', '[Y]')", "XPTY0004"),
-        ("count#1", "XSM0001"),
-        ("fold-left(1, 2, 3)", "XSM0001"),
+        ("count#2", "XPST0017"),
+        ("load-xquery-module('urn:m')", "XSM0001"),
+        ("%private function() { 1 }", "XQST0125"),
         ("import module 'urn:m'; 1", "XQST0059"),
     ] {
         assert_eq!(

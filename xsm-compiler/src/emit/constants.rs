@@ -63,6 +63,15 @@ fn item_type(item: &ItemType) -> TokenStream {
     let (name, fields) = match item {
         ItemType::Any => return quote!(ItemType::Any),
         ItemType::Function => return quote!(ItemType::Function),
+        ItemType::Signature(signature) => {
+            let parameters = signature.parameters.iter().map(sequence_type);
+            let result = sequence_type(&signature.result);
+            let fields = quote!(parameters: Vec::from([#(#parameters),*]), result: #result);
+            (
+                quote!(Signature),
+                quote!(value::Signature { #fields }.into()),
+            )
+        }
         ItemType::Atomic(atomic) => (quote!(Atomic), atomic_type(*atomic)),
         ItemType::Node(test) => (quote!(Node), node_test(test)),
         ItemType::Annotated(test, annotation) => {

@@ -180,7 +180,7 @@ impl Emitter<'_> {
             Op::Check(check, expected, input) => {
                 let expected =
                     self.constant(quote!(SequenceType), constants::sequence_type(expected));
-                let form = if *check == Check::Instance {
+                let form = if matches!(check, Check::Instance | Check::Declare) {
                     Form::SequenceRef
                 } else {
                     Form::Sequence
@@ -192,6 +192,7 @@ impl Emitter<'_> {
                         sequence(self, quote!(#expected.require(#input, #code)))
                     }
                     Check::Convert => sequence(self, quote!(#expected.convert(#input))),
+                    Check::Declare => sequence(self, quote!(#expected.declare(#input))),
                 }
             }
             Op::Try(error, parts) => {

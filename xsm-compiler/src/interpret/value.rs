@@ -233,6 +233,7 @@ impl Preparer {
                     (Check::Instance, value) => Ok(expected.matches(&value).into()),
                     (Check::Require(code), value) => expected.require(value, code),
                     (Check::Convert, value) => expected.convert(value),
+                    (Check::Declare, parts) => expected.declare(&parts),
                 })
             }
             Op::Try(error, parts) => {

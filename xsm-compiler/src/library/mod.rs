@@ -70,7 +70,7 @@ macro_rules! builtins {
 }
 
 mod facts;
-mod signature;
+pub(crate) mod signature;
 mod table;
 
 use std::collections::HashMap;

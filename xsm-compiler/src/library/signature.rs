@@ -1,6 +1,8 @@
 //! Reads the signatures in the table, which use few of the forms that a query may.
 
-use xsm_runtime::value::{AtomicType, ItemType, NodeKind, NodeTest, Occurrence, SequenceType};
+use xsm_runtime::value::{
+    self, AtomicType, ItemType, NodeKind, NodeTest, Occurrence, SequenceType,
+};
 
 /// The types in a signature.
 pub(super) struct Signature {
@@ -27,7 +29,16 @@ impl Signature {
     }
 }
 
-pub(super) const fn name(signature: &str) -> &str {
+/// The types in a signature that has no `...`.
+pub fn types_in(text: &str) -> value::Signature {
+    let Signature {
+        parameters, result, ..
+    } = Signature::read(text);
+    value::Signature { parameters, result }
+}
+
+/// The name in a signature, with its prefix.
+pub const fn name(signature: &str) -> &str {
     let mut end = 0;
     while signature.as_bytes()[end] != b'(' {
         end += 1;
@@ -35,7 +46,8 @@ pub(super) const fn name(signature: &str) -> &str {
     signature.split_at(end).0
 }
 
-pub(super) fn parameters(signature: &str) -> impl Iterator<Item = &str> {
+/// The text of each parameter.
+pub fn parameters(signature: &str) -> impl Iterator<Item = &str> {
     let head = signature.rsplit_once(") as ").map_or("", |(head, _)| head);
     let list = head.split_once('(').map_or("", |(_, list)| list);
     let mut depth = 0;
@@ -54,6 +66,12 @@ pub(super) fn sequence_type(text: &str) -> Option<SequenceType> {
     let text = text.trim();
     let occurrence = match text.chars().last()? {
         _ if text == "empty-sequence()" => return Some(SequenceType::EMPTY),
+        _ if text.starts_with("function(") && !text.starts_with("function(*)") => {
+            return Some(SequenceType::new(
+                ItemType::Signature(types_in(text).into()),
+                Occurrence::One,
+            ));
+        }
         // The result of a function that never returns.
         _ if text == "none" => return Some(SequenceType::ANY),
         '?' => Occurrence::ZeroOrOne,

@@ -448,10 +448,20 @@ builtins! {
     sort {
         Sort "fn:sort(item()*) as item()*" [collates, cost(Cost::Builds), typing(Typing::Reordered)] => sort(Seq) -> Seq;
         ArraySort "array:sort(array(*)) as array(*)" [collates] => sort_array(Seq) -> Seq;
+        SortBy "op:sort-by(item()*) as item()*" [cost(Cost::Builds)] => sort_by(Seq) -> Seq;
     }
 
     deep_equal {
         DeepEqual "fn:deep-equal(item()*, item()*) as xs:boolean" [collates] => deep_equal(Seq, Seq) -> Bool;
+        DeepEqualBy "op:deep-equal(item()*, item()*, xs:string) as xs:boolean" => deep_equal_by(Seq, Seq, Str) -> Bool;
+    }
+
+    collations {
+        CollationKey "fn:collation-key(xs:string) as xs:base64Binary" [collates] => binary_key(Str) -> Seq;
+        Collated "op:collated(xs:anyAtomicType*, xs:string) as xs:anyAtomicType*" [typing(Typing::Same)] => keys(Seq, Str) -> Seq;
+        CollatedBeside "op:collated-beside(xs:anyAtomicType, xs:anyAtomicType, xs:string) as xs:anyAtomicType"
+            [typing(Typing::Same)] => key_beside(Seq, Seq, Str) -> Seq;
+        CollatedExtreme "op:collated-extreme(xs:anyAtomicType*, xs:boolean, xs:string) as xs:anyAtomicType?" => extreme(Seq, Bool, Str) -> Seq;
     }
 
     lookup {
@@ -501,10 +511,47 @@ builtins! {
         ParseJson2 "fn:parse-json(xs:string?, map(*)) as item()?" => parse_json_with(Seq, Seq) -> Seq;
         JsonDoc1 "fn:json-doc(xs:string?) as item()?" [opens_file] => json_doc(Context, Seq) -> Seq;
         JsonDoc2 "fn:json-doc(xs:string?, map(*)) as item()?" [opens_file] => json_doc_with(Context, Seq, Seq) -> Seq;
+        JsonEscapes "op:json-escapes(xs:string?) as xs:string*" => escapes(Seq) -> Seq;
         JsonToXml1 "fn:json-to-xml(xs:string?) as document-node()?" [constructs] => json_to_xml(Seq) -> Seq;
         JsonToXml2 "fn:json-to-xml(xs:string?, map(*)) as document-node()?" [constructs] => json_to_xml_with(Seq, Seq) -> Seq;
         XmlToJson1 "fn:xml-to-json(node()?) as xs:string?" => xml_to_json(Seq) -> Seq;
         XmlToJson2 "fn:xml-to-json(node()?, map(*)) as xs:string?" => xml_to_json_with(Seq, Seq) -> Seq;
+    }
+
+    // Function items, and the loops that take them.
+
+    function_items {
+        FunctionName "fn:function-name(function(*)) as xs:QName?" => name(Seq) -> Seq;
+        FunctionArity "fn:function-arity(function(*)) as xs:integer" => arity(Seq) -> Int;
+        Closure "op:closure(item()*...) as item()" => closure(Rest) -> Seq;
+        Partial "op:partial(item(), item(), xs:integer*) as item()" => partial(Seq, Seq, Seq) -> Seq;
+        Variadic "op:variadic(item(), xs:integer) as item()" => variadic(Seq, Int) -> Seq;
+        FunctionNumber "op:function-number(item()*, xs:integer) as xs:integer" => number(Seq, Int) -> Int;
+        AppliedNumber "op:applied-number(item(), array(*)) as xs:integer" => applied_number(Seq, Seq) -> Int;
+        Capture "op:capture(item(), xs:integer) as item()*" => capture(Seq, Int) -> Seq;
+        AsArgument "op:as-argument(item(), xs:integer, item()*) as item()*" => argument(Seq, Int, Seq) -> Seq;
+        AsArguments "op:as-arguments(item(), array(*)) as array(*)" => arguments(Seq, Seq) -> Seq;
+        AsResult "op:as-result(item(), item()*) as item()*" => result(Seq, Seq) -> Seq;
+        ExpandedName "op:expanded-name(xs:QName) as xs:string" => expanded(Seq) -> Str;
+    }
+
+    slots {
+        Slots "op:slots(item()*...) as item()" [impure] => new(Rest) -> Seq;
+        // The same, where no value grows from round to round.
+        BoundedSlots "op:bounded-slots(item()*...) as item()" [impure] => new(Rest) -> Seq;
+        ReadSlot "op:read-slot(item(), xs:integer) as item()*" [impure] => read(Seq, Int) -> Seq;
+        StoreSlot "op:store-slot(item(), xs:integer, item()*) as empty-sequence()" [impure] => store(Seq, Int, Seq) -> Seq;
+        AppendToSlot "op:append-to-slot(item(), xs:integer, item()*) as empty-sequence()" [impure] => append(Seq, Int, Seq) -> Seq;
+        Rounds "op:rounds() as xs:integer*" [impure] => rounds(Context) -> Seq;
+        GoOn "op:go-on() as empty-sequence()" [impure] => go_on() -> Seq;
+        OutOfRounds "op:out-of-rounds() as none" [impure, typing(Typing::Never)] => out_of_rounds(Context) -> Seq;
+    }
+
+    random {
+        RandomSeed "op:random-seed(xs:anyAtomicType?) as xs:integer" => seed(Context, Seq) -> Int;
+        NextSeed "op:next-seed(xs:integer) as xs:integer" => next(Int) -> Int;
+        RandomNumber "op:random-number(xs:integer) as xs:double" => number(Int) -> Double;
+        Permute "op:permute(item()*, xs:integer) as item()*" [typing(Typing::Reordered)] => permute(Seq, Int) -> Seq;
     }
 
     // Errors, and what a run knows beyond its input.

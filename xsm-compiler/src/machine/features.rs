@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use xsm_runtime::value::{AtomicType, ItemType, Sequence, SequenceType};
 
 use super::Program;
-use crate::core::{Expr, ExprKind};
+use crate::core::{Expr, ExprKind, with_stack};
 use crate::library::Builtin;
 
 const DATES: &str = "dates";
@@ -33,8 +33,22 @@ impl Program {
     }
 }
 
+/// Whether converting to this type can make a date or a time, now or when a function is called.
+fn is_moment(declared: &SequenceType) -> bool {
+    match &declared.item {
+        ItemType::Atomic(atomic) => atomic.is_moment(),
+        ItemType::Signature(signature) => with_stack(|| {
+            signature
+                .parameters
+                .iter()
+                .chain([&signature.result])
+                .any(is_moment)
+        }),
+        _ => false,
+    }
+}
+
 fn feature(expr: &Expr) -> Option<&'static str> {
-    let is_moment = |declared: &SequenceType| matches!(declared.item, ItemType::Atomic(atomic) if atomic.is_moment());
     let makes_moment = match &expr.kind {
         ExprKind::Call { function, .. } if function.facts.feature.is_some() => {
             return function.facts.feature;

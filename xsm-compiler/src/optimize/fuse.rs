@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use crate::core::{Expr, ExprKind, with_stack};
+use crate::core::{Expr, ExprKind, VarId, with_stack};
+use crate::library::Builtin;
 use crate::machine::{
     Action, Block, Change, Condition, ExprId, Payload, Program, RegisterId, RegisterKind, Target,
     visit_blocks,
 };
 
-/// Loops over gathered values where they are, if a store only passes them straight on.
+/// Reads gathered values, or the fields of a fold's row, where they are, if a store only passes them straight on.
 pub fn bypass_stores(program: &mut Program) {
     let mut has_other_writers = BTreeSet::new();
     for_each_block(program, |program, block| {
@@ -67,19 +68,46 @@ fn loop_over_values(
         return None;
     };
     let source = program.expression(*values);
-    let ExprKind::Var(name) = source.kind else {
+    let each = program.expression(*body);
+    let fused = match (second.takes_from(first), kind_of(program, source)) {
+        (false, _) => return None,
+        (true, Some(RegisterKind::Strings { .. })) => {
+            Expr::for_each(*var, None, source.clone(), each.clone())
+        }
+        (true, _) => step_of_fold(program, source, *var, each)?,
+    };
+    Some((*to, *values, *body, fused))
+}
+
+fn kind_of<'p>(program: &'p Program, register: &Expr) -> Option<&'p RegisterKind> {
+    let id = program.data.by_variable.get(&register.as_variable()?)?;
+    Some(&program.register(*id).kind)
+}
+
+/// The body of a `fold-left`, reading each register in place of the field of a row that has its value.
+fn step_of_fold(program: &Program, rows: &Expr, row: VarId, body: &Expr) -> Option<Expr> {
+    let ExprKind::Tuple(fields) = &rows.unfiltered().kind else {
         return None;
     };
-    let kind = &program.register(*program.data.by_variable.get(&name)?).kind;
-    (second.takes_from(first) && matches!(kind, RegisterKind::Strings { .. })).then(|| {
-        let each = Expr::for_each(
-            *var,
-            None,
-            source.clone(),
-            program.expression(*body).clone(),
-        );
-        (*to, *values, *body, each)
-    })
+    let can_be_read_again = |field| {
+        use RegisterKind::{Fold, Items, Markup};
+        kind_of(program, field).is_some_and(|kind| !matches!(kind, Fold(_) | Items | Markup(_)))
+    };
+    let stores = |expr: &Expr| expr.arguments_of(Builtin::StoreSlot).is_some();
+    if !fields.iter().all(can_be_read_again) || !body.descendants().any(stores) {
+        return None;
+    }
+    let mut step = body.clone();
+    step.visit_mut(|expr| {
+        if let ExprKind::Field { tuple, index } = &expr.kind
+            && tuple.is_var(row)
+        {
+            expr.kind = fields[*index].kind.clone();
+        }
+    });
+    let filters = std::iter::successors(rows.as_filter(), |(_, then)| then.as_filter());
+    let conditions = Vec::from_iter(filters.map(|(condition, _)| condition.clone()));
+    (!step.uses(row)).then(|| conditions.into_iter().rfold(step, Expr::only_if))
 }
 
 /// Reads from a tag only once the condition holds under which that is used.

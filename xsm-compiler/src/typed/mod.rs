@@ -9,6 +9,7 @@
 mod ir;
 mod print;
 mod statements;
+mod tail_calls;
 mod usage;
 mod values;
 
@@ -20,8 +21,9 @@ pub use ir::*;
 pub use print::listing;
 
 use crate::MemoryClass;
-use crate::core::{Expr, ExprKind, VarId};
+use crate::core::{Expr, ExprKind, FunctionId, VarId};
 use crate::machine::{Action, ExprId, Payload, Program, RegisterId, RegisterKind, Target};
+use tail_calls::Loops;
 use usage::Usage;
 
 /// The computations of a program.
@@ -52,6 +54,7 @@ pub struct Function {
 
 struct Lowering<'a> {
     program: &'a Program,
+    loops: &'a Loops,
     reprs: HashMap<VarId, Repr>,
     /// The variable for each field of a tuple that has been unpacked.
     fields: HashMap<(VarId, usize), VarId>,
@@ -65,13 +68,18 @@ struct Lowering<'a> {
 impl Typed {
     pub fn of(program: &Program) -> Self {
         let query = &program.data.query;
+        let mut variables = query.variables.len() as u32;
+        let loops = Loops::of(query, &mut variables);
+        let functions = (query.functions.iter().zip(0..))
+            .map(|(it, id)| loops.functions.get(&FunctionId(id)).unwrap_or(it));
         let mut lowering = Lowering {
             program,
+            loops: &loops,
             reprs: HashMap::new(),
             fields: HashMap::new(),
             usage: Usage::default(),
             bound: Vec::new(),
-            variables: query.variables.len() as u32,
+            variables,
         };
         let mut typed = Self {
             values: HashMap::new(),
@@ -82,7 +90,7 @@ impl Typed {
                     .iter()
                     .map(|it| lowering.whole_value(&it.value)),
             ),
-            functions: Vec::from_iter(query.functions.iter().map(|function| Function {
+            functions: Vec::from_iter(functions.map(|function| Function {
                 parameters: function.parameters.clone(),
                 body: lowering.whole_value(&function.body),
                 locals: std::mem::take(&mut lowering.bound),

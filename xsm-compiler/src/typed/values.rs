@@ -3,6 +3,7 @@
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, AtomicType};
 
+use super::tail_calls::store_by_appending;
 use super::{Destination, End, Lowering, Op, Repr, Scalar, Value};
 use crate::Span;
 use crate::core::{Check, Expr, ExprKind, VarId, with_stack};
@@ -136,6 +137,9 @@ impl Lowering<'_> {
                 }
                 _ => dynamic(Op::Field(self.value(tuple).into(), *index)),
             },
+            ExprKind::Call { .. } if let Some(appending) = store_by_appending(expr) => {
+                self.value(&appending)
+            }
             ExprKind::Call {
                 function,
                 arguments,
@@ -143,7 +147,10 @@ impl Lowering<'_> {
             ExprKind::Apply {
                 function,
                 arguments,
-            } => dynamic(Op::Apply(*function, self.values(arguments))),
+            } => dynamic(match self.loops.entry(*function, arguments, span) {
+                Some((first, arguments)) => Op::Apply(first, self.values(&arguments)),
+                None => Op::Apply(*function, self.values(arguments)),
+            }),
             ExprKind::Check {
                 check,
                 expected,

@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::Result;
+use crate::support::field;
 use crate::value::{Array, Sequence, budget};
 
 /// `fn:sort#1`
@@ -11,18 +12,31 @@ pub fn sort(items: &Sequence) -> Result<Sequence> {
         return Ok(items.clone());
     }
     budget::check(3 * size_of_val(items.stored()))?;
-    sorted(&items.iter().map(Sequence::from).collect::<Vec<_>>())
+    let items = Vec::from_iter(items.iter().map(Sequence::from));
+    sorted(&items, &items)
 }
 
 /// `array:sort#1`
 pub fn sort_array(array: &Sequence) -> Result<Sequence> {
-    sorted::<Array>(array.as_item()?.as_array()?.members()).map(Sequence::from)
+    let members = array.as_item()?.as_array()?.members();
+    sorted::<Array>(members, members).map(Sequence::from)
+}
+
+/// The values of tuples of a key and a value, in the order of the keys.
+pub fn sort_by(tuples: &Sequence) -> Result<Sequence> {
+    budget::check(4 * size_of_val(tuples.stored()))?;
+    let column = |index| -> Result<Vec<_>> {
+        (tuples.stored().iter())
+            .map(|tuple| field(tuple, index).cloned())
+            .collect()
+    };
+    sorted(&column(0)?, &column(1)?)
 }
 
 /// A stable merge sort. The standard one cannot fail, and may panic where promoting numbers of
 /// different types makes their order inconsistent.
-fn sorted<T: FromIterator<Sequence>>(values: &[Sequence]) -> Result<T> {
-    let keys = values
+fn sorted<T: FromIterator<Sequence>>(keys: &[Sequence], values: &[Sequence]) -> Result<T> {
+    let keys = keys
         .iter()
         .map(Sequence::atomized)
         .collect::<Result<Vec<_>>>()?;

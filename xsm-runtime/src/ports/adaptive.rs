@@ -2,7 +2,7 @@
 
 use super::{Serialization, escape, not_content, serialize};
 use crate::Result;
-use crate::value::{Atomic, Item, Node, NodeKind, Sequence, with_stack};
+use crate::value::{Atomic, Function, Item, Node, NodeKind, Sequence, with_stack};
 
 pub(super) fn write(item: &Item, node_options: &Serialization, out: &mut Vec<u8>) -> Result<()> {
     match item {
@@ -16,7 +16,10 @@ pub(super) fn write(item: &Item, node_options: &Serialization, out: &mut Vec<u8>
         Item::Array(array) => list("[", array.members(), b']', out, |member, out| {
             sequence(member, node_options, out)
         })?,
-        Item::Opaque(_) => return Err(not_content(item)),
+        Item::Opaque(_) => {
+            let function: &Function = item.downcast().ok_or_else(|| not_content(item))?;
+            escape::append(out, format_args!("{function}"));
+        }
     }
     Ok(())
 }

@@ -48,6 +48,10 @@ impl<'a> Json<'a> {
             Item::Array(array) => self.list(b"[]", array.members(), level, out, |member, out| {
                 self.value(member, level + 1, out)
             }),
+            Item::Opaque(_) if !self.is_strict => Err(Error::dynamic(
+                "SENR0001",
+                "only the adaptive method can write a function",
+            )),
             Item::Opaque(_) => Err(Error::dynamic(
                 "SERE0021",
                 "this item cannot be written as JSON",

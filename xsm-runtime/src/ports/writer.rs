@@ -332,6 +332,9 @@ impl Sink for Writer {
                 Some(stored) => self.markup(&stored.bytes, &stored.items),
                 None => match item.downcast::<Mark>() {
                     Some(mark) => self.mark(mark, item),
+                    None if item.arity().is_some() && (self.depth == 0 || self.is_outermost()) => {
+                        self.outer_item(item)
+                    }
                     None => Err(not_content(item)),
                 },
             },

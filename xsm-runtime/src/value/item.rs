@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Array, Atomic, Decimal, Map, Moment, Node, QName, Sequence, Str, Text};
+use super::{Array, Atomic, Decimal, Function, Map, Moment, Node, QName, Sequence, Str, Text};
 use crate::{Error, ErrorKind, Result};
 
 /// One item of a sequence. Cloning takes constant time.
@@ -19,7 +19,7 @@ pub enum Item {
     Map(Map),
     /// An array, or a tuple of a FLWOR expression.
     Array(Array),
-    /// What queries never see: prepared patterns, caught errors, indexes, written fragments.
+    /// A [function](Function), or what queries never see: prepared patterns, caught errors, indexes, written fragments.
     Opaque(Arc<dyn Any + Send + Sync>),
 }
 
@@ -106,7 +106,8 @@ impl Item {
             Self::Node(node) => super::NodeTest::new(Some(node.kind()), None, None).to_string(),
             Self::Map(_) => "map(*)".into(),
             Self::Array(_) => "array(*)".into(),
-            Self::Opaque(_) => "item()".into(),
+            Self::Opaque(_) => (self.downcast::<Function>())
+                .map_or_else(|| "item()".into(), |it| it.signature.to_string()),
         }
     }
 

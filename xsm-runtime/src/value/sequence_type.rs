@@ -1,8 +1,9 @@
 //! Sequence types: what `instance of`, `treat as` and function signatures name.
 
 use std::fmt;
+use std::sync::Arc;
 
-use super::{Atomic, AtomicType, Item, Node, NodeKind, NodeTest, Sequence};
+use super::{Atomic, AtomicType, Function, Item, Node, NodeKind, NodeTest, Sequence, Signature};
 use crate::{Error, Result};
 
 /// How many items a sequence may have.
@@ -54,6 +55,8 @@ pub enum ItemType {
     Array(Option<Box<SequenceType>>),
     /// `function(*)`, which maps and arrays match.
     Function,
+    /// `function(xs:string) as item()`
+    Signature(Arc<Signature>),
 }
 
 impl ItemType {
@@ -61,8 +64,10 @@ impl ItemType {
     pub fn matches(&self, item: &Item) -> bool {
         match (self, item) {
             (Self::Any, _)
-            | (Self::Map(None) | Self::Function, Item::Map(_))
-            | (Self::Array(None) | Self::Function, Item::Array(_)) => true,
+            | (Self::Map(None), Item::Map(_))
+            | (Self::Array(None), Item::Array(_)) => true,
+            (Self::Function, _) => item.arity().is_some(),
+            (Self::Signature(signature), _) => signature.matches(item),
             (Self::Atomic(wanted), Item::Atomic(value)) => {
                 value.atomic_type().is_subtype_of(*wanted)
             }
@@ -85,6 +90,15 @@ impl ItemType {
             (Self::Array(Some(members)), Item::Array(array)) => {
                 array.members().iter().all(|member| members.matches(member))
             }
+            _ => false,
+        }
+    }
+
+    /// Whether it is known that all of the items match, or none does.
+    fn judges_alike(&self, items: &Sequence) -> bool {
+        match self {
+            Self::Atomic(_) | Self::Map(None) | Self::Array(None) => items.are_alike(false),
+            Self::Node(test) => items.are_alike(test.namespace.is_some() || test.local.is_some()),
             _ => false,
         }
     }
@@ -132,6 +146,9 @@ impl SequenceType {
             _ if self.item == ItemType::Any => None,
             // All items of a range have the same type.
             [] => value.first().filter(|item| !self.item.matches(item)),
+            [first, _, ..] if self.item.judges_alike(value) => {
+                (!self.item.matches(first)).then(|| first.clone())
+            }
             items => items.iter().find(|item| !self.item.matches(item)).cloned(),
         }
     }
@@ -148,7 +165,15 @@ impl SequenceType {
         Err(error.with_code(code))
     }
 
-    /// Applies the function conversion rules: atomizes, casts what is untyped, and promotes.
+    /// The function of this type that has these parts.
+    pub fn declare(&self, parts: &Sequence) -> Result<Sequence> {
+        match &self.item {
+            ItemType::Signature(signature) => Function::declared(signature.clone(), parts),
+            _ => Err(parts.mismatch(&self.to_string())),
+        }
+    }
+
+    /// Applies the function conversion rules: atomizes, casts what is untyped, promotes and coerces.
     #[inline]
     pub fn convert(&self, value: Sequence) -> Result<Sequence> {
         match (&self.item, value.stored()) {
@@ -173,6 +198,10 @@ impl SequenceType {
                     .map(|item| promote(item.as_atomic()?, wanted))
                     .collect::<Result<_>>()?
             }
+            ItemType::Signature(ref wanted) if value.as_range().is_none() => value
+                .iter()
+                .map(|item| Function::coerced(item, wanted))
+                .collect(),
             _ => value,
         };
         self.require(converted, "XPTY0004")
@@ -207,6 +236,7 @@ impl fmt::Display for ItemType {
             Self::Array(None) => f.write_str("array(*)"),
             Self::Array(Some(members)) => write!(f, "array({members})"),
             Self::Function => f.write_str("function(*)"),
+            Self::Signature(signature) => signature.fmt(f),
         }
     }
 }
@@ -220,6 +250,11 @@ impl fmt::Display for SequenceType {
             Occurrence::ZeroOrMore => "*",
             Occurrence::OneOrMore => "+",
         };
-        write!(f, "{}{indicator}", self.item)
+        match self.item {
+            ItemType::Signature(_) if !indicator.is_empty() => {
+                write!(f, "({}){indicator}", self.item)
+            }
+            _ => write!(f, "{}{indicator}", self.item),
+        }
     }
 }

@@ -1,93 +1,107 @@
 //! Finds the function that a call names, or says why there is none.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
-use xsm_runtime::value::QName;
+use xsm_runtime::value::{ItemType, Occurrence, QName, SequenceType, Signature};
 
+use super::expr::OPTIONAL_ATOMIC;
 use super::names::{FUNCTIONS, SCHEMA, library_name, suggestion};
 use super::sequence_type::{CastTarget, Casting, atomic_type_names};
-use super::standard::Standard;
+use super::standard::Overload;
 use super::{Lowerer, Result, unsupported};
-use crate::core::{Expr, ExprKind};
+use crate::core::{Expr, FunctionId};
 use crate::library::Builtin;
 use crate::syntax::ast::{self, Name};
 use crate::{QueryError, Span};
 
-/// Standard functions that take or give a function, with their arities.
-const HIGHER_ORDER: &[(&str, RangeInclusive<usize>)] = &[
-    ("array:filter", 2..=2),
-    ("array:fold-left", 3..=3),
-    ("array:fold-right", 3..=3),
-    ("array:for-each", 2..=2),
-    ("array:for-each-pair", 3..=3),
-    ("array:sort", 3..=3),
-    ("fn:apply", 2..=2),
-    ("fn:filter", 2..=2),
-    ("fn:fold-left", 3..=3),
-    ("fn:fold-right", 3..=3),
-    ("fn:for-each", 2..=2),
-    ("fn:for-each-pair", 3..=3),
-    ("fn:function-arity", 1..=1),
-    ("fn:function-lookup", 2..=2),
-    ("fn:function-name", 1..=1),
-    ("fn:load-xquery-module", 1..=2),
-    ("fn:random-number-generator", 0..=1),
-    ("fn:sort", 3..=3),
-    ("map:for-each", 2..=2),
-];
-
-/// The other standard functions that are not built.
+/// The standard functions that are not built.
 const NOT_BUILT: &[(&str, RangeInclusive<usize>)] = &[
-    ("fn:collation-key", 1..=2),
     ("fn:collection", 1..=1),
+    ("fn:load-xquery-module", 1..=2),
     ("fn:transform", 1..=1),
     ("fn:uri-collection", 0..=1),
 ];
 
 /// No built-in has more fixed parameters than this.
-const MOST_PARAMETERS: usize = 5;
+pub(super) const MOST_PARAMETERS: usize = 5;
+
+/// What a name and an arity stand for.
+#[derive(Clone, Copy)]
+pub(super) enum Callee {
+    Declared(FunctionId),
+    Constructor(CastTarget),
+    Standard(Overload),
+}
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, name: &Name, arguments: &[ast::Expr], span: Span) -> Result {
         let (expanded, arity) = (self.function_name(name)?, arguments.len());
-        if let Some(&function) = self.module.functions.get(&(expanded.clone(), arity)) {
-            return Ok(Expr::new(
-                ExprKind::Apply {
-                    function,
-                    arguments: self.exprs(arguments)?,
-                },
-                span,
-            ));
+        let Some(callee) = self.callee(&expanded, arity) else {
+            let stand_in = self.go_past(self.unknown_function(name, &expanded, arity))?;
+            return self.partial_arguments(arguments).and(Ok(stand_in));
+        };
+        let arguments = self.partial_arguments(arguments)?;
+        if arguments.iter().any(Option::is_none) {
+            return self.partial_call(callee, arguments, span);
         }
-        if let ([operand], Some(target)) = (arguments, constructed_type(&expanded)) {
-            let operand = self.expr(operand)?;
-            return Ok(self.cast(Casting::Value, operand, target, true, span));
+        let call = self.call_of(callee, arguments.into_iter().flatten().collect(), span)?;
+        if let Callee::Standard(_) = callee {
+            self.check_literals(&call)?;
         }
-        match library_name(&expanded).and_then(|known| Standard::find(&known, arity)) {
-            Some(function) => {
-                let arguments = self.exprs(arguments)?;
-                let call = self.standard_call(function, arguments, span)?;
-                self.check_literals(&call)?;
-                Ok(call)
+        Ok(call)
+    }
+
+    pub(super) fn callee(&self, name: &QName, arity: usize) -> Option<Callee> {
+        let declared = self.module.functions.get(&(name.clone(), arity)).copied();
+        (declared.map(Callee::Declared))
+            .or_else(|| {
+                constructed_type(name)
+                    .filter(|_| arity == 1)
+                    .map(Callee::Constructor)
+            })
+            .or_else(|| Overload::find(&library_name(name)?, arity).map(Callee::Standard))
+    }
+
+    pub(super) fn call_of(
+        &mut self,
+        callee: Callee,
+        mut arguments: Vec<Expr>,
+        span: Span,
+    ) -> Result {
+        match callee {
+            Callee::Declared(function) => Ok(Expr::apply(function, arguments, span)),
+            Callee::Constructor(target) => {
+                Ok(self.cast(Casting::Value, arguments[0].take(), target, true, span))
             }
-            None => {
-                let stand_in = self.go_past(self.unknown_function(name, &expanded, arity))?;
-                self.exprs(arguments).and(Ok(stand_in))
-            }
+            Callee::Standard(overload) => self.standard_call(overload, arguments, span),
         }
     }
 
-    fn unknown_function(&self, name: &Name, expanded: &QName, arity: usize) -> QueryError {
-        let known = library_name(expanded).unwrap_or_default();
-        let is_in = |list: &[(&str, RangeInclusive<usize>)]| {
-            list.iter()
-                .any(|(name, arities)| *name == known && arities.contains(&arity))
+    pub(super) fn signature_of(&self, callee: Callee) -> Arc<Signature> {
+        let (atomic, occurrence) = match callee {
+            Callee::Declared(function) => return self.signatures[&function].clone(),
+            Callee::Standard(overload) => return overload.signature().into(),
+            Callee::Constructor(CastTarget::Atomic(atomic)) => (atomic, Occurrence::ZeroOrOne),
+            Callee::Constructor(CastTarget::List(atomic)) => (atomic, Occurrence::ZeroOrMore),
         };
-        if is_in(HIGHER_ORDER) {
-            return unsupported(name.span, &format!("function items, which `{name}` needs,"))
-                .with_help("write the loop with `for`, or as a recursive function");
-        }
-        if is_in(NOT_BUILT) {
+        Arc::new(Signature {
+            parameters: vec![OPTIONAL_ATOMIC],
+            result: SequenceType::new(ItemType::Atomic(atomic), occurrence),
+        })
+    }
+
+    pub(super) fn unknown_function(
+        &self,
+        name: &Name,
+        expanded: &QName,
+        arity: usize,
+    ) -> QueryError {
+        let known = library_name(expanded).unwrap_or_default();
+        if NOT_BUILT
+            .iter()
+            .any(|(name, arities)| *name == known && arities.contains(&arity))
+        {
             let error = unsupported(name.span, &format!("calls of `{name}#{arity}`"));
             return match known.ends_with("collection") {
                 true => error.with_help(
@@ -103,7 +117,7 @@ impl Lowerer<'_> {
             .filter(|(function, _)| function == expanded)
             .map(|(_, arity)| *arity);
         let built_in =
-            (0..=MOST_PARAMETERS).filter(|arity| Standard::find(&known, *arity).is_some());
+            (0..=MOST_PARAMETERS).filter(|arity| Overload::find(&known, *arity).is_some());
         let mut arities: Vec<_> = declared
             .chain(built_in)
             .chain(constructed_type(expanded).map(|_| 1))
@@ -138,7 +152,7 @@ impl Lowerer<'_> {
     }
 
     fn similar_function(&self, name: &Name, expanded: &QName) -> Option<String> {
-        let built_in = Standard::names().map(|name| name.trim_start_matches("fn:").to_owned());
+        let built_in = Overload::names().map(|name| name.trim_start_matches("fn:").to_owned());
         let declared = self
             .module
             .functions

@@ -3,7 +3,6 @@
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{NodeKind, QName};
 
-use super::expr::OPTIONAL_ATOMIC;
 use super::names::ERRORS;
 use super::{Lowerer, Result};
 use crate::Span;
@@ -73,7 +72,7 @@ impl Lowerer<'_> {
         cases: &[SwitchCase],
         default: &ast::Expr,
     ) -> Result {
-        let operand = self.converted(operand, &OPTIONAL_ATOMIC)?;
+        let operand = self.collated_key(operand, None)?;
         let var = self.core.variable_for("switch", &operand);
         let mut branches = Vec::new();
         for case in cases {
@@ -81,7 +80,7 @@ impl Lowerer<'_> {
             for value in &case.values {
                 let operands = [
                     Expr::var(var, operand.span),
-                    self.converted(value, &OPTIONAL_ATOMIC)?,
+                    self.collated_key(value, None)?,
                 ];
                 matches.push(Expr::call(Builtin::DeepEqual, operands, value.span));
             }

@@ -11,7 +11,7 @@ use super::settings::declared_twice;
 use super::{Lowerer, Result, check_chain};
 use crate::core::clause::Clause;
 use crate::core::types::Type;
-use crate::core::{Check, Expr, External, Function, FunctionId, Global, GlobalId};
+use crate::core::{Check, Expr, External, Function, FunctionId, Global, GlobalId, VarId};
 use crate::library::Builtin;
 use crate::syntax::ast::{self, Annotation, Declaration, DeclarationKind, Name, Variable};
 use crate::{QueryError, Span};
@@ -100,10 +100,11 @@ impl Lowerer<'_> {
                 let (expanded, arity) = (self.function_name(name)?, parameters.len());
                 let function = self.announce_function(name, arity)?;
                 self.check_in_target(name, &expanded)?;
-                self.core.types.bind_function(
-                    function,
-                    Type::of_declared(&self.optional_type(result_type.as_ref())?),
-                );
+                let signature = self.signature(parameters, result_type.as_ref())?;
+                self.core
+                    .types
+                    .bind_function(function, Type::of_declared(&signature.result));
+                self.signatures.insert(function, signature.into());
                 let public = (!is_private).then_some(Public::Function(expanded, arity, function));
                 (Declared::Function(function), public)
             }
@@ -116,7 +117,7 @@ impl Lowerer<'_> {
                     let message = "a library module cannot give the context item a value";
                     return Err(QueryError::new("XQST0113", span, message));
                 } else if let Some(item) = item_type {
-                    self.context_types.push((self.item_type(item, span)?, span));
+                    self.context_types.push((self.item_type(item)?, span));
                 }
                 return Ok(None);
             }
@@ -146,6 +147,22 @@ impl Lowerer<'_> {
         GlobalId(globals.len() as u32 - 1)
     }
 
+    /// A function that has no body yet.
+    pub(super) fn new_function(&mut self, name: &str, span: Span) -> FunctionId {
+        let functions = &mut self.core.query.functions;
+        functions.push(Function {
+            name: name.to_owned(),
+            parameters: Vec::new(),
+            body: Expr::empty(span),
+        });
+        FunctionId(functions.len() as u32 - 1)
+    }
+
+    pub(super) fn define_function(&mut self, id: FunctionId, parameters: Vec<VarId>, body: Expr) {
+        let function = &mut self.core.query.functions[id.0 as usize];
+        (function.parameters, function.body) = (parameters, body);
+    }
+
     fn define_global(&mut self, global: GlobalId, value: Expr) {
         self.core
             .types
@@ -154,7 +171,7 @@ impl Lowerer<'_> {
     }
 
     /// Gives `public` or `private`, if one is stated. Stating a second is the error `code`.
-    pub(super) fn check_annotations<'a>(
+    fn check_annotations<'a>(
         &self,
         annotations: &'a [Annotation],
         code: &str,
@@ -179,6 +196,21 @@ impl Lowerer<'_> {
         Ok(visibility)
     }
 
+    /// What has no name cannot be `%public` or `%private`, which is the error `code`.
+    pub(super) fn check_unnamed_annotations(
+        &self,
+        annotations: &[Annotation],
+        code: &str,
+    ) -> Result<()> {
+        match (self.check_annotations(annotations, code)?, annotations) {
+            (Some(visibility), [first, ..]) => {
+                let message = format!("only a declaration can be `%{visibility}`");
+                Err(QueryError::new(code, first.name.span, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
     fn announce_function(&mut self, name: &Name, arity: usize) -> Result<FunctionId> {
         let expanded = self.function_name(name)?;
         let misplaced = |code, place| {
@@ -193,13 +225,7 @@ impl Lowerer<'_> {
             return misplaced("XQST0045", "a reserved namespace");
         }
         check_chain(arity, "parameters", name.span)?;
-        let functions = &mut self.core.query.functions;
-        let function = FunctionId(functions.len() as u32);
-        functions.push(Function {
-            name: name.to_string(),
-            parameters: Vec::new(),
-            body: Expr::empty(name.span),
-        });
+        let function = self.new_function(&name.to_string(), name.span);
         match self.module.functions.insert((expanded, arity), function) {
             Some(_) => Err(declared_twice(
                 "XQST0034",
@@ -273,7 +299,7 @@ impl Lowerer<'_> {
         value: Option<&ast::Expr>,
         span: Span,
     ) -> Result<()> {
-        let item = item_type.map_or(Ok(ItemType::Any), |item| self.item_type(item, span))?;
+        let item = item_type.map_or(Ok(ItemType::Any), |item| self.item_type(item))?;
         let value = value.map(|value| self.expr(value)).transpose()?;
         let value = value
             .filter(|_| !is_external || self.options.no_input)
@@ -290,7 +316,6 @@ impl Lowerer<'_> {
         Ok(())
     }
 
-    /// The function converts its own arguments, so that their types are known in its body.
     fn function(
         &mut self,
         name: &Name,
@@ -298,6 +323,24 @@ impl Lowerer<'_> {
         result_type: Option<&ast::SequenceType>,
         body: Option<&ast::Expr>,
     ) -> Result<()> {
+        let result = self.optional_type(result_type)?;
+        let (parameters, body) =
+            self.function_body(declared, &result, |this, converted| match body {
+                Some(body) => this.expr(body),
+                None => this.rust_call(name, converted, &result),
+            })?;
+        let id = self.module.functions[&(self.function_name(name)?, declared.len())];
+        self.define_function(id, parameters, body);
+        Ok(())
+    }
+
+    /// A function converts its own arguments, so that their types are known in its body.
+    pub(super) fn function_body(
+        &mut self,
+        declared: &[Variable],
+        result: &SequenceType,
+        body: impl FnOnce(&mut Self, Vec<(VarId, SequenceType)>) -> Result,
+    ) -> Result<(Vec<VarId>, Expr)> {
         let (mut parameters, mut conversions, mut names) = (Vec::new(), Vec::new(), HashSet::new());
         let mut converted = Vec::new();
         for parameter in declared {
@@ -323,16 +366,8 @@ impl Lowerer<'_> {
             }
             converted.push((var, self.declared_type(parameter)?));
         }
-        let body = match body {
-            Some(body) => self.expr(body)?,
-            None => self.rust_call(name, converted, &self.optional_type(result_type)?)?,
-        };
-        let body = self
-            .core
-            .checked(Check::Convert, &self.optional_type(result_type)?, body);
-        let index = self.module.functions[&(self.function_name(name)?, declared.len())].0 as usize;
-        let function = &mut self.core.query.functions[index];
-        (function.parameters, function.body) = (parameters, body.within(conversions));
-        Ok(())
+        let body = body(self, converted)?;
+        let body = self.core.checked(Check::Convert, result, body);
+        Ok((parameters, body.within(conversions)))
     }
 }

@@ -126,9 +126,14 @@ impl Lowerer<'_> {
                 function,
                 arguments,
             } => self.dynamic_call(function, arguments, span),
-            Syntax::Placeholder | Syntax::FunctionReference { .. } | Syntax::InlineFunction(_) => {
-                Err(unsupported(span, "function items")
-                    .with_help("use `declare function`, and call it in a `for`"))
+            Syntax::Placeholder => Err(QueryError::new(
+                "XPST0003",
+                span,
+                "`?` can only be an argument",
+            )),
+            Syntax::FunctionReference { name, arity } => self.function_reference(name, *arity),
+            Syntax::InlineFunction(function) => {
+                self.scoped(|this| this.inline_function(function, span))
             }
             Syntax::Lookup { base, key } => self.lookup(base.as_deref(), key, span),
             Syntax::Flwor { clauses, result } => self.scoped(|this| this.flwor(clauses, result)),
@@ -312,6 +317,11 @@ impl Lowerer<'_> {
             BinaryOperator::Except => Builtin::Except,
         };
         let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
+        if function.facts.comparison.is_some()
+            && let Some(collation) = self.default_collation(span)
+        {
+            return Ok(self.collated_comparison(function, [left, right], &collation, span));
+        }
         if function.facts.computes {
             (left, right) = (self.operand(left), self.operand(right));
         }
@@ -376,24 +386,6 @@ impl Lowerer<'_> {
                 let keys = self.expr(keys)?;
                 self.core.call(Builtin::Lookup, [base, keys], span)
             }
-        })
-    }
-
-    /// Maps and arrays are the only values that can be called.
-    fn dynamic_call(
-        &mut self,
-        function: &ast::Expr,
-        arguments: &[ast::Expr],
-        span: Span,
-    ) -> Result {
-        let function = self.expr(function)?;
-        Ok(match <[Expr; 1]>::try_from(self.exprs(arguments)?) {
-            Ok([key]) => self.core.call(Builtin::CallWithKey, [function, key], span),
-            Err(_) => raise(
-                "XPTY0004",
-                "a map or an array is called with exactly one argument",
-                span,
-            ),
         })
     }
 }

@@ -12,6 +12,7 @@ use super::{Lowerer, Result, check_chain};
 use crate::core::clause::Clause;
 use crate::core::types::{Cardinality, Type};
 use crate::core::{Check, Expr, VarId};
+use crate::library::Builtin;
 use crate::syntax::ast::{self, ClauseKind, GroupKey, Name, OrderKey, Variable};
 use crate::{QueryError, Span};
 
@@ -82,7 +83,7 @@ impl Lowerer<'_> {
         let last_end = written.iter().rposition(needs_all_tuples);
         let mut last_sort = None;
         for (index, ast::Clause { kind, span }) in written.iter().enumerate() {
-            let mut position = None;
+            let (mut position, mut after) = (None, Vec::new());
             let (end, carried) = match kind {
                 ClauseKind::OrderBy { keys, .. } if Some(index) == last_end => {
                     last_sort = Some((self.sort_keys(keys)?, clauses.len(), *span));
@@ -92,7 +93,9 @@ impl Lowerer<'_> {
                     let (order, keys) = self.sort_keys(keys)?;
                     (StageEnd::Sort(order, keys), self.carry(mark, |known| known))
                 }
-                ClauseKind::GroupBy(keys) => self.group_by(keys, mark, &mut clauses, *span)?,
+                ClauseKind::GroupBy(keys) => {
+                    self.group_by(keys, mark, [&mut clauses, &mut after], *span)?
+                }
                 ClauseKind::Count(name) => {
                     if let Some(free) = free_position(stages.last_mut(), &mut clauses) {
                         *free = Some(self.declare_position(name)?);
@@ -108,7 +111,7 @@ impl Lowerer<'_> {
                 }
             };
             stages.push(Stage {
-                clauses: std::mem::take(&mut clauses),
+                clauses: std::mem::replace(&mut clauses, after),
                 end,
                 carried,
                 position,
@@ -222,9 +225,6 @@ impl Lowerer<'_> {
 
     fn sort_keys(&mut self, keys: &[OrderKey]) -> Result<(Vec<SortKey>, Vec<Expr>)> {
         let lower = |key: &OrderKey| {
-            if let Some(uri) = &key.collation {
-                self.check_collation(&uri.text, "XQST0076", uri.span)?;
-            }
             let empty_greatest = key
                 .empty_greatest
                 .unwrap_or(self.module.settings.empty_greatest);
@@ -233,7 +233,7 @@ impl Lowerer<'_> {
                     descending: key.descending,
                     empty_greatest,
                 },
-                self.converted(&key.value, &OPTIONAL_ATOMIC)?,
+                self.collated_key(&key.value, key.collation.as_ref())?,
             ))
         };
         keys.iter().map(lower).collect()
@@ -243,14 +243,11 @@ impl Lowerer<'_> {
         &mut self,
         keys: &[GroupKey],
         mark: usize,
-        clauses: &mut Vec<Clause>,
+        [clauses, after]: [&mut Vec<Clause>; 2],
         span: Span,
     ) -> Result<(StageEnd, Vec<(VarId, VarId)>)> {
         check_chain(keys.len(), "grouping keys", span)?;
         for key in keys {
-            if let Some(uri) = &key.collation {
-                self.check_collation(&uri.text, "XQST0076", uri.span)?;
-            }
             if let Some(value) = &key.value {
                 let value = self.expr(value)?;
                 clauses.push(self.bind(&key.variable, self.core.atomized(value))?);
@@ -285,8 +282,22 @@ impl Lowerer<'_> {
         });
         let mut bound = Vec::new();
         for (key, value) in keys.iter().zip(values) {
-            let var = self.declare(&key.variable.name, self.core.types.of(&value).detached())?;
-            bound.push((value, var));
+            let (name, known) = (&key.variable.name, self.core.types.of(&value).detached());
+            let Some(collation) = self.clause_collation(key.collation.as_ref(), span)? else {
+                bound.push((value, self.declare(name, known)?));
+                continue;
+            };
+            // The group goes by the collation's key, and the variable has the first value as written.
+            let members = self.variable(name)?;
+            let first = self
+                .core
+                .fold(FoldKind::First, self.core.atomized(members), span);
+            let key = Expr::call(Builtin::Collated, [value, collation], span);
+            bound.push((key, self.core.variable("key", known.clone())));
+            after.push(Clause::Let {
+                var: self.declare(name, known)?,
+                value: first,
+            });
         }
         Ok((StageEnd::Group(bound), carried))
     }

@@ -11,7 +11,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use super::{Result, check_chain};
 use crate::QueryError;
 use crate::core::clause::Clause;
-use crate::core::{Expr, ExprKind, Global, Query, VarId};
+use crate::core::{Expr, ExprKind, FunctionId, Global, Query, VarId};
 
 /// The globals and then the functions, numbered in one series.
 struct Declarations {
@@ -63,6 +63,20 @@ impl Declarations {
         ))
     }
 
+    /// Whether a cycle may pass through a function item, which need not be called. A run will tell.
+    fn may_cycle_lazily(&self, query: &mut Query, group: &[usize]) -> bool {
+        let members = BTreeSet::from_iter(group);
+        let is_member =
+            |function: FunctionId| members.contains(&(self.globals + function.0 as usize));
+        group.len() > 1
+            && group.iter().any(|index| {
+                let root = self.root(query, *index);
+                root.descendants()
+                    .filter_map(Expr::as_closure)
+                    .any(|it| is_member(it.0))
+            })
+    }
+
     fn root<'q>(&self, query: &'q mut Query, index: usize) -> &'q mut Expr {
         match index.checked_sub(self.globals) {
             Some(function) => &mut query.functions[function].body,
@@ -107,10 +121,12 @@ pub(super) fn lift_input_variables(query: &mut Query) -> Result<()> {
     };
     let mut bindings = Vec::new();
     for group in declarations.in_dependency_order(query) {
-        declarations.check_acyclic(query, &group)?;
         let mut needs = BTreeSet::new();
         for &index in &group {
             needs.extend(declarations.needed_by(declarations.root(query, index), document));
+        }
+        if !(needs.is_empty() && declarations.may_cycle_lazily(query, &group)) {
+            declarations.check_acyclic(query, &group)?;
         }
         match group[..] {
             _ if needs.is_empty() => {}

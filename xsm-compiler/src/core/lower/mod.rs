@@ -6,6 +6,7 @@
 //! it may lie in a branch that is never taken.
 
 mod call;
+mod collations;
 mod collection;
 mod constructor;
 mod control;
@@ -14,6 +15,9 @@ mod exact;
 mod expr;
 mod flwor;
 mod formats;
+mod function_items;
+mod function_lookup;
+mod higher_order;
 mod lift;
 mod modules;
 mod names;
@@ -26,13 +30,15 @@ mod standard;
 mod update;
 mod window;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use xsm_runtime::value::{ItemType, QName};
+use xsm_runtime::value::{ItemType, QName, Signature};
 
 use super::builder::Builder;
+use super::closures::Closures;
 use super::types::{Type, Types};
-use super::{Expr, GlobalId, Query, VarId, with_stack};
+use super::{Expr, FunctionId, GlobalId, Query, VarId, with_stack};
 use crate::library::Builtin;
 use crate::modules::Libraries;
 use crate::syntax::DEFAULT_NESTING_LIMIT;
@@ -129,6 +135,8 @@ fn lower_over(
         constructor_namespaces: Vec::new(),
         variables: Scoped::default(),
         focus: Focus::Initial,
+        closures: Closures::default(),
+        signatures: HashMap::new(),
         context_item: None,
         context_types: Vec::new(),
         unknown_names: Vec::new(),
@@ -149,6 +157,7 @@ fn lower_over(
     outcome?;
     lowerer.check_collection()?;
     lift::lift_input_variables(lowerer.core.query)?;
+    lowerer.closures.link(&mut lowerer.core);
     Ok(query)
 }
 
@@ -161,6 +170,9 @@ struct Lowerer<'q> {
     constructor_namespaces: Vec<(String, String)>,
     variables: Scoped<QName, VarId>,
     focus: Focus,
+    closures: Closures,
+    /// Of each declared function.
+    signatures: HashMap<FunctionId, Arc<Signature>>,
     /// The value of `declare context item`.
     context_item: Option<GlobalId>,
     /// The types that library modules require of it.

@@ -27,6 +27,8 @@ pub(super) struct ModuleScope {
     pub(super) functions: HashMap<(QName, usize), FunctionId>,
     /// What an import of it gives, in the order declared.
     pub(super) public: Vec<Public>,
+    /// The function that finds any of its functions by name, once one is needed.
+    pub(super) lookup: Option<FunctionId>,
 }
 
 impl Default for ModuleScope {
@@ -38,6 +40,7 @@ impl Default for ModuleScope {
             globals: HashMap::new(),
             functions: HashMap::new(),
             public: Vec::new(),
+            lookup: None,
         }
     }
 }
@@ -155,6 +158,7 @@ impl Lowerer<'_> {
             self.core.types.clone(),
             self.initial_use,
         );
+        let closures = self.closures.clone();
         // Nothing evaluates them, so an error that needs evaluation is none.
         self.open_tries += 1;
         for (library, declaration) in waiting.into_values() {
@@ -164,6 +168,7 @@ impl Lowerer<'_> {
             }
         }
         (*self.core.query, self.core.types, self.initial_use) = before;
+        self.closures = closures;
         Ok(())
     }
 }
@@ -198,7 +203,7 @@ impl ModuleScope {
     }
 }
 
-pub(super) fn used_by(root: &Expr) -> impl Iterator<Item = Declared> {
+fn used_by(root: &Expr) -> impl Iterator<Item = Declared> {
     root.descendants().filter_map(|expr| match expr.kind {
         ExprKind::Global(global) => Some(Declared::Global(global)),
         ExprKind::Apply { function, .. } => Some(Declared::Function(function)),

@@ -48,6 +48,17 @@ pub(super) fn library_name(name: &QName) -> Option<String> {
     Some(format!("{prefix}:{}", name.local))
 }
 
+/// The name of a standard function or type, from `prefix:local` as the tables have it.
+pub(super) fn standard_name(prefixed: &str) -> Option<QName> {
+    let (prefix, local) = prefixed.split_once(':')?;
+    let mut known = LIBRARIES.into_iter().chain([("xs", SCHEMA)]);
+    Some(QName::new(
+        known.find(|it| it.0 == prefix)?.1,
+        prefix,
+        local,
+    ))
+}
+
 /// Whether queries may not put functions and annotations in this namespace.
 pub(super) fn is_reserved(namespace: &str) -> bool {
     [XML, SCHEMA, SCHEMA_INSTANCE, XQUERY].contains(&namespace)

@@ -1,9 +1,11 @@
 //! Sequence types, node tests and casts.
 
-use xsm_runtime::value::{AtomicType, ItemType, NodeKind, NodeTest, SequenceType};
+use std::sync::Arc;
+
+use xsm_runtime::value::{AtomicType, ItemType, NodeKind, NodeTest, SequenceType, Signature};
 
 use super::names::{SCHEMA, suggestion};
-use super::{Lowerer, Result, unsupported};
+use super::{Lowerer, Result};
 use crate::core::builder::folded;
 use crate::core::{Check, Expr, with_stack};
 use crate::library::Builtin;
@@ -66,6 +68,18 @@ impl Lowerer<'_> {
         })
     }
 
+    pub(super) fn signature(
+        &self,
+        parameters: &[Variable],
+        result: Option<&ast::SequenceType>,
+    ) -> Result<Signature> {
+        let parameters = parameters.iter().map(|it| self.declared_type(it));
+        Ok(Signature {
+            parameters: parameters.collect::<Result<_>>()?,
+            result: self.optional_type(result)?,
+        })
+    }
+
     /// `value`, which must match the variable's declared type.
     pub(super) fn typed(&self, variable: &Variable, value: Expr) -> Result {
         Ok(match &variable.declared_type {
@@ -83,12 +97,12 @@ impl Lowerer<'_> {
             return Ok(SequenceType::EMPTY);
         };
         Ok(SequenceType::new(
-            with_stack(|| self.item_type(item, declared.span))?,
+            with_stack(|| self.item_type(item))?,
             declared.occurrence,
         ))
     }
 
-    pub(super) fn item_type(&self, item: &ast::ItemType, span: Span) -> Result<ItemType> {
+    pub(super) fn item_type(&self, item: &ast::ItemType) -> Result<ItemType> {
         Ok(match item {
             ast::ItemType::Any => ItemType::Any,
             ast::ItemType::Atomic(name) => ItemType::Atomic(self.atomic_type(name)?),
@@ -104,9 +118,18 @@ impl Lowerer<'_> {
             }
             ast::ItemType::Function {
                 annotations,
-                signature: None,
-            } if annotations.is_empty() => ItemType::Function,
-            ast::ItemType::Function { .. } => return Err(unsupported(span, "function types")),
+                signature,
+            } => {
+                self.check_unnamed_annotations(annotations, "XQST0045")?;
+                let Some((parameters, result)) = signature else {
+                    return Ok(ItemType::Function);
+                };
+                let parameters = parameters.iter().map(|it| self.sequence_type(it));
+                ItemType::Signature(Arc::new(Signature {
+                    parameters: parameters.collect::<Result<_>>()?,
+                    result: self.sequence_type(result)?,
+                }))
+            }
         })
     }
 

@@ -12,14 +12,6 @@ use crate::modules::check_prefix;
 use crate::syntax::ast::{Declaration, DeclarationKind, Module, ModuleKind, Name, Uri};
 use crate::{QueryError, Span};
 
-pub(super) const CODEPOINT_COLLATION: &str =
-    "http://www.w3.org/2005/xpath-functions/collation/codepoint";
-/// Collations that the standard defines, and that are not built.
-const OTHER_COLLATIONS: [&str; 2] = [
-    "http://www.w3.org/2013/collation/UCA",
-    "http://www.w3.org/2005/xpath-functions/collation/html-ascii-case-insensitive",
-];
-
 #[derive(Default)]
 pub(super) struct Settings {
     pub(super) preserves_boundary_space: bool,
@@ -27,6 +19,8 @@ pub(super) struct Settings {
     /// `preserve` and `inherit`, unless both hold.
     pub(super) copy_modes: Option<(bool, bool)>,
     pub(super) base_uri: Option<String>,
+    /// The default collation, unless it is by codepoint.
+    pub(super) collation: Option<&'static str>,
     pub(super) function_namespace: Option<String>,
     /// The declared properties, by `Q{uri}local`, and by `""` for the default format.
     pub(super) decimal_formats: BTreeMap<String, Vec<(String, String)>>,
@@ -83,7 +77,15 @@ impl Lowerer<'_> {
             self.bind_prefix(prefix, uri, uri.span)?;
             seen.insert(format!("the prefix `{prefix}`"));
         }
-        for declaration in prolog {
+        // A module that imports the other files of its namespace may name its own prefix again.
+        let is_own_import = |declaration: &&Declaration| match (&declaration.kind, &module.kind) {
+            (
+                DeclarationKind::ImportModule { prefix, uri, .. },
+                ModuleKind::Library(own, target),
+            ) => prefix.as_ref() == Some(own) && uri.text == target.text,
+            _ => false,
+        };
+        for declaration in prolog.iter().filter(|it| !is_own_import(it)) {
             if let Some((what, code)) = single_setting(&declaration.kind)
                 && let Some(what) = seen.replace(what)
             {
@@ -95,7 +97,8 @@ impl Lowerer<'_> {
         for declaration in prolog {
             match &declaration.kind {
                 DeclarationKind::DefaultCollation(uri) => {
-                    self.check_collation(&uri.text, "XQST0038", uri.span)?
+                    self.module.settings.collation =
+                        self.collation(&uri.text, "XQST0038", uri.span)?
                 }
                 DeclarationKind::DecimalFormat { name, properties } => {
                     self.decimal_format(name.as_ref(), properties, declaration.span)?;
@@ -154,7 +157,7 @@ impl Lowerer<'_> {
     }
 
     /// `uri` resolved against the static base URI, where that is possible.
-    fn absolute(&self, uri: &str) -> String {
+    pub(super) fn absolute(&self, uri: &str) -> String {
         let resolve = |base: &str| {
             Some(
                 resolve_uri(&uri.into(), base)
@@ -170,23 +173,6 @@ impl Lowerer<'_> {
             .as_deref()
             .and_then(resolve)
             .unwrap_or_else(|| uri.to_owned())
-    }
-
-    /// Only the codepoint collation is built. One that no standard defines is the error `code`.
-    pub(super) fn check_collation(&self, uri: &str, code: &str, span: Span) -> Result<()> {
-        let uri = self.absolute(uri);
-        if uri == CODEPOINT_COLLATION {
-            Ok(())
-        } else if OTHER_COLLATIONS.iter().any(|other| uri.starts_with(other)) {
-            Err(unsupported(span, "collations other than by codepoint")
-                .with_help("to ignore case, compare `lower-case()` of each side"))
-        } else {
-            Err(QueryError::new(
-                code,
-                span,
-                format!("there is no collation `{uri}`"),
-            ))
-        }
     }
 
     /// The `Q{uri}local` form of a name in a string.

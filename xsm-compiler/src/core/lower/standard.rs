@@ -1,17 +1,16 @@
 //! The standard functions that are more than a call: they read the static context or the focus,
 //! or are folds.
 
-use std::ops::RangeInclusive;
-
 use xsm_runtime::operators::FoldKind;
-use xsm_runtime::value::{AtomicType, ItemType, Occurrence, SequenceType};
+use xsm_runtime::value::{AtomicType, ItemType, Occurrence, SequenceType, Signature};
 
+use super::collations::Chosen;
+use super::higher_order::HigherOrder;
 use super::sequence_type::{CastTarget, Casting};
-use super::settings::CODEPOINT_COLLATION;
-use super::{Lowerer, Result, raise};
+use super::{Lowerer, Result};
 use crate::Span;
 use crate::core::{Check, Expr};
-use crate::library::{Builtin, Passed};
+use crate::library::{Builtin, Facts, Passed, signature};
 
 /// What a call of a standard function is lowered to.
 #[derive(Clone, Copy)]
@@ -26,6 +25,8 @@ pub(super) enum Standard {
     Regex(Builtin, usize),
     /// The second built-in, with a picture that the first prepares.
     Picture(Builtin, Builtin),
+    /// One that takes or gives a function.
+    Higher(HigherOrder),
     FormatNumber,
     Collection,
     Count,
@@ -39,108 +40,148 @@ pub(super) enum Standard {
 }
 
 /// The functions that the table of built-ins does not have in these arities.
-const REWRITTEN: &[(&str, RangeInclusive<usize>, Standard)] = {
+#[rustfmt::skip]
+const REWRITTEN: &[(&str, Standard)] = {
     use Builtin::{DatePicture, IntegerPicture};
-    use Standard::{Picture, Regex};
+    use Standard::{Higher, Picture, Regex};
     &[
-        ("fn:analyze-string", 2..=3, Regex(Builtin::AnalyzeString, 2)),
-        ("fn:collection", 0..=0, Standard::Collection),
-        ("fn:count", 1..=1, Standard::Count),
-        ("fn:empty", 1..=1, Standard::Empty),
-        ("fn:exists", 1..=1, Standard::Exists),
-        (
-            "fn:format-date",
-            2..=2,
-            Picture(DatePicture, Builtin::FormatDate2),
-        ),
-        (
-            "fn:format-date",
-            5..=5,
-            Picture(DatePicture, Builtin::FormatDate5),
-        ),
-        (
-            "fn:format-dateTime",
-            2..=2,
-            Picture(DatePicture, Builtin::FormatDateTime2),
-        ),
-        (
-            "fn:format-dateTime",
-            5..=5,
-            Picture(DatePicture, Builtin::FormatDateTime5),
-        ),
-        (
-            "fn:format-integer",
-            2..=2,
-            Picture(IntegerPicture, Builtin::FormatInteger2),
-        ),
-        (
-            "fn:format-integer",
-            3..=3,
-            Picture(IntegerPicture, Builtin::FormatInteger3),
-        ),
-        ("fn:format-number", 2..=3, Standard::FormatNumber),
-        (
-            "fn:format-time",
-            2..=2,
-            Picture(DatePicture, Builtin::FormatTime2),
-        ),
-        (
-            "fn:format-time",
-            5..=5,
-            Picture(DatePicture, Builtin::FormatTime5),
-        ),
-        ("fn:head", 1..=1, Standard::Head),
-        ("fn:last", 0..=0, Standard::Last),
-        ("fn:matches", 2..=3, Regex(Builtin::Matches, 2)),
-        ("fn:position", 0..=0, Standard::Position),
-        ("fn:replace", 3..=4, Regex(Builtin::Replace, 3)),
-        ("fn:resolve-uri", 1..=1, Standard::ResolveUri),
-        ("fn:static-base-uri", 0..=0, Standard::StaticBaseUri),
-        ("fn:tokenize", 2..=3, Regex(Builtin::TokenizeByRegex, 2)),
+        ("array:filter(array(*), function(item()*) as xs:boolean) as array(*)", Higher(HigherOrder::ArrayFilter)),
+        ("array:fold-left(array(*), item()*, function(item()*, item()*) as item()*) as item()*", Higher(HigherOrder::ArrayFoldLeft)),
+        ("array:fold-right(array(*), item()*, function(item()*, item()*) as item()*) as item()*", Higher(HigherOrder::ArrayFoldRight)),
+        ("array:for-each(array(*), function(item()*) as item()*) as array(*)", Higher(HigherOrder::ArrayForEach)),
+        ("array:for-each-pair(array(*), array(*), function(item()*, item()*) as item()*) as array(*)", Higher(HigherOrder::ArrayForEachPair)),
+        ("array:sort(array(*), xs:string?, function(item()*) as xs:anyAtomicType*) as array(*)", Higher(HigherOrder::ArraySort)),
+        ("fn:analyze-string(xs:string?, xs:string) as element()", Regex(Builtin::AnalyzeString, 2)),
+        ("fn:analyze-string(xs:string?, xs:string, xs:string) as element()", Regex(Builtin::AnalyzeString, 2)),
+        ("fn:apply(function(*), array(*)) as item()*", Higher(HigherOrder::Apply)),
+        ("fn:collection() as item()*", Standard::Collection),
+        ("fn:count(item()*) as xs:integer", Standard::Count),
+        ("fn:empty(item()*) as xs:boolean", Standard::Empty),
+        ("fn:exists(item()*) as xs:boolean", Standard::Exists),
+        ("fn:filter(item()*, function(item()) as xs:boolean) as item()*", Higher(HigherOrder::Filter)),
+        ("fn:fold-left(item()*, item()*, function(item()*, item()) as item()*) as item()*", Higher(HigherOrder::FoldLeft)),
+        ("fn:fold-right(item()*, item()*, function(item(), item()*) as item()*) as item()*", Higher(HigherOrder::FoldRight)),
+        ("fn:for-each(item()*, function(item()) as item()*) as item()*", Higher(HigherOrder::ForEach)),
+        ("fn:for-each-pair(item()*, item()*, function(item(), item()) as item()*) as item()*", Higher(HigherOrder::ForEachPair)),
+        ("fn:format-date(xs:date?, xs:string) as xs:string?", Picture(DatePicture, Builtin::FormatDate2)),
+        ("fn:format-date(xs:date?, xs:string, xs:string?, xs:string?, xs:string?) as xs:string?", Picture(DatePicture, Builtin::FormatDate5)),
+        ("fn:format-dateTime(xs:dateTime?, xs:string) as xs:string?", Picture(DatePicture, Builtin::FormatDateTime2)),
+        ("fn:format-dateTime(xs:dateTime?, xs:string, xs:string?, xs:string?, xs:string?) as xs:string?", Picture(DatePicture, Builtin::FormatDateTime5)),
+        ("fn:format-integer(xs:integer?, xs:string) as xs:string", Picture(IntegerPicture, Builtin::FormatInteger2)),
+        ("fn:format-integer(xs:integer?, xs:string, xs:string?) as xs:string", Picture(IntegerPicture, Builtin::FormatInteger3)),
+        ("fn:format-number(xs:numeric?, xs:string) as xs:string", Standard::FormatNumber),
+        ("fn:format-number(xs:numeric?, xs:string, xs:string?) as xs:string", Standard::FormatNumber),
+        ("fn:format-time(xs:time?, xs:string) as xs:string?", Picture(DatePicture, Builtin::FormatTime2)),
+        ("fn:format-time(xs:time?, xs:string, xs:string?, xs:string?, xs:string?) as xs:string?", Picture(DatePicture, Builtin::FormatTime5)),
+        ("fn:function-lookup(xs:QName, xs:integer) as function(*)?", Higher(HigherOrder::Lookup)),
+        ("fn:head(item()*) as item()?", Standard::Head),
+        ("fn:last() as xs:integer", Standard::Last),
+        ("fn:matches(xs:string?, xs:string) as xs:boolean", Regex(Builtin::Matches, 2)),
+        ("fn:matches(xs:string?, xs:string, xs:string) as xs:boolean", Regex(Builtin::Matches, 2)),
+        ("fn:position() as xs:integer", Standard::Position),
+        ("fn:random-number-generator() as map(xs:string, item())", Higher(HigherOrder::Random)),
+        ("fn:random-number-generator(xs:anyAtomicType?) as map(xs:string, item())", Higher(HigherOrder::Random)),
+        ("fn:replace(xs:string?, xs:string, xs:string) as xs:string", Regex(Builtin::Replace, 3)),
+        ("fn:replace(xs:string?, xs:string, xs:string, xs:string) as xs:string", Regex(Builtin::Replace, 3)),
+        ("fn:resolve-uri(xs:string?) as xs:anyURI?", Standard::ResolveUri),
+        ("fn:sort(item()*, xs:string?, function(item()) as xs:anyAtomicType*) as item()*", Higher(HigherOrder::Sort)),
+        ("fn:static-base-uri() as xs:anyURI?", Standard::StaticBaseUri),
+        ("fn:tokenize(xs:string?, xs:string) as xs:string*", Regex(Builtin::TokenizeByRegex, 2)),
+        ("fn:tokenize(xs:string?, xs:string, xs:string) as xs:string*", Regex(Builtin::TokenizeByRegex, 2)),
+        ("map:for-each(map(*), function(xs:anyAtomicType, item()*) as item()*) as item()*", Higher(HigherOrder::MapForEach)),
     ]
 };
 
-impl Standard {
+/// A standard function in one of its arities.
+#[derive(Clone, Copy)]
+pub(super) struct Overload {
+    pub(super) lowering: Standard,
+    /// That of its line in the table of built-ins, or in [`REWRITTEN`].
+    text: &'static str,
+    arity: usize,
+}
+
+impl Overload {
     /// The function with this prefixed name that takes `arity` arguments, if it is built.
     pub(super) fn find(name: &str, arity: usize) -> Option<Self> {
-        let of_context_item =
-            || Builtin::find(name, arity + 1).filter(|it| it.facts.of_context_item);
-        let collated = || Builtin::find(name, arity.checked_sub(1)?).filter(|it| it.facts.collates);
-        let mut rewritten = REWRITTEN.iter();
-        (Builtin::find(name, arity).map(Self::Plain))
-            .or_else(|| of_context_item().map(Self::OfContextItem))
-            .or_else(|| collated().map(Self::Collated))
+        let in_table =
+            |arity: Option<usize>, fits: fn(&Facts) -> bool, form: fn(Builtin) -> Standard| {
+                let builtin = Builtin::find(name, arity?).filter(|it| fits(&it.facts))?;
+                Some((builtin.signature, form(builtin)))
+            };
+        let is_it =
+            |text| signature::name(text) == name && signature::parameters(text).count() == arity;
+        let (text, lowering) = in_table(Some(arity), |_| true, Standard::Plain)
             .or_else(|| {
-                Some(
-                    rewritten
-                        .find(|it| it.0 == name && it.1.contains(&arity))?
-                        .2,
+                in_table(
+                    arity.checked_add(1),
+                    |it| it.of_context_item,
+                    Standard::OfContextItem,
                 )
             })
+            .or_else(|| in_table(arity.checked_sub(1), |it| it.collates, Standard::Collated))
+            .or_else(|| REWRITTEN.iter().copied().find(|it| is_it(it.0)))?;
+        Some(Self {
+            lowering,
+            text,
+            arity,
+        })
     }
 
-    /// The prefixed names that a query can call.
+    /// The prefixed names that a query can call, some of them more than once.
     pub(super) fn names() -> impl Iterator<Item = &'static str> {
         let in_table = Builtin::ALL.iter().map(|builtin| builtin.name);
-        (in_table.filter(|name| !name.starts_with("op:"))).chain(REWRITTEN.iter().map(|it| it.0))
+        let rewritten = REWRITTEN.iter().map(|it| signature::name(it.0));
+        (in_table.filter(|name| !name.starts_with("op:"))).chain(rewritten)
+    }
+
+    pub(super) fn signature(self) -> Signature {
+        let mut types = signature::types_in(self.text);
+        let further = match self.lowering {
+            Standard::Collated(Builtin::Sort | Builtin::ArraySort) => {
+                text_type(Occurrence::ZeroOrOne)
+            }
+            Standard::Collated(_) => text_type(Occurrence::One),
+            _ => types
+                .parameters
+                .last()
+                .cloned()
+                .unwrap_or(SequenceType::ANY),
+        };
+        types.parameters.resize(self.arity, further);
+        types
     }
 }
 
+const fn text_type(occurrence: Occurrence) -> SequenceType {
+    SequenceType::new(ItemType::Atomic(AtomicType::String), occurrence)
+}
+
 impl Lowerer<'_> {
-    /// `arguments` are as many as `function` was found for.
+    /// `arguments` are as many as `overload` was found for.
     pub(super) fn standard_call(
         &mut self,
-        function: Standard,
+        overload: Overload,
         mut arguments: Vec<Expr>,
         span: Span,
     ) -> Result {
         let mut fold = |kind| self.core.fold(kind, arguments[0].take(), span);
-        Ok(match function {
+        Ok(match overload.lowering {
             Standard::Count => fold(FoldKind::Count),
             Standard::Exists => fold(FoldKind::Exists),
             Standard::Empty => fold(FoldKind::Exists).negated(),
             Standard::Head => fold(FoldKind::First),
-            Standard::Plain(function) => self.builtin_call(function, arguments, span),
+            Standard::Plain(function) => match self.default_collation(span) {
+                Some(uri) if function == Builtin::DefaultCollation => uri,
+                Some(uri) if function.facts.collates => {
+                    self.collated_call(function, arguments, uri, span)
+                }
+                _ => self.builtin_call(function, arguments, span),
+            },
+            Standard::Higher(function) => {
+                let converted = self.converted_for(&overload.signature(), arguments);
+                self.higher_order(function, converted, span)?
+            }
             Standard::OfContextItem(function) => {
                 let item = self.context_item(span);
                 let takes_string = function.parameters.last() == Some(&Passed::Str);
@@ -152,10 +193,12 @@ impl Lowerer<'_> {
                 self.builtin_call(function, arguments, span)
             }
             Standard::Collated(function) => {
-                let collation = arguments.remove(arguments.len() - 1);
-                let call = self.builtin_call(function, arguments, span);
-                let may_be_empty = matches!(function, Builtin::Sort | Builtin::ArraySort);
-                self.collated(call, collation, may_be_empty)?
+                let expected = &overload.signature().parameters[arguments.len() - 1];
+                let uri = arguments.remove(arguments.len() - 1);
+                match self.chosen_collation(self.core.checked(Check::Convert, expected, uri))? {
+                    Chosen::Codepoint => self.builtin_call(function, arguments, span),
+                    Chosen::Other(uri) => self.collated_call(function, arguments, uri, span),
+                }
             }
             Standard::Regex(function, flags) => self.regex_call(function, arguments, flags, span),
             Standard::Picture(preparation, function) => {
@@ -201,6 +244,9 @@ impl Lowerer<'_> {
                 .core
                 .call(Builtin::Locate, [arguments[0].take(), base_uri], span);
         }
+        if let Builtin::ParseJson2 | Builtin::JsonToXml2 | Builtin::JsonDoc2 = function {
+            return self.json_call(function, arguments, span);
+        }
         let core = &self.core;
         let required = |code, occurrence, items: &mut Expr| {
             core.checked(
@@ -242,38 +288,5 @@ impl Lowerer<'_> {
             }
             _ => core.call(function, arguments, span),
         }
-    }
-
-    /// `call`, provided that `collation` is the one that is built.
-    fn collated(&mut self, call: Expr, collation: Expr, may_be_empty: bool) -> Result {
-        let span = collation.span;
-        let refusal = raise(
-            "FOCH0002",
-            "only the codepoint collation is supported",
-            span,
-        );
-        if let Some(uri) = collation.as_str() {
-            return match self.check_collation(uri, "FOCH0002", span) {
-                Ok(()) => Ok(call),
-                Err(error) if error.code == "FOCH0002" => Ok(refusal),
-                Err(error) => Err(error),
-            };
-        }
-        let occurrence = if may_be_empty {
-            Occurrence::ZeroOrOne
-        } else {
-            Occurrence::One
-        };
-        let uri = self.core.checked(
-            Check::Convert,
-            &SequenceType::new(ItemType::Atomic(AtomicType::String), occurrence),
-            collation,
-        );
-        let is_other = Expr::call(
-            Builtin::GeneralNe,
-            [uri, Expr::string(CODEPOINT_COLLATION, span)],
-            span,
-        );
-        Ok(Expr::choose(is_other, refusal, call))
     }
 }

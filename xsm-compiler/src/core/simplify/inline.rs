@@ -6,9 +6,9 @@ use crate::core::clause::Clause;
 use crate::core::{Expr, ExprKind, FunctionId, Query};
 
 /// A function with more nodes than this stays a function.
-const LARGEST_INLINED: usize = 600;
+pub(in crate::core) const LARGEST_INLINED: usize = 600;
 /// The nodes that inlining may add to a query in all.
-const GROWTH_BUDGET: usize = 10_000;
+pub(in crate::core) const GROWTH_BUDGET: usize = 10_000;
 
 pub(super) fn inline_functions(query: &mut Query) {
     let mut inliner = Inliner {
@@ -87,7 +87,11 @@ impl Inliner {
 }
 
 /// The body of a function, with its parameters bound to these arguments.
-pub(super) fn inlined(query: &mut Query, function: FunctionId, arguments: Vec<Expr>) -> Expr {
+pub(in crate::core) fn inlined(
+    query: &mut Query,
+    function: FunctionId,
+    arguments: Vec<Expr>,
+) -> Expr {
     let callee = &query.functions[function.0 as usize];
     let (parameters, body) = (callee.parameters.clone(), callee.body.clone());
     let (mut body, mut names) = (query.copy(&body), HashMap::new());

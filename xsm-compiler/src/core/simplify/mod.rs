@@ -6,6 +6,7 @@
 //! hoisted, and correlated equalities become hash joins; operators are specialized by static type;
 //! what is unused is dropped.
 
+mod accumulators;
 mod arrange;
 mod effects;
 mod forward;
@@ -21,6 +22,7 @@ mod specialize;
 mod updates;
 mod usage;
 
+pub(super) use inline::{GROWTH_BUDGET, LARGEST_INLINED, inlined};
 pub use prune::drop_unused;
 
 use super::builder::Builder;
@@ -57,6 +59,9 @@ pub fn simplify(query: &mut Query) {
         specialize::specialize(builder, root)
     });
     reduce::reduce(builder);
+    rewrite_roots(builder, |builder, root, _| {
+        root.visit_mut(|expr| accumulators::note_if_bounded(&builder.types, expr));
+    });
     prune::drop_unused(query);
     query
         .roots_mut()

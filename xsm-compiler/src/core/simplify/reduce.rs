@@ -6,7 +6,8 @@
 
 use std::collections::HashMap;
 
-use xsm_runtime::operators::FoldKind;
+use xsm_runtime::operators::{FoldKind, SortKey};
+use xsm_runtime::value::AtomicType;
 
 use super::effects::{is_repeatable, may_fail};
 use super::usage::Usage;
@@ -14,7 +15,7 @@ use super::{Root, rewrite_roots};
 use crate::Span;
 use crate::core::builder::{Builder, folded};
 use crate::core::clause::Clause;
-use crate::core::types::ItemKind;
+use crate::core::types::{ItemKind, Type};
 use crate::core::{Check, Expr, ExprKind, GlobalId, VarId, with_stack};
 use crate::library::Builtin;
 
@@ -62,6 +63,21 @@ fn has_few_clauses(source: &Expr) -> bool {
         _ => None,
     });
     bodies.take(MOST_FUSED + 1).count() <= MOST_FUSED
+}
+
+/// Whether `fn:sort` orders these tuples as `order by` would.
+fn has_one_plain_key(tuples: &Type) -> bool {
+    let ItemKind::Tuple(fields) = &tuples.item else {
+        return false;
+    };
+    let is_ordered = |key: &Type| {
+        use AtomicType::{Date, DateTime, Numeric};
+        key.is_textual()
+            || [Numeric, Date, DateTime]
+                .into_iter()
+                .any(|it| key.is_of(it))
+    };
+    (fields.first()).is_some_and(|key| !key.cardinality.may_be_many && is_ordered(key))
 }
 
 struct Reducer<'r, 'q> {
@@ -372,6 +388,13 @@ impl Reducer<'_, '_> {
             (Builtin::Data, [value]) => return builder.atomized(value.take()),
             (Builtin::String, [value]) => return builder.string(value.take()),
             (Builtin::Boolean, [value]) => return builder.boolean(value.take()),
+            (Builtin::SortBy, [tuples]) if has_one_plain_key(&builder.types.of(tuples)) => {
+                let order = SortKey {
+                    descending: false,
+                    empty_greatest: false,
+                };
+                return builder.fold(FoldKind::Sort(vec![order]), tuples.take(), span);
+            }
             (Builtin::Root, [node]) => return builder.root(node.take()),
             (Builtin::DocumentOrder, [items]) => return builder.in_document_order(items.take()),
             (Builtin::Predicate, [value, position]) => {

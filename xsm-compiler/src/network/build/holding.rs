@@ -229,6 +229,12 @@ impl Builder {
         };
         let (most, usually, reason) = match function {
             Builtin::Windows => (MemoryClass::Record, None, "the windows that are open"),
+            Builtin::BoundedSlots => (MemoryClass::Record, None, "the result so far of a fold"),
+            Builtin::Slots => (
+                MemoryClass::Input,
+                Some("little, unless that result grows with each item"),
+                "the result so far of a fold",
+            ),
             Builtin::RunningByKey => (
                 MemoryClass::Groups,
                 None,
@@ -251,7 +257,12 @@ impl Builder {
             class: most.min(all.class),
             reason: reason.to_owned(),
             usually,
-            advice: "select by what comes before a node, as `[1]` and `at $n` do, or use `group by`",
+            advice: match function {
+                Builtin::Slots => "fold to one number, or use `for` or `group by`",
+                _ => {
+                    "select by what comes before a node, as `[1]` and `at $n` do, or use `group by`"
+                }
+            },
             ..all
         })
     }

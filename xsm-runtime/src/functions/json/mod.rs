@@ -17,19 +17,25 @@ use crate::{Error, Result};
 pub(super) const FUNCTIONS_NAMESPACE: &str = "http://www.w3.org/2005/xpath-functions";
 
 /// Checks the options that all readers of JSON share. Being liberal is allowed, not required.
-fn specials(options: FunctionOptions) -> Result<Specials> {
+fn specials(options: FunctionOptions<'_>) -> Result<Specials<'_>> {
     options.flag("liberal")?;
-    if let Some(fallback) = options.get("fallback") {
-        fallback.as_item()?.as_map()?;
-        return Err(Error::dynamic(
-            "XSM0001",
-            "the fallback option is not built",
-        ));
+    match (options.get("fallback"), options.flag("escape")?) {
+        (None, true) => Ok(Specials::Escaped),
+        (None, false) => Ok(Specials::Decoded),
+        (Some(_), true) => {
+            let message = "the fallback option cannot be given with escape";
+            Err(Error::dynamic("FOJS0005", message))
+        }
+        // The compiler has called the function for each of the `escapes`.
+        (Some(results), false) => Ok(Specials::Replaced(results.as_item()?.as_map()?)),
     }
-    Ok(if options.flag("escape")? {
-        Specials::Escaped
-    } else {
-        Specials::Decoded
+}
+
+/// The escape of each character in a JSON text that XML does not have.
+pub fn escapes(text: &Sequence) -> Result<Sequence> {
+    unless_empty(text, |text| {
+        reader::read(text, Specials::Decoded, |_| Ok(()))?;
+        Ok(reader::unfit_escapes(text).into_iter().collect())
     })
 }
 

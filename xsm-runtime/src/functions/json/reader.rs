@@ -3,8 +3,10 @@
 //! XPath needs what JSON libraries hide: duplicate keys, numbers as written, and lone surrogates.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 
+use crate::value::Map;
 use crate::xml::is_xml_character;
 use crate::{Error, Result};
 
@@ -26,16 +28,18 @@ pub(super) enum Event<'a> {
 }
 
 /// What becomes of the special characters in strings: the `escape` option.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Specials {
+#[derive(Clone, Copy)]
+pub(super) enum Specials<'a> {
     /// They stand for themselves, or U+FFFD where XML has no such character.
     Decoded,
     Escaped,
+    /// As decoded, but this has what stands for each that XML lacks, by its escape.
+    Replaced(&'a Map),
 }
 
 pub(super) fn read<'a>(
     text: &'a str,
-    specials: Specials,
+    specials: Specials<'a>,
     mut visit: impl FnMut(Event<'a>) -> Result<()>,
 ) -> Result<()> {
     let rest = text.strip_prefix('\u{FEFF}').unwrap_or(text);
@@ -80,7 +84,7 @@ pub(super) fn read<'a>(
 struct Reader<'a> {
     text: &'a str,
     rest: &'a str,
-    specials: Specials,
+    specials: Specials<'a>,
 }
 
 impl<'a> Reader<'a> {
@@ -173,10 +177,33 @@ impl<'a> Reader<'a> {
                 }
                 (_, Specials::Escaped) => write_escape(code, &mut value),
                 (Some(character), _) if is_xml_character(character) => value.push(character),
+                (_, Specials::Replaced(results))
+                    if let Some(text) = results.get(&escape(code).as_str().into()) =>
+                {
+                    value.push_str(text.as_str()?);
+                }
                 _ => value.push(char::REPLACEMENT_CHARACTER),
             }
         }
     }
+}
+
+fn escape(code: u32) -> String {
+    let mut text = String::new();
+    write_escape(code, &mut text);
+    text
+}
+
+/// The escapes in valid JSON whose characters XML lacks.
+pub(super) fn unfit_escapes(mut text: &str) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    while let Some((code, rest)) = text.split_once('\\').and_then(|it| read_escape(it.1)) {
+        if !char::from_u32(code).is_some_and(is_xml_character) {
+            found.insert(escape(code));
+        }
+        text = rest;
+    }
+    found
 }
 
 fn after_number(text: &str) -> Option<&str> {

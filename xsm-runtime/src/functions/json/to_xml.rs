@@ -32,7 +32,7 @@ pub(super) fn parse(text: &str, options: FunctionOptions) -> Result<Sequence> {
 
 struct Converter<'a> {
     duplicates: Duplicates,
-    specials: Specials,
+    specials: Specials<'a>,
     tree: TreeBuilder,
     /// The key of the next value.
     key: Option<Cow<'a, str>>,
@@ -97,7 +97,7 @@ impl<'a> Converter<'a> {
     }
 
     fn mark_escapes(&mut self, attribute: &str, text: &str) -> Result<()> {
-        if self.specials == Specials::Escaped && text.contains('\\') {
+        if matches!(self.specials, Specials::Escaped) && text.contains('\\') {
             self.tree
                 .attribute(&QName::new("", "", attribute), "true")?;
         }

@@ -1,6 +1,7 @@
 //! Builds sequences from their parts.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use super::{Items, Sequence, check_length};
 use crate::Result;
@@ -15,16 +16,42 @@ const MOST_REUSED: usize = 256;
 pub(super) struct List {
     pub items: Vec<Item>,
     charge: Charge,
+    /// How many leading items are known to be like the first: in kind, and in name too. A list long
+    /// enough to have these set only ever grows.
+    alike: [AtomicUsize; 2],
 }
 
 impl List {
     pub fn new(items: Vec<Item>) -> Self {
         let charge = Charge::new(Self::bytes(&items));
-        Self { items, charge }
+        Self {
+            items,
+            charge,
+            alike: Default::default(),
+        }
     }
 
     fn bytes(items: &Vec<Item>) -> usize {
         3 * ALLOCATION + items.capacity() * size_of::<Item>()
+    }
+
+    fn alike_up_to(&self, end: usize, by_name: bool) -> bool {
+        let is_like_first = |item: &&Item| match (&self.items[0], item) {
+            (Item::Atomic(first), Item::Atomic(other)) => {
+                first.atomic_type() == other.atomic_type()
+            }
+            (Item::Node(first), Item::Node(other)) => {
+                first.kind() == other.kind() && (!by_name || first.name() == other.name())
+            }
+            (Item::Map(_), Item::Map(_)) | (Item::Array(_), Item::Array(_)) => true,
+            _ => false,
+        };
+        let known = &self.alike[usize::from(by_name)];
+        let before = known.load(Ordering::Relaxed);
+        let unseen = self.items.get(before..end).unwrap_or_default();
+        let alike = before + unseen.iter().take_while(is_like_first).count();
+        known.store(alike, Ordering::Relaxed);
+        alike >= end
     }
 
     /// Spare room is charged too, so a long list grows by an eighth.
@@ -33,6 +60,41 @@ impl List {
         let len = self.items.len();
         (self.items).reserve_exact(more.max(len.clamp(2, 2048)).max(len / 8));
         self.charge.set(Self::bytes(&self.items));
+    }
+}
+
+/// A loop that takes a sequence apart or adds to it must not go through all of it in each round.
+impl Sequence {
+    /// Whether this is a long list of items of one type. For nodes that is their kind, and perhaps their name.
+    #[inline]
+    pub(crate) fn are_alike(&self, by_name: bool) -> bool {
+        let Items::Shared(list, range) = &self.0 else {
+            return false;
+        };
+        range.len() > MOST_REUSED && list.alike_up_to(range.end, by_name)
+    }
+
+    /// Appends, without a copy if nothing else has these items.
+    pub(crate) fn extend(&mut self, more: Self) -> Result<()> {
+        if let Items::Shared(list, range) = &mut self.0
+            && let Some(list) = Arc::get_mut(list)
+            // A copy lets go of the items that were dropped from the front.
+            && range.end == list.items.len() && range.start <= range.len()
+        {
+            check_length(range.end.saturating_add(more.len()))?;
+            if more.len() > list.items.capacity() - range.end {
+                budget::check(more.len() * size_of::<Item>())?;
+                list.grow(more.len());
+            }
+            list.items.extend(more);
+            range.end = list.items.len();
+            return Ok(());
+        }
+        let mut whole = SequenceBuilder::default();
+        whole.append(std::mem::take(self));
+        whole.try_append(more)?;
+        *self = whole.take();
+        Ok(())
     }
 }
 

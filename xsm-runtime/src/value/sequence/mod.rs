@@ -168,7 +168,8 @@ impl Sequence {
 
     /// What `fn:data` gives.
     pub fn atomized(&self) -> Result<Self> {
-        if (self.stored().iter()).all(|item| matches!(item, Item::Atomic(_))) {
+        let judged = if self.are_alike(false) { 1 } else { usize::MAX };
+        if (self.stored().iter().take(judged)).all(|item| matches!(item, Item::Atomic(_))) {
             return Ok(self.clone());
         }
         let mut values = SequenceBuilder::default();
