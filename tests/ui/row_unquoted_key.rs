@@ -1,0 +1,7 @@
+struct Book {
+    id: String,
+}
+
+xsm::xsm!(struct Books -> Book = "/shelf/book ! map { id: @id }");
+
+fn main() {}
