@@ -18,9 +18,11 @@ from typing import Any
 
 from harness import Command, parser_for, peak_megabytes, scaled
 
+# The fields have names that occur once in a record, since read_xml matches a name at any depth.
 RECORD = "MedlineCitation"
 QUERY = f"""/*/{RECORD} ! map {{
-    'PMID': xs:integer(PMID), 'ArticleTitle': string(Article/ArticleTitle) }}"""
+    'MedlineTA': string(MedlineJournalInfo/MedlineTA),
+    'ArticleTitle': string(Article/ArticleTitle) }}"""
 
 load = importlib.import_module
 
@@ -28,7 +30,7 @@ load = importlib.import_module
 def lxml_dicts(path: str, threads: int | None) -> Iterator[dict[str, Any]]:
     for _, element in load("lxml.etree").iterparse(path, tag=RECORD):
         title = element.findtext("Article/ArticleTitle")
-        yield {"PMID": int(element.findtext("PMID")), "ArticleTitle": title}
+        yield {"MedlineTA": element.findtext("MedlineJournalInfo/MedlineTA"), "ArticleTitle": title}
         element.clear()
         while element.getprevious() is not None:
             del element.getparent()[0]
@@ -39,7 +41,7 @@ def xsm_dicts(path: str, threads: int | None) -> Any:
 
 
 def pandas_frame(path: str, threads: int | None) -> Any:
-    return load("pandas").read_xml(path, iterparse={RECORD: ["PMID", "ArticleTitle"]})
+    return load("pandas").read_xml(path, iterparse={RECORD: ["MedlineTA", "ArticleTitle"]})
 
 
 def xsm_frame(path: str, threads: int | None) -> Any:
@@ -61,7 +63,7 @@ def time_one(name: str, path: str, threads: int | None) -> None:
     found = found if is_frame else list(found)
     elapsed = time.perf_counter() - start
     rows: Iterable[dict[str, Any]] = found.to_dict("records") if is_frame else found
-    text = json.dumps([[row["PMID"], row["ArticleTitle"]] for row in rows])
+    text = json.dumps([[row["MedlineTA"], row["ArticleTitle"]] for row in rows])
     print(elapsed, hashlib.sha256(text.encode()).hexdigest())
 
 

@@ -3,8 +3,8 @@
 
 Both read the same columns of every article, in one session, and hand every row to
 Spark. The time runs from load(), so it includes our sample; Spark's reader is given
-its schema. The fastest run of each counts. Run it with a Python that has xsm_spark,
-such as target/spark-venv/bin/python after .ci/spark.
+its schema. The fastest run of each counts. Run it with a Python that has xsm_spark and
+an optimized wheel of xsm.
 """
 
 import os
@@ -64,7 +64,8 @@ def main() -> int:
 
     rules = str(HERE / "articles.toml")
     readers: dict[str, Callable[[], DataFrame]] = {"Spark's XML": theirs}
-    readers["xsm"] = lambda: ours(rules=rules, executable=xsm)
+    readers["xsm"] = lambda: ours(rules=rules)
+    readers["xsm command"] = lambda: ours(rules=rules, executable=xsm)
     if options.loader:
         readers["xsm loader"] = lambda: ours(loader=str(options.loader.resolve()))
     # This also warms up the JVM and the page cache.

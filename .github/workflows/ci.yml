@@ -22,6 +22,8 @@ jobs:
           rustup toolchain install "$version" --profile minimal --component clippy,rustfmt
           rustup default "$version"
       - run: .ci/run
+      - name: Test the oldest Spark that is supported
+        run: SPARK_VERSION='4.0.*' .ci/spark target/debug/xsm
 
   library:
     name: The library on ${{ matrix.system }}

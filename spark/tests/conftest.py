@@ -27,11 +27,13 @@ def xsm(pytestconfig: pytest.Config) -> Path:
 
 
 @pytest.fixture(scope="session")
-def spark(xsm: Path, tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
+def spark(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SparkSession]:
     folder = tmp_path_factory.mktemp("cluster")
-    (folder / "xsm").symlink_to(xsm)
+    # The executors must do without the command.
+    folders = [it for it in os.get_exec_path() if not Path(it, "xsm").exists()]
     os.environ.update(
-        PATH=f"{folder}{os.pathsep}{os.environ['PATH']}",
+        AWS_EC2_METADATA_DISABLED="true",
+        PATH=os.pathsep.join(folders),
         PYSPARK_PYTHON=sys.executable,
         SPARK_HOME=_find_spark_home(),
         SPARK_LOCAL_HOSTNAME="127.0.0.1",

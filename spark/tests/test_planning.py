@@ -1,6 +1,8 @@
 """Options and lists of files, which need no cluster."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -35,11 +37,18 @@ def test_options_become_arguments() -> None:
         ("rejects", "yes", "true or false"),
         ("variables", "a=1", "JSON object"),
         ("loader", "loader", "either"),
+        ("record", "a", "for a read without rules"),
+        ("storageOptions", "secret", "^the option storageOptions must be a JSON object$"),
     ],
 )
 def test_a_wrong_option_is_refused(name: str, value: str, message: str) -> None:
     with pytest.raises(XsmError, match=message):
         parse_options(NEEDED | {name: value})
+
+
+def test_the_package_imports_without_what_only_a_full_spark_has() -> None:
+    code = "import pyspark; del pyspark.SparkFiles, pyspark.SparkContext; import xsm_spark"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
 def test_each_file_is_listed_once(tmp_path: Path) -> None:
@@ -52,7 +61,7 @@ def test_each_file_is_listed_once(tmp_path: Path) -> None:
 
 def test_what_cannot_be_read_is_refused(tmp_path: Path) -> None:
     with pytest.raises(XsmError, match="mount the storage"):
-        list_files(["hdfs:///in.xml"])
+        list_files(["ftp:///in.xml"])
     with pytest.raises(XsmError, match="no input files"):
         list_files([f"{tmp_path}/*.xml"])
     (tmp_path / "broken.xml").symlink_to("gone.xml")
@@ -61,7 +70,12 @@ def test_what_cannot_be_read_is_refused(tmp_path: Path) -> None:
 
 
 def test_no_address_is_repeated() -> None:
-    for url in ["postgresql://me:secret@host/shop", "jdbc:postgresql://host/?password=secret"]:
+    for url in [
+        "postgresql://me:secret@host/shop",
+        "jdbc:postgresql://host/?password=secret",
+        "s3://me:secret@bucket/a",
+        "s3a://me:secret/x@bucket/a",
+    ]:
         for name in ["rules", "schema", "executable", "path"]:
             with pytest.raises(XsmError, match="is a URL") as raised:
                 list_files(parse_options(NEEDED | {name: url}).paths)

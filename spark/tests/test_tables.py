@@ -9,6 +9,8 @@ from decimal import Decimal
 import pytest
 import xsm_spark
 from job import RULES, Job, records, values
+from xsm_spark import _program
+from xsm_spark._source import XsmSource
 
 AUTOMATIC = "[[table]]\nname = 'a'\npath = '/r/a'"
 
@@ -141,6 +143,19 @@ def test_a_loader_can_be_sent_with_the_job(job: Job) -> None:
     paths = [str(job.write(name, f"<r>{records(2)}</r>")) for name in ("1.xml", "2.xml")]
     frame = job.spark.read.format("xsm").options(loader="loader", table="a").load(paths)
     assert values(frame) == [0, 1, 0, 1]
+
+
+def test_without_the_wheel_the_command_on_the_path_serves(
+    job: Job, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    job.script("xsm", f'touch "{job.folder}/used"; exec "$XSM" "$@"')
+    monkeypatch.setenv("PATH", str(job.folder), prepend=os.pathsep)
+    monkeypatch.setattr(_program, "has_wheel", lambda: False)
+    path, rules = job.write("in.xml", f"<r>{records(2)}</r>"), job.write("rules.toml", RULES)
+    reader = XsmSource({"path": str(path), "rules": str(rules), "table": "a"}).planned
+    [part] = reader.partitions()
+    assert [it for batch in reader.read(part) for it in batch["v"].to_pylist()] == [0, 1]
+    assert (job.folder / "used").exists()
 
 
 def test_another_schema_is_refused(job: Job) -> None:

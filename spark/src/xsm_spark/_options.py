@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ._error import XsmError
 from ._files import local_path
@@ -19,17 +19,30 @@ SWITCHES = {
     "strict": "--strict",
     "validate": "--validate",
 }
-VALUES = {"encoding": "--encoding", "maxMemory": "--max-memory", "schema": "--schema"}
-PAIRS = {"limits": "--limit", "variables": "--var"}
+VALUES = {
+    "encoding": "--encoding",
+    "maxMemory": "--max-memory",
+    "record": "--record",
+    "root": "--root",
+    "schema": "--schema",
+    "types": "--types",
+}
+PAIRS = {"limits": "--limit", "namespaces": "--namespace", "variables": "--var"}
 OWN = ["executable", "loader", "path", "paths", "rules", "sampleSize", "splitSize", "table"]
+FOR_RULES = ["executable", "rejects", "sampleSize", "splitSize", "strict", "variables"]
+FOR_NESTED = ["namespaces", "record", "root", "types"]
 FILES = ["executable", "loader", "rules", "schema"]
-NAMES = {name.lower(): name for name in [*SWITCHES, *VALUES, *PAIRS, *OWN]}
+NAMES = {name.lower(): name for name in [*SWITCHES, *VALUES, *PAIRS, *OWN, "storageOptions"]}
 
 
 @dataclass(frozen=True)
 class Options:
     paths: list[str]
-    program: str
+    storage: dict[str, object] = field(repr=False)
+    is_nested: bool
+    """Whether it has no rules, and gives the rows of `xsm convert`."""
+    program: str | None
+    """None unless one is named."""
     rules: str | None
     """None if the program is a native loader."""
     arguments: list[str]
@@ -40,9 +53,14 @@ class Options:
 
 def parse_options(given: Mapping[str, str]) -> Options:
     options = {known_name(key): value for key, value in given.items()}
-    if "table" not in options:
+    is_nested = not options.keys() & {"loader", "rules", "table"}
+    for name in sorted(options.keys() & (FOR_RULES if is_nested else FOR_NESTED)):
+        raise XsmError(
+            f"the option {name} is for a read {'with' if is_nested else 'without'} rules"
+        )
+    if "table" not in options and not is_nested:
         raise XsmError('say which table of the rules to read, as in .option("table", "article")')
-    if ("rules" in options) == ("loader" in options):
+    if ("rules" in options) == ("loader" in options) and not is_nested:
         raise XsmError(
             'give either the option "rules", a rules file, '
             'or "loader", a program from `xsm build` that has its rules built in'
@@ -59,7 +77,9 @@ def parse_options(given: Mapping[str, str]) -> Options:
     sample = options.get("sampleSize", "64MiB")
     return Options(
         paths=paths,
-        program=options.get("loader", options.get("executable", "xsm")),
+        storage=storage(options.get("storageOptions", "{}")),
+        is_nested=is_nested,
+        program=options.get("loader", options.get("executable")),
         rules=options.get("rules"),
         arguments=arguments(options),
         split_size=size("splitSize", options.get("splitSize", "128MiB")),
@@ -76,9 +96,9 @@ def known_name(key: str) -> str:
 
 
 def arguments(options: dict[str, str]) -> list[str]:
-    if options["table"] == "rejects":
+    if options.get("table") == "rejects":
         options = {"rejects": "true"} | options
-    words = [f"--table={options['table']}"]
+    words = [f"--table={options['table']}"] if "table" in options else []
     for name, value in options.items():
         if name in SWITCHES and is_true(name, value):
             words.append(SWITCHES[name])
@@ -106,6 +126,17 @@ def pairs(name: str, text: str) -> dict[str, str]:
         raise XsmError(
             f"the option {name} is {text!r}; it must be a JSON object of strings or numbers"
         )
+    return found
+
+
+def storage(text: str) -> dict[str, object]:
+    """No message repeats it, since it may hold a key."""
+    try:
+        found = json.loads(text)
+    except ValueError:
+        found = None
+    if not isinstance(found, dict):
+        raise XsmError("the option storageOptions must be a JSON object")
     return found
 
 

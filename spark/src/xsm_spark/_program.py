@@ -1,24 +1,22 @@
 """Runs xsm or a native loader. `xsm-shred/src/part.rs` describes the protocol."""
 
+import io
 import json
 import os
-import shutil
-import socket
-import subprocess
-import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, NotRequired, TypedDict
+from typing import IO, Any, NotRequired, TypedDict
 
 import pyarrow as pa
-from pyspark import SparkFiles
 
 from ._error import XsmError
 from ._files import File
 from ._options import Options
+from ._process import as_process, locate
+from ._wheel import has_wheel, sources, using_wheel
 
 PROTOCOL = 1
 
@@ -44,7 +42,8 @@ class Description(TypedDict):
 class Program:
     """All that a task needs to read one table. It travels with the job."""
 
-    name: str
+    name: str | None
+    """None for the package xsm, or else the command of that name."""
     arguments: list[str]
     rules: tuple[str, bytes] | None
     """Their path on the driver, and their content."""
@@ -57,25 +56,27 @@ class Program:
                 rules = options.rules, Path(options.rules).read_bytes()
             except OSError as cause:
                 raise XsmError(f"cannot read the rules {options.rules}: {cause.strerror}") from None
-        name = os.path.abspath(options.program) if os.sep in options.program else options.program
+        name = options.program
+        if name is not None and os.sep in name:
+            name = os.path.abspath(name)
         return cls(name, options.arguments, rules)
 
     def describe(self, file: File, columns: list[Column], sample: int) -> Description:
         """Adds the columns in a file's first bytes to those known, and says if it can be split."""
         asking = ["--describe", f"--sample={sample}"]
-        with self.start(file, columns, asking, machine="the driver") as process:
-            answer, _ = process.communicate()
-        description: Description = json.loads(answer)
+        description: Description = json.loads(b"".join(self.run(file, columns, asking)))
         if description["version"] != PROTOCOL:
             raise XsmError(
-                f"{self.name} and xsm_spark are of different releases; install both anew"
+                f"{self.name or 'xsm'} and xsm_spark are of different releases; install both anew"
             )
         return description
 
     def read_whole(self, file: File, columns: list[Column]) -> Iterator[pa.RecordBatch]:
-        loading = [f"--file-number={file.number}"]
-        with self.start(file, columns, loading) as process:
-            yield from pa.ipc.open_stream(process.stdout)
+        with closing(self.run(file, columns, [f"--file-number={file.number}"])) as chunks:
+            # A failure is raised by the read that finds the output's end, or else by this one.
+            stream = io.BufferedReader(Chunks(chunks))
+            yield from pa.ipc.open_stream(stream)
+            stream.read()
 
     def read_range(
         self, file: File, columns: list[Column], start: int, end: int
@@ -84,67 +85,43 @@ class Program:
         # The rows wait until the seam is proven. Under a LIMIT Spark stops reading early, and
         # would otherwise take the next range's rows with no one having checked its start.
         with tempfile.TemporaryFile() as rows:
-            with self.start(file, columns, loading, rows, is_guessed=start > 0) as process:
-                process.wait()
+            rows.writelines(self.run(file, columns, loading, rows, is_guessed=start > 0))
             rows.seek(0)
             yield from pa.ipc.open_stream(rows)
 
-    def locate(self, machine: str) -> str:
-        folders = [SparkFiles.getRootDirectory(), *os.get_exec_path()]
-        path = shutil.which(self.name, path=os.pathsep.join(folders))
-        if path is None:
-            raise XsmError(
-                f"{self.name} was not found on {machine} ({socket.gethostname()}); install it on "
-                "the PATH of the driver and every executor, or send it with spark-submit --files"
-            )
-        return path
-
-    @contextmanager
-    def start(
+    def run(
         self,
         file: File,
         columns: list[Column],
         task: list[str],
-        out: int | IO[bytes] = subprocess.PIPE,
+        out: IO[bytes] | None = None,
         *,
-        machine: str = "an executor",
         is_guessed: bool = False,
-    ) -> Iterator["subprocess.Popen[bytes]"]:
-        """Leaving the block fails with xsm's message unless xsm has succeeded."""
+    ) -> Generator[bytes, None, None]:
+        """Gives the output, but for what it puts straight into `out`, and then any failure."""
         with tempfile.TemporaryDirectory(prefix="xsm-") as folder:
-            rules, known, log = (Path(folder, name) for name in ("rules", "columns", "log"))
-            command = [self.locate(machine)]
+            rules, known = Path(folder, "rules"), Path(folder, "columns")
+            known.write_text(json.dumps(columns))
+            words = [*self.arguments, *task, "--threads=1", f"--columns=@{known}"]
             if self.rules is not None:
                 rules.write_bytes(self.rules[1])
-                command += ["shred", str(rules)]
-            known.write_text(json.dumps(columns))
-            command += [*self.arguments, *task, "--threads=1", f"--columns=@{known}", file.path]
-            broken = None
-            with (
-                log.open("wb") as errors,
-                subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, stdout=out, stderr=errors
-                ) as process,
-            ):
-                try:
-                    yield process
-                except (pa.ArrowInvalid, OSError) as cause:
-                    # xsm breaks its stream off when it fails, and its own message says more.
-                    broken = cause
-                except BaseException:
-                    process.kill()
-                    raise
-            said = log.read_text(errors="replace")
-            if self.rules is not None:
-                said = said.replace(str(rules), self.rules[0])
-        if process.returncode != 0 or broken is not None:
-            said = said.strip() or str(broken or "")
-            raise XsmError(self.failure(file, process.returncode, said, is_guessed))
-        sys.stderr.write(said)
+                words.insert(0, str(rules))
+            if self.name is not None and file.remote is not None:
+                raise XsmError(f'a "loader" or an "executable" reads only paths, not {file.path}')
+            try:
+                if self.name is None and (has_wheel() or file.remote is not None):
+                    yield from in_process(words, file)
+                else:
+                    machine = "the driver" if "--describe" in task else "an executor"
+                    command = [locate(self.name or "xsm", machine)]
+                    command += [] if self.rules is None else ["shred"]
+                    yield from as_process([*command, *words, file.path], out, Path(folder, "log"))
+            except XsmError as error:
+                said = str(error).replace(str(rules), self.rules[0]) if self.rules else str(error)
+                raise XsmError(self.failure(file, said, is_guessed)) from None
 
-    def failure(self, file: File, status: int, said: str, is_guessed: bool) -> str:
-        ending = f"signal {-status}" if status < 0 else f"exit status {status}"
-        message = f"{self.name} failed on {file.path} with {ending}:\n{said}"
+    def failure(self, file: File, said: str, is_guessed: bool) -> str:
+        message = f"{self.name or 'xsm'} failed on {file.path}: {said}"
         if "the fixed schema" in said:
             message += '\nOr find the column in the data, with a larger sampleSize or "all".'
         # What only looks like records may break a rule before the false seam is found.
@@ -154,3 +131,26 @@ class Program:
                 "read the file unsplit, with a splitSize as large as the file."
             )
         return message
+
+
+def in_process(words: list[str], file: File) -> Iterator[bytes]:
+    with using_wheel("a URL"):
+        from xsm._spark import shred
+
+        yield from shred(words, sources([file])[0])
+
+
+class Chunks(io.RawIOBase):
+    """Some chunks as a file."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.chunks, self.current = chunks, io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        if count := self.current.readinto(buffer):
+            return count
+        self.current = io.BytesIO(next(self.chunks, b""))
+        return self.current.readinto(buffer)

@@ -12,6 +12,7 @@ from pyspark.sql.datasource import DataSource, DataSourceReader, InputPartition
 
 from ._error import XsmError
 from ._files import File, list_files
+from ._nested import NestedReader
 from ._options import Options, parse_options
 from ._program import Column, Program
 
@@ -72,23 +73,28 @@ class XsmSource(DataSource):
         return "xsm"
 
     @cached_property
-    def planned(self) -> XsmReader:
+    def planned(self) -> XsmReader | NestedReader:
         """Spark pickles this with the source, so every action sees the same files and rules."""
-        return plan(parse_options(self.options))
+        options = parse_options(self.options)
+        files = list_files(options.paths, options.storage)
+        return NestedReader.plan(options, files) if options.is_nested else plan(options, files)
 
     def schema(self) -> types.StructType:
+        if isinstance(self.planned, NestedReader):
+            return self.planned.schema
         schema = types.StructType()
         for column in self.planned.columns:
             kind = spark_type(column)
             schema.add(column["name"], types.ArrayType(kind) if column["list"] else kind)
         return schema
 
-    def reader(self, schema: types.StructType) -> XsmReader:
+    def reader(self, schema: types.StructType) -> XsmReader | NestedReader:
         ours = self.schema().simpleString()
         if schema.simpleString() != ours:
+            origin = "the data" if isinstance(self.planned, NestedReader) else "the rules"
             raise XsmError(
-                f"the schema comes from the rules, which give {ours}; "
-                "leave out schema(), and use select() or change the rules"
+                f"the schema comes from {origin}, and is {ours}; "
+                "leave out schema(), and use select()"
             )
         return self.planned
 
@@ -105,8 +111,8 @@ def spark_type(column: Column) -> types.DataType:
     return types.DecimalType(precision, scale)
 
 
-def plan(options: Options) -> XsmReader:
-    program, files = Program.of(options), list_files(options.paths)
+def plan(options: Options, files: list[File]) -> XsmReader:
+    program = Program.of(options)
     columns = find_columns(program, files, options.sample_size)
     splittable = find_splittable(program, [it for it in files if it.size > options.split_size])
     if sum(file.size for file in splittable) // options.split_size > MOST_PARTITIONS:
