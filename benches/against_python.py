@@ -58,9 +58,10 @@ def time_one(name: str, path: str, threads: int | None) -> None:
     for module in ("lxml.etree", "pandas", "pyarrow", "xsm"):
         load(module)
     start = time.perf_counter()
-    found = READERS[name](path, threads)
+    found: Any = READERS[name](path, threads)
     is_frame = name.endswith("frame")
-    found = found if is_frame else list(found)
+    if not is_frame:
+        found = list(found)
     elapsed = time.perf_counter() - start
     rows: Iterable[dict[str, Any]] = found.to_dict("records") if is_frame else found
     text = json.dumps([[row["MedlineTA"], row["ArticleTitle"]] for row in rows])
@@ -84,7 +85,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=3, metavar="N", help="default: 3")
     options = parser.parse_args()
     path = scaled(options.folder, options.data, "pubmed", options.size)
-    digests = set()
+    digests: set[bytes] = set()
 
     def fastest(name: str, threads: int | None = None) -> float:
         command = calling("time_one", name, str(path), threads)
