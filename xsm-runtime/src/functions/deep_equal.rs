@@ -90,8 +90,7 @@ fn same_node(left: &Node, right: &Node, collation: Collation) -> bool {
                         .all(|(left, right)| same_node(left, right, collation))
             }
             _ => {
-                collation.text_key(&left.string_value())
-                    == collation.text_key(&right.string_value())
+                collation.text_key(left.string_value()) == collation.text_key(right.string_value())
             }
         }
 }
