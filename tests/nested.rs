@@ -132,7 +132,7 @@ fn a_misfit_names_its_path_its_value_and_its_cause() {
     ];
     for (order, words, value) in cases {
         let xml = format!("<orders>\n{order}\n<order id='9'/></orders>");
-        let rows = Vec::from_iter(Orders::new().rows_in(xml).keep_going());
+        let rows: Vec<_> = Orders::new().rows_in(xml).keep_going().collect();
         let [Err(error), Ok(Order { id: 9, .. })] = &rows[..] else {
             panic!("{rows:?}")
         };
@@ -298,7 +298,10 @@ fn threads_give_the_same_rows_and_errors() {
     let read = |threads| {
         let options = xsm::Options::new().threads(threads).piece_bytes(8 << 10);
         let mut rows = Orders::new().options(options).rows_in(&xml).keep_going();
-        let shown = Vec::from_iter(rows.by_ref().map(|row| row.map_err(|it| it.to_string())));
+        let shown: Vec<_> = rows
+            .by_ref()
+            .map(|row| row.map_err(|it| it.to_string()))
+            .collect();
         (shown, rows.stats().pieces)
     };
     let ((alone, _), (split, pieces)) = (read(1), read(2));

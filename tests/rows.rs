@@ -75,7 +75,7 @@ fn a_fault_in_the_xml_ends_rows_that_keep_going() {
 fn text_in_memory_is_not_decoded_again() {
     xsm::xsm!(struct Names -> String = "/n");
     let text = "<?xml version='1.0' encoding='ISO-8859-1'?><n>é</n>";
-    let bytes = Vec::from_iter(text.chars().map(|it| u8::try_from(it).unwrap()));
+    let bytes: Vec<_> = text.chars().map(|it| u8::try_from(it).unwrap()).collect();
     assert_eq!(outcomes(Names::new().rows_in(text)), [Ok("é".to_owned())]);
     assert_eq!(outcomes(Names::new().rows_in(bytes)), [Ok("é".to_owned())]);
 }
@@ -138,7 +138,10 @@ fn offsets_give_the_bytes_of_each_record() {
             let (mut stream, mut ranges) = (Ranges::new().start(), Vec::new());
             xml.chunks(length)
                 .for_each(|chunk| stream.feed(chunk, &mut ranges).unwrap());
-            let found = Vec::from_iter(ranges.iter().map(|&(start, end)| &xml[start..end]));
+            let found: Vec<_> = ranges
+                .iter()
+                .map(|&(start, end)| &xml[start..end])
+                .collect();
             assert_eq!(found, records.map(encode));
         }
     }

@@ -1,4 +1,4 @@
-//! `xsm._native`: the commands of `xsm_cli::hosted`, each as a [`Job`].
+//! `xsm._native`: the commands of `xsm_cli::hosted`, each as a `Job`.
 //!
 //! The Python half turns keywords into the words of a command line, so there is one list of options.
 

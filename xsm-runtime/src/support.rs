@@ -4,7 +4,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::scan::Tape;
-use crate::value::{Carry, Item, QName, Sequence, lacks_field};
+pub use crate::value::field_of_tuple as field;
+use crate::value::{Carry, QName, Sequence};
 use crate::{Error, ErrorKind, Result};
 
 /// Gives errors their place in the query.
@@ -87,12 +88,6 @@ impl Carry for Global {
     fn is_same(&self, copy: &Self) -> bool {
         self.has_begun.load(Relaxed) == copy.has_begun.load(Relaxed)
     }
-}
-
-/// A field of a tuple.
-#[inline]
-pub fn field(tuple: &Item, index: usize) -> Result<&Sequence> {
-    (tuple.as_array()?.members().get(index)).ok_or_else(lacks_field)
 }
 
 /// The name that a computed constructor has computed.

@@ -116,7 +116,8 @@ impl<M: Machine> Stream<M> {
     }
 
     fn is_at_start(&self) -> bool {
-        self.driver.bytes_read < SHORT_BYTES as u64
+        self.driver.threads == 1
+            && self.driver.bytes_read < SHORT_BYTES as u64
             && !self.driver.no_input
             && !self.driver.is_stopped()
     }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::Result;
-use crate::support::field;
+use crate::value::field_of_tuple;
 use crate::value::{Array, Sequence, budget};
 
 /// `fn:sort#1`
@@ -27,7 +27,7 @@ pub fn sort_by(tuples: &Sequence) -> Result<Sequence> {
     budget::check(4 * size_of_val(tuples.stored()))?;
     let column = |index| -> Result<Vec<_>> {
         (tuples.stored().iter())
-            .map(|tuple| field(tuple, index).cloned())
+            .map(|tuple| field_of_tuple(tuple, index).cloned())
             .collect()
     };
     sorted(&column(0)?, &column(1)?)

@@ -400,7 +400,7 @@ impl Serializer {
         }
         if let Some(layout) = self.layout.as_mut().filter(|_| self.conversion.lays_out) {
             take(&mut source, out);
-            layout.feed(&source, is_end, out)?;
+            (layout.feed(&source, is_end, out)).map_err(crate::value::placeless)?;
         }
         if let Some(quoting) = self.conversion.quoting {
             take(&mut source, out);

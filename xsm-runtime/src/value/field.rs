@@ -198,3 +198,9 @@ optional! {
 pub(crate) fn lacks_field() -> Error {
     Error::dynamic("XPTY0004", "a tuple has the wrong number of fields")
 }
+
+/// A field of a tuple.
+#[inline]
+pub fn field_of_tuple(tuple: &Item, index: usize) -> Result<&Sequence> {
+    (tuple.as_array()?.members().get(index)).ok_or_else(lacks_field)
+}

@@ -26,11 +26,20 @@ pub fn blame(error: Error, source: &Gather) -> Error {
     error.with_payload(Blamed(std::ptr::from_ref(source).addr()))
 }
 
+/// Has [`locate`] give no place, for an error that is found long after its cause was read.
+#[cold]
+pub(crate) fn placeless(error: Error) -> Error {
+    error.with_payload(Placeless)
+}
+
+struct Placeless;
+
 /// Gives an error its place in the input: where one of `sources` has its value, or else this token.
 #[cold]
 #[must_use]
 pub fn locate(error: Error, tape: &Tape, at: usize, sources: &[&dyn Located]) -> Error {
-    if error.kind() != ErrorKind::Dynamic || error.input_place().is_some() {
+    let is_placeless = error.payload::<Placeless>().is_some();
+    if error.kind() != ErrorKind::Dynamic || error.input_place().is_some() || is_placeless {
         return error;
     }
     let blamed = error.payload::<Blamed>();

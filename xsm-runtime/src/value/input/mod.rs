@@ -9,5 +9,6 @@ mod ranks;
 pub use gather::Gather;
 pub use hold::{Hold, Projection, ProjectionState, passes};
 pub use inspect::{Measure, Search};
+pub(crate) use locate::placeless;
 pub use locate::{Located, blame, locate};
 pub use ranks::Ranks;
