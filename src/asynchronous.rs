@@ -29,7 +29,8 @@ impl<Row> RowStream<Row> {
     /// let socket = "<list><n>1</n><n>2</n></list>".as_bytes();
     /// let numbers: Vec<u32> = Numbers::new().start().rows_async(socket).try_collect().await?;
     /// assert_eq!(numbers, [1, 2]);
-    /// # Ok::<(), xsm::Error>(()) })
+    /// # Ok::<(), xsm::Error>(()) })?;
+    /// # Ok::<(), xsm::Error>(())
     /// ```
     pub fn rows_async<Reader: AsyncRead + Unpin>(self, reader: Reader) -> AsyncRows<Row, Reader> {
         AsyncRows {
@@ -114,7 +115,8 @@ impl Stream {
     /// let body = stream::iter(["<list><n>a</n><n", ">b</n></list>"].map(std::io::Result::Ok));
     /// let reply: Vec<Vec<u8>> = Names::new().start().transform_async(body).try_collect().await?;
     /// assert_eq!(reply, [b"a\n", b"b\n"]);
-    /// # Ok::<(), xsm::Error>(()) })
+    /// # Ok::<(), xsm::Error>(()) })?;
+    /// # Ok::<(), xsm::Error>(())
     /// ```
     pub fn transform_async<Chunks>(self, chunks: Chunks) -> AsyncOutput<Chunks> {
         AsyncOutput {
