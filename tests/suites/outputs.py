@@ -329,10 +329,16 @@ class Inputs(Case):
 
     def test_what_an_unpacker_refuses_is_explained(self) -> None:
         packed = gzip.compress(b"<r/>")
-        self.assertIn("stray bytes", self.load("in.gz", packed + b"\n", 1))
-        self.assertIn("after its end", self.load("in.gz", packed + bytes(512), 1))
-        self.assertIn("its extension", self.load("in.gz", b"<r>not packed</r>", 1))
-        self.assertIn("zstd", self.load("in.xml", b"\x50\x2a\x4d\x18" + bytes(4), 1))
+        for padding in (b"\n", bytes(512)):
+            self.assertIn("--lenient skips them", self.load("in.gz", packed + padding, 1))
+        self.assertIn("stray bytes", self.load("in.gz", packed + b"x", 1))
+        self.assertIn("after its end", self.load("in.gz", packed + b"x" * 512, 1))
+
+    def test_packing_is_known_by_the_first_bytes_and_not_the_name(self) -> None:
+        self.load("in.gz", b'<r v="plain"/>', 0)
+        self.assert_rows(self.target, "t", "v", "plain")
+        only_a_skipped_frame = b"\x50\x2a\x4d\x18" + bytes(4)
+        self.assertIn("empty", self.load("in.xml", only_a_skipped_frame, 1))
 
     def test_labels_of_encodings(self) -> None:
         xml = '<?xml version="1.0" encoding="{}"?><r v="é"/>'

@@ -92,8 +92,8 @@ class Verdict(unittest.TestCase):
         """What .ci/run says when every program that it starts succeeds."""
         root = Path(self.enterContext(tempfile.TemporaryDirectory()))
         programs = {
-            "bin": ("cargo", "git", "python3"),
-            ".ci": ("spark", "with-postgres"),
+            "bin": ("cargo", "git", "python3", "tar"),
+            ".ci": ("python", "spark", "with-postgres"),
             "target/python/bin": ("mypy", "pip", "ruff"),
         }
         for folder, names in programs.items():
@@ -108,8 +108,9 @@ class Verdict(unittest.TestCase):
         return subprocess.check_output(run, env=environment, text=True).splitlines()[-1]
 
     def test_a_run_that_skipped_a_suite_has_not_passed(self) -> None:
-        self.assertRegex(self.last_line("bench", "qt3", "xmlconf", "xsd"), "] passed$")
-        self.assertRegex(self.last_line("qt3"), "] incomplete: .*: bench xmlconf xsd$")
+        everything = ("bench", "qt3", "qt3-wider", "xmlconf", "xsd")
+        self.assertRegex(self.last_line(*everything), "] passed$")
+        self.assertRegex(self.last_line("qt3"), "] incomplete: .*: bench qt3-wider xmlconf xsd$")
 
 
 if __name__ == "__main__":
