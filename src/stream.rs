@@ -107,14 +107,6 @@ impl Stream {
         outcome.map_err(|error| self.explained(error))
     }
 
-    /// For a reader that never blocks.
-    pub(crate) fn in_memory(mut self) -> Self {
-        if let Ok(run) = &mut self.started {
-            run.reads_memory = true;
-        }
-        self
-    }
-
     fn tell_listener(&mut self) {
         if let Some(listener) = self.listener.clone() {
             self.take_warnings().iter().for_each(|it| listener.tell(it));

@@ -112,8 +112,12 @@ impl Setup {
         machine: Start,
     ) -> Rows<Row, impl Read + use<Row, Xml>> {
         let is_text = matches!(xml.content(), Content::Text(_));
-        let start = |ports| self.start_with(is_text, &machine, Ok(ports)).in_memory();
-        RowStream::new(maker, start).rows(Cursor::new(Bytes(xml)))
+        let (stream, xml) = (
+            RowStream::new(maker, |ports| self.start_with(is_text, &machine, Ok(ports))),
+            Bytes(xml),
+        );
+        let length = xml.as_ref().len();
+        stream.rows(Cursor::new(xml)).of_length(length)
     }
 
     pub fn transform(&self, xml: &dyn Input, machine: Start) -> Result<String> {

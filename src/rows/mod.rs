@@ -186,6 +186,7 @@ impl<Row> RowStream<Row> {
         Rows {
             stream: self.read_ahead(),
             reader: Some(reader),
+            short_length: None,
             error: None,
         }
     }
@@ -243,10 +244,21 @@ pub struct Rows<Row, Reader> {
     stream: RowStream<Row>,
     /// Until it has ended or failed.
     reader: Option<Reader>,
+    /// Of all the input, if that is known to be short.
+    short_length: Option<usize>,
     error: Option<Error>,
 }
 
+/// Input of at most this length is read in one step, which spares it a whole window.
+const SHORT_BYTES: usize = 2 << 10;
+
 impl<Row, Reader> Rows<Row, Reader> {
+    /// For a reader that has just so many bytes.
+    pub(crate) fn of_length(mut self, length: usize) -> Self {
+        self.short_length = Some(length).filter(|&it| it <= SHORT_BYTES);
+        self
+    }
+
     /// Goes on after a bad row: one whose value does not fit, or on which the query fails.
     ///
     /// A fault in the XML or a limit still ends the rows. So does an error that the query raises inside a
@@ -290,11 +302,15 @@ impl<Row, Reader: Read> Iterator for Rows<Row, Reader> {
             let Some(reader) = &mut self.reader else {
                 return self.error.take().map(Err);
             };
-            match self
-                .stream
-                .stream
-                .step(|run| run.read_once(reader, &mut io::sink()))
-            {
+            let has_more = self.stream.stream.step(|run| match self.short_length {
+                None => run.read_once(reader, &mut io::sink()),
+                Some(length) => {
+                    let bytes = &mut [0; SHORT_BYTES][..length];
+                    reader.read_exact(bytes)?;
+                    run.feed_all(bytes, &mut io::sink()).map(|()| false)
+                }
+            });
+            match has_more {
                 Ok(true) => {}
                 end => (self.reader, self.error) = (None, end.err()),
             }

@@ -256,10 +256,6 @@ impl Driver {
         std::mem::take(&mut self.warnings)
     }
 
-    pub(super) fn is_stopped(&self) -> bool {
-        self.is_finished || self.refusal.is_some()
-    }
-
     pub(super) fn unless_stopped(
         &mut self,
         work: impl FnOnce(&mut Self) -> Result<()>,

@@ -1,16 +1,13 @@
 //! A run of one query, which is pushed its input or pulls it from a reader.
 
 use std::fmt;
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 
 use super::driver::Driver;
 use super::{Machine, Stats};
 use crate::Result;
 use crate::ports::{Ports, Serialization};
 use crate::scan::{Options, WINDOW};
-
-/// The first bytes are read apart, so that a short message needs no whole window.
-const SHORT_BYTES: usize = 2 << 10;
 
 /// A query that is running. After an error, every call gives that error again.
 ///
@@ -19,8 +16,6 @@ const SHORT_BYTES: usize = 2 << 10;
 pub struct Stream<M> {
     machine: M,
     driver: Driver,
-    /// Whether its reader never blocks, and so can be asked whether there is more.
-    pub reads_memory: bool,
 }
 
 impl<M: Machine> Stream<M> {
@@ -36,7 +31,6 @@ impl<M: Machine> Stream<M> {
         Self {
             driver: Driver::new(&machine, options, ports),
             machine,
-            reads_memory: false,
         }
     }
 
@@ -75,51 +69,13 @@ impl<M: Machine> Stream<M> {
 
     /// Reads the whole input and finishes. Results are flushed before each read, which may block.
     pub fn run(&mut self, mut reader: impl Read, mut out: impl Write) -> Result<()> {
-        while self.is_at_start() {
-            if !self.read_once(&mut reader, &mut out)? {
-                return Ok(());
-            }
-        }
         self.driver.read(&mut self.machine, &mut reader, &mut out)?;
         self.driver.finish(&mut self.machine, &mut out)
     }
 
     /// Reads once, and returns whether there is more. If not, the run is finished.
     pub fn read_once(&mut self, reader: &mut impl Read, out: &mut impl Write) -> Result<bool> {
-        if !self.is_at_start() {
-            return self.driver.read_once(&mut self.machine, reader, out);
-        }
-        let (mut buffer, mut length) = ([0; SHORT_BYTES], 0);
-        let has_more = loop {
-            match reader.read(&mut buffer[length..]) {
-                Ok(0) => break false,
-                Ok(more) => length = SHORT_BYTES.min(length + more),
-                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => continue,
-                Err(cause) => {
-                    return self
-                        .driver
-                        .unless_stopped(|_| Err(cause.into()))
-                        .map(|()| false);
-                }
-            }
-            if !self.reads_memory || length == SHORT_BYTES {
-                break true;
-            }
-        };
-        if has_more {
-            self.feed(&buffer[..length], out)?;
-            self.driver.unless_stopped(|_| Ok(out.flush()?))?;
-        } else {
-            self.feed_all(&buffer[..length], out)?;
-        }
-        Ok(has_more)
-    }
-
-    fn is_at_start(&self) -> bool {
-        self.driver.threads == 1
-            && self.driver.bytes_read < SHORT_BYTES as u64
-            && !self.driver.no_input
-            && !self.driver.is_stopped()
+        self.driver.read_once(&mut self.machine, reader, out)
     }
 
     /// The figures so far.
