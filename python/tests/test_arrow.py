@@ -66,3 +66,19 @@ def test_a_late_fault_fails_every_reader_and_is_never_taken_for_the_end() -> Non
             read()
     with pytest.raises(Exception, match="<bytes>:1:"):
         polars.DataFrame(rows)
+
+
+def test_a_stream_that_nobody_read_leaves_no_old_rows() -> None:
+    Path("r.xml").write_text("<r><a>1</a></r>")
+    rows = xsm.compile("/r/a ! map { 'a': xs:integer(.) }").rows("r.xml")
+    assert pyarrow.RecordBatchReader.from_stream(rows).schema.names == ["a"]
+    Path("r.xml").write_text("<r><a>20</a></r>")
+    assert pyarrow.table(rows).to_pylist() == [{"a": 20}]
+
+
+def test_the_numbers_of_a_data_frame_serve_as_variables_and_options() -> None:
+    one = pandas.Series([1]).max()
+    values = [one, one > 0, pandas.Series([1.5], dtype="float32").max()]
+    query = xsm.compile("declare variable $v external; $v")
+    rows = query.rows(TWO, variables={"v": values}, threads=one, lenient=one > 0)
+    assert repr(list(rows)) == "[1, True, 1.5]"

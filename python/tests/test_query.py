@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import io
 import pickle
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, datetime, timedelta, timezone
 from decimal import Decimal
@@ -170,3 +171,34 @@ def test_threads_and_other_processes_can_have_a_query() -> None:
     with ThreadPoolExecutor(4) as pool:
         results = pool.map(lambda it: query.transform(b"<a>%d</a>" % it), range(40))
     assert list(results) == [f"{2 * it}\n" for it in range(40)]
+
+
+def test_a_query_never_turns_into_what_its_file_says_later() -> None:
+    Path("q.xq").write_text("1")
+    query = xsm.compile(Path("q.xq"))
+    sent = pickle.dumps(query)
+    assert pickle.loads(sent).transform() == "1\n"
+    Path("q.xq").write_text("2")
+    assert query.transform(DOCUMENT) == "1\n"
+    for use in (query.transform, lambda: pickle.loads(sent)):
+        with pytest.raises(xsm.Error, match="has changed since it was compiled"):
+            use()
+
+
+def test_a_query_or_an_output_of_the_wrong_kind_is_named() -> None:
+    with pytest.raises(xsm.Error, match="give its file as pathlib"):
+        xsm.compile("revenue.xq")
+    wrong: Any = b"out"
+    with pytest.raises(TypeError, match="a query is a str"):
+        xsm.compile(wrong)
+    with pytest.raises(TypeError, match="an output is a path"):
+        xsm.compile("()").transform(output=wrong)
+
+
+@pytest.mark.parametrize(("mode", "expected"), [("w+", "a\n"), ("w+b", b"a\n")])
+def test_a_temporary_file_takes_the_result(mode: str, expected: object) -> None:
+    for kind in (tempfile.NamedTemporaryFile, tempfile.SpooledTemporaryFile):
+        with kind(mode=mode) as file:
+            xsm.compile("'a'").transform(output=file)
+            file.seek(0)
+            assert file.read() == expected

@@ -137,6 +137,7 @@ def test_a_name_need_not_be_unicode() -> None:
         (b"", {}, xsm.Error, "<bytes>"),
         (3, {}, TypeError, "not int"),
         (io.StringIO("<a/>"), {}, TypeError, "open as text"),
+        (zipfile.ZipFile(io.BytesIO(), "w"), {}, TypeError, "a ZipFile is no source"),
         (TWO, {"output": "a.json"}, TypeError, "no option 'output'"),
         (TWO, {"threads": 1.5}, TypeError, "threads cannot be float"),
         (TWO, {"types": "all"}, xsm.Error, "exact, loose, text"),

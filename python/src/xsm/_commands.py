@@ -31,8 +31,9 @@ def read(
     >>> list(read(b"<shop><order on='2024-05-01'><line>19.90</line></order></shop>", "order"))
     [{'@on': datetime.date(2024, 5, 1), 'line': Decimal('19.90')}]
     """
-    call = Call([*checked(options, ReadOptions), *words(record=record)], inputs_of(source))
-    return Rows(lambda form: _native.convert(call, form, None))
+    inputs = inputs_of(source)
+    call = Call([*checked(options, ReadOptions), *words(record=record)], inputs)
+    return Rows(lambda form: _native.convert(call, form, None), inputs)
 
 
 class Fault(NamedTuple):

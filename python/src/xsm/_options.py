@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, TypedDict, Union
 
 from ._sources import Path
+from ._variables import plain
 
 Several = Union[str, Sequence[str]]
 Types = Literal["exact", "loose", "text"]
@@ -97,6 +98,7 @@ def words(**options: object) -> list[str]:
     found = []
     for name, value in options.items():
         flag = "--" + FLAGS.get(name, name.replace("_", "-"))
+        value = plain(value)
         if value is None or isinstance(value, bool):
             found += [flag] if value else []
         elif isinstance(value, Mapping):
@@ -111,6 +113,6 @@ def words(**options: object) -> list[str]:
 def text(name: str, value: object) -> str:
     if isinstance(value, (str, os.PathLike)):
         return os.fsdecode(value)
-    if isinstance(value, int):
+    if isinstance(plain(value), int):
         return str(value)
     raise TypeError(f"the option {name} cannot be {type(value).__name__}")

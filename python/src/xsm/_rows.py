@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ._call import results
 from ._error import Error
 from ._native import Batch, Form, stream
+from ._sources import Given, stamp
 
 if TYPE_CHECKING:
     from ._native import Job
@@ -25,8 +26,12 @@ class Rows(Generic[Row]):
 
     __module__ = "xsm"
 
-    def __init__(self, start: Callable[[Form], Job[Any]]) -> None:
+    def __init__(
+        self, start: Callable[[Form], Job[Any]], inputs: Sequence[str | Given] = ()
+    ) -> None:
         self._start = start
+        self._inputs = inputs
+        self._stamps: list[object] = []
         # DuckDB asks for several streams and reads one, so a run waits here for its first reader.
         self._waiting: list[tuple[Batch, Run]] = []
 
@@ -41,6 +46,10 @@ class Rows(Generic[Row]):
 
     def _take_run(self) -> tuple[Batch, Run]:
         """A run, past its first batch, which has only the columns."""
+        stamps = [stamp(it) for it in self._inputs]
+        if stamps != self._stamps:
+            self._stamps = stamps
+            self._waiting.clear()
         try:
             return self._waiting.pop()
         except IndexError:

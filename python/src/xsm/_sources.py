@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import stat
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, Protocol, Union
@@ -49,6 +50,8 @@ def input_of(source: object) -> str | Given:
     if isinstance(source, (bytes, bytearray, memoryview)):
         data = bytes(source)
         return Given("<bytes>", len(data), lambda offset, most: data[offset : offset + most])
+    if hasattr(source, "namelist"):
+        raise TypeError("a ZipFile is no source; give its path, or a member from its open()")
     if hasattr(source, "read"):
         file = FileObject(source)
         return Given(file.name, STREAM, file.read)
@@ -64,6 +67,18 @@ def input_of(source: object) -> str | Given:
     if "://" in path and not os.path.exists(path):
         raise Error("a URL is not a path; give a file object, as from fsspec.open(url).open()")
     return path
+
+
+def stamp(source: str | Given) -> object:
+    """Differs once a file has been written, or a folder has gained or lost one."""
+    if isinstance(source, Given):
+        return None
+    try:
+        facts = os.stat(source)
+    except OSError:
+        return None
+    is_stored = stat.S_ISREG(facts.st_mode) or stat.S_ISDIR(facts.st_mode)
+    return (facts.st_ino, facts.st_size, facts.st_mtime_ns) if is_stored else None
 
 
 class FileObject:

@@ -22,8 +22,17 @@ def typed(variables: Variables) -> list[tuple[str, list[tuple[str, str]]]]:
     return found
 
 
+def plain(value: object) -> object:
+    """One of NumPy's numbers or booleans, as a data frame gives them, becomes Python's own."""
+    is_number = getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u", "f")
+    if is_number and getattr(value, "ndim", None) == 0 and hasattr(value, "item"):
+        return value.item()
+    return value
+
+
 def spelled(name: str, value: object) -> tuple[str, str]:
     """The name of its type in XML Schema, and its text."""
+    value = plain(value)
     if isinstance(value, str):
         return "untypedAtomic", value
     if isinstance(value, bool):
