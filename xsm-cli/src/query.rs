@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use proc_macro2::TokenStream;
 use xsm_compiler::schema::Schema;
-use xsm_compiler::{CompileOptions, Compiled, Compose, MemoryBound, ModuleSearch};
+use xsm_compiler::{
+    CompileOptions, Compiled, Compose, MemoryBound, ModuleSearch, StylesheetOptions,
+};
 use xsm_io::{failed, usage_error};
 use xsm_runtime::functions::uris::encode_for_uri;
 use xsm_runtime::ports::typed::Declared;
@@ -25,7 +27,7 @@ const FORMATTING_STACK: usize = 512 << 20;
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct QueryArguments {
-    /// The file that holds the query
+    /// The file that holds the query. One that ends in .xsl or .xslt is a stylesheet
     #[arg(value_name = "QUERY.xq", required_unless_present = "expression")]
     file: Option<PathBuf>,
     /// The query itself, in place of a file
@@ -34,17 +36,21 @@ pub struct QueryArguments {
     /// A DTD or XSD that the input follows, to check paths against and to hold less
     #[arg(long, value_name = "FILE", help_heading = "Compiling")]
     schema: Option<PathBuf>,
-    /// An OASIS XML catalog that maps the schema's remote addresses to local files
-    #[arg(
-        long,
-        value_name = "FILE",
-        requires = "schema",
-        help_heading = "Compiling"
-    )]
+    /// An OASIS XML catalog that maps the remote addresses in a schema or stylesheet to local files
+    #[arg(long, value_name = "FILE", help_heading = "Compiling")]
     catalog: Vec<PathBuf>,
     /// The file of the library module with this namespace, for an import that names none
     #[arg(long, value_name = "URI=FILE", value_parser = module, help_heading = "Compiling")]
     module: Vec<(String, PathBuf)>,
+    /// Start a stylesheet with this named template
+    #[arg(long, value_name = "NAME", help_heading = "Compiling")]
+    initial_template: Option<String>,
+    /// Start a stylesheet in this mode
+    #[arg(long, value_name = "NAME", help_heading = "Compiling")]
+    initial_mode: Option<String>,
+    /// The values of a stylesheet's static parameters.
+    #[arg(skip)]
+    pub parameters: Vec<(String, String)>,
     /// Let a name without a prefix match in any namespace
     #[arg(long, help_heading = "Compiling")]
     any_namespace: bool,
@@ -141,6 +147,34 @@ impl QueryArguments {
         load_schema(self.schema.as_deref(), &read_catalog(&self.catalog)?)
     }
 
+    fn stylesheet(&self) -> Result<Option<StylesheetOptions>> {
+        let Some(options) = self.file.as_deref().and_then(StylesheetOptions::for_file) else {
+            if self.initial_template.is_some() || self.initial_mode.is_some() {
+                return Err(usage_error(
+                    "--initial-template and --initial-mode are for a stylesheet, whose name ends in .xsl or .xslt",
+                ));
+            }
+            if !self.catalog.is_empty() && self.schema.is_none() {
+                return Err(usage_error(
+                    "--catalog is for --schema, or for a stylesheet",
+                ));
+            }
+            return Ok(None);
+        };
+        if let Some((file, Err(cause))) = self.file.as_ref().map(|it| (it, it.metadata())) {
+            return Err(usage_error(
+                failed("read the stylesheet", &file.display().to_string(), &cause).to_string(),
+            ));
+        }
+        Ok(Some(StylesheetOptions {
+            initial_template: self.initial_template.clone(),
+            initial_mode: self.initial_mode.clone(),
+            parameters: self.parameters.clone(),
+            catalog: Some(read_catalog(&self.catalog)?),
+            ..options
+        }))
+    }
+
     /// With `-e`, the first path on the command line is an input.
     pub fn take_input(&mut self) -> Option<PathBuf> {
         self.file.take_if(|_| self.expression.is_some())
@@ -168,7 +202,11 @@ impl QueryArguments {
 
     /// Compiles the query. `options` gives what the command line does not.
     pub fn compile(&self, options: CompileOptions) -> Result<Query> {
+        let stylesheet = self.stylesheet()?;
         let (name, text) = match (&self.file, &self.expression) {
+            (Some(file), None) if stylesheet.is_some() => {
+                (file.display().to_string(), String::new())
+            }
             (Some(file), None) => (file.display().to_string(), read_query(file)?),
             (None, Some(text)) => (INLINE_NAME.to_owned(), text.clone()),
             _ => return Err(usage_error("give either a query file or -e QUERY")),
@@ -183,6 +221,7 @@ impl QueryArguments {
                 gives_base_uris: !options.may_lack_input,
             }),
             schema: schema.map(Arc::new),
+            stylesheet,
             any_namespace: self.any_namespace,
             memory: self.memory.clone(),
             compose: self.compose,
@@ -212,7 +251,10 @@ impl Query {
     /// The names of the external variables.
     pub fn variables(&self) -> Vec<&str> {
         let externals = self.compiled.externals().iter();
-        externals.map(|external| external.name.as_str()).collect()
+        let names = externals.map(|external| external.name.as_str());
+        names
+            .chain(self.compiled.static_parameters().iter().map(String::as_str))
+            .collect()
     }
 
     /// The query's `output:` options.

@@ -20,6 +20,10 @@ pub fn run(mut arguments: Arguments) -> Result<()> {
         .input
         .paths
         .splice(0..0, arguments.query.take_input());
+    arguments
+        .query
+        .parameters
+        .clone_from(&arguments.run.variables);
     let Arguments { query, run } = &arguments;
     let query = query.compile_to_run(run.no_input, run.input.nesting_limit())?;
     warn_of(query.schema.as_deref(), run.input.warner());

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::mem::discriminant;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use proc_macro2::TokenStream;
@@ -10,6 +11,7 @@ use xsm_runtime::drive::Machine;
 #[cfg(feature = "interpret")]
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::typed::Declared;
+use xsm_runtime::scan::validate::Catalog;
 
 use crate::core::rows::{self, RowLayout, RowType};
 use crate::core::{self, External, LowerOptions, Query, RustFunction};
@@ -43,6 +45,8 @@ pub struct CompileOptions {
     pub schema: Option<Arc<Schema>>,
     /// Where the library modules that it imports are. With `None`, no file is read.
     pub modules: Option<ModuleSearch>,
+    /// Present if it is a stylesheet.
+    pub stylesheet: Option<StylesheetOptions>,
     /// How deep it may nest, if not the default.
     pub nesting: Option<usize>,
     /// Whether a Rust program around it implements its `rust:` functions.
@@ -52,6 +56,35 @@ pub struct CompileOptions {
     /// Leaves the query as it was lowered, for tests of `simplify`.
     #[doc(hidden)]
     pub skips_simplify: bool,
+}
+
+/// How a stylesheet is read and started.
+#[derive(Clone, Debug, Default)]
+pub struct StylesheetOptions {
+    /// Its file, which is then read in place of the text.
+    pub file: Option<PathBuf>,
+    /// The named template to start with, as `local` or `Q{uri}local`.
+    pub initial_template: Option<String>,
+    /// The mode to start in.
+    pub initial_mode: Option<String>,
+    /// Names and untyped values, for static parameters.
+    pub parameters: Vec<(String, String)>,
+    /// Local copies of the remote files that it imports.
+    pub catalog: Option<Arc<Catalog>>,
+}
+
+impl StylesheetOptions {
+    /// The options for a file, if its name says that it is a stylesheet.
+    #[must_use]
+    pub fn for_file(file: &Path) -> Option<Self> {
+        let extension = file.extension()?;
+        (extension.eq_ignore_ascii_case("xsl") || extension.eq_ignore_ascii_case("xslt")).then(
+            || Self {
+                file: Some(file.to_owned()),
+                ..Self::default()
+            },
+        )
+    }
 }
 
 /// A query as a machine.
@@ -119,31 +152,43 @@ fn with_rows(
 }
 
 fn to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
+    if options.stylesheet.is_some() {
+        return simplified(stylesheet_to_core(text, options)?, options);
+    }
     let nesting = options.nesting.unwrap_or(syntax::DEFAULT_NESTING_LIMIT);
     lowered(&syntax::parse_with_limit(text, nesting)?, options)
 }
 
+#[cfg(feature = "xslt")]
+fn stylesheet_to_core(text: &str, options: &CompileOptions) -> Result<Query, QueryError> {
+    let sheet = crate::xslt::Stylesheet::load(text, options)?;
+    core::lower_stylesheet(&sheet, &options.for_lowering())
+}
+
+#[cfg(not(feature = "xslt"))]
+fn stylesheet_to_core(_: &str, _: &CompileOptions) -> Result<Query, QueryError> {
+    let message = "a stylesheet needs the Cargo feature `xslt`";
+    Err(QueryError::new("XSM0001", crate::Span::default(), message))
+}
+
+impl CompileOptions {
+    pub(crate) fn for_lowering(&self) -> LowerOptions {
+        LowerOptions {
+            any_namespace: self.any_namespace,
+            no_input: self.no_input,
+            is_in_rust: self.is_in_rust,
+            base_uri: self.base_uri.clone(),
+            modules: self.modules.clone(),
+            nesting: self.nesting,
+        }
+    }
+}
+
 fn lowered(module: &Module, options: &CompileOptions) -> Result<Query, QueryError> {
-    let CompileOptions {
-        any_namespace,
-        no_input,
-        base_uri,
-        is_in_rust,
-        modules,
-        nesting,
-        ..
-    } = options.clone();
-    let mut query = core::lower(
-        module,
-        &LowerOptions {
-            any_namespace,
-            no_input,
-            is_in_rust,
-            base_uri,
-            modules,
-            nesting,
-        },
-    )?;
+    simplified(core::lower(module, &options.for_lowering())?, options)
+}
+
+fn simplified(mut query: Query, options: &CompileOptions) -> Result<Query, QueryError> {
     if let Some(schema) = &options.schema {
         schema
             .check(&query)
@@ -220,6 +265,11 @@ impl Compiled {
         &self.machine.data.query.externals
     }
 
+    /// The static parameters of a stylesheet that it was given values for.
+    pub fn static_parameters(&self) -> &[String] {
+        &self.machine.data.query.static_parameters
+    }
+
     /// The files of the library modules that it imports.
     pub fn modules(&self) -> &[Arc<ModuleFile>] {
         &self.machine.data.query.modules
@@ -286,6 +336,22 @@ impl Compiled {
             self.text.clone(),
             context,
         )
+    }
+
+    /// The value of its last global, which needs no input.
+    #[cfg(feature = "xslt")]
+    pub(crate) fn last_global(
+        &self,
+        context: Context,
+    ) -> xsm_runtime::Result<xsm_runtime::value::Sequence> {
+        let last = self.typed.globals.len().saturating_sub(1);
+        Interpreter::new(
+            self.machine.clone(),
+            &self.typed,
+            self.text.clone(),
+            context,
+        )
+        .global(last)
     }
 
     /// The machine as Rust: a function `start(context)` that makes one. `runtime` is

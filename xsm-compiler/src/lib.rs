@@ -24,9 +24,13 @@ mod optimize;
 pub mod schema;
 pub mod syntax;
 mod typed;
+#[cfg(feature = "xslt")]
+mod xslt;
 
 pub use columns::{ComputedColumn, Import, Records};
-pub use compile::{CompileOptions, Compiled, compile, compile_items, declared_rows};
+pub use compile::{
+    CompileOptions, Compiled, StylesheetOptions, compile, compile_items, declared_rows,
+};
 pub use compose::Compose;
 pub use core::rows::{RowLayout, RowType};
 pub use diagnostic::{LineIndex, QueryError, Span};

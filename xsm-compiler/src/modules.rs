@@ -42,6 +42,23 @@ pub struct ModuleFile {
 }
 
 impl ModuleFile {
+    /// The first offset of the file that comes after these.
+    pub(crate) fn next_offset(earlier: &[Arc<Self>]) -> u32 {
+        earlier
+            .last()
+            .map_or(FIRST_MODULE_OFFSET, |last| last.end() + 1)
+    }
+
+    #[cfg(feature = "xslt")]
+    pub(crate) fn new(name: String, path: PathBuf, text: String, offset: u32) -> Self {
+        Self {
+            name,
+            path,
+            text,
+            offset,
+        }
+    }
+
     pub(crate) fn holds(&self, span: Span) -> bool {
         (self.offset..=self.end()).contains(&span.start)
     }
@@ -189,7 +206,7 @@ impl Libraries {
         if let Some(known) = self.files.iter().position(|file| file.path == path) {
             return Ok(&self.modules[known]);
         }
-        let offset = (self.files.last()).map_or(FIRST_MODULE_OFFSET, |last| last.end() + 1);
+        let offset = ModuleFile::next_offset(&self.files);
         let text = read_text(&path, u32::MAX - offset).map_err(unreadable)?;
         let parsed = syntax::parse_at(&text, offset, nesting);
         let base_uri = search.gives_base_uris.then(|| file_uri(&path));
@@ -281,7 +298,7 @@ fn local(location: &Uri, folder: &Path) -> Result<PathBuf> {
 }
 
 /// A path as messages give it.
-fn shown(path: &Path, search: &ModuleSearch) -> String {
+pub(crate) fn shown(path: &Path, search: &ModuleSearch) -> String {
     let mut short = PathBuf::new();
     for part in path
         .strip_prefix(&search.hidden_root)

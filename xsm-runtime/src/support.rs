@@ -70,7 +70,7 @@ impl Global {
         match self.value.get() {
             Some(value) => value.as_ref().map_err(Error::clone),
             None => Err(Error::dynamic(
-                "XQDY0054",
+                crate::value::Dialect::code("XQDY0054", "XTDE0640"),
                 "a variable depends on its own value",
             )),
         }

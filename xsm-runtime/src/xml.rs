@@ -68,3 +68,10 @@ pub const fn continues_name(character: char) -> bool {
         || matches!(character,
             '-' | '.' | '0'..='9' | '\u{B7}' | '\u{300}'..='\u{36F}' | '\u{203F}'..='\u{2040}')
 }
+
+/// The target of the instruction in which a writer hands unescaped text to its layout. XML reserves
+/// it, so neither an input nor a constructor can make one.
+pub(crate) const RAW_TARGET: &str = "XML";
+
+/// How that instruction starts.
+pub(crate) const RAW_TEXT: &str = "<?XML ";

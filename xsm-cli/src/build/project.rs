@@ -89,7 +89,7 @@ impl Project {
     fn manifest(&self) -> String {
         // All of the language or none, since each set of features is a runtime to compile.
         let features = self.features.iter().map(|&feature| {
-            if feature == "xsd" {
+            if matches!(feature, "xsd" | "xslt" | "collation") {
                 feature
             } else {
                 "language"

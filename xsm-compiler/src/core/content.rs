@@ -116,7 +116,7 @@ impl Query {
     pub fn may_run_out_of_turn(&self) -> bool {
         let is_seen = |expr: &Expr| {
             use Builtin::{RustCall, Trace1, Trace2};
-            matches!(expr.kind, ExprKind::Call { function, .. } if [RustCall, Trace1, Trace2].contains(&function))
+            matches!(expr.kind, ExprKind::Call { function, .. } if function.facts.writes || [RustCall, Trace1, Trace2].contains(&function))
         };
         let constructs = |expr: &Expr| match expr.kind {
             ExprKind::Call { function, .. } => function.facts.constructs,

@@ -428,7 +428,12 @@ impl Demands {
             }
             (Reads::Target, _) => return leading(&[VALUE, TAG, WHOLE]),
             (Reads::TagAndUpdates, _) => return vec![TAG, WHOLE],
-            (Reads::Among, _) => return vec![self.both(TAG, demand), TAG],
+            (Reads::Among, _) => return leading(&[self.both(TAG, demand), TAG]),
+            (Reads::Indexes, _) => {
+                let node = self.both(TAG, demand);
+                return leading(&[self.fold(&FoldKind::Index, node), TAG]);
+            }
+            (Reads::Namespaces, _) => self.add([(Edge::Attribute, demand)]),
             (Reads::Window, Some(_)) => return leading(&[EXISTS]),
             // Items go into the state, which is the first argument, and come out of a later call.
             _ if facts.impure => {

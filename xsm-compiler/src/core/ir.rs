@@ -6,7 +6,9 @@ use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Atomic, Axis, NodeTest, Projection, QName, SequenceType};
 
 use xsm_runtime::ports::Placement;
+use xsm_runtime::scan::Stylesheet;
 
+use super::types::Type;
 use crate::library::Builtin;
 use crate::{ModuleFile, QueryError, Span};
 
@@ -49,6 +51,8 @@ pub struct Query {
     pub unquoted_key: Option<QueryError>,
     /// The external variables, in the order declared.
     pub externals: Vec<External>,
+    /// The static parameters of a stylesheet that have been given values.
+    pub static_parameters: Vec<String>,
     /// The `rust:` functions, in the order declared.
     pub rust_functions: Vec<RustFunction>,
     /// The fields of each result, if results are rows.
@@ -59,6 +63,10 @@ pub struct Query {
     pub reports_progress: bool,
     /// The `output:` options, by local name, already checked.
     pub serialization: Vec<(String, String)>,
+    /// How its input is read, if it is a stylesheet.
+    pub stylesheet: Option<Arc<Stylesheet>>,
+    /// What is known of some parameters, from all the calls of their functions.
+    pub parameter_types: Vec<(VarId, Type)>,
     /// What it reads of the documents that it opens with `doc()`, once that has been planned.
     pub documents: Option<Projection>,
 }

@@ -12,6 +12,7 @@ mod build;
 mod builder;
 mod clause;
 mod closures;
+mod compatible;
 mod content;
 mod declared;
 pub(crate) mod demand;
@@ -32,8 +33,10 @@ pub use declared::declared;
 pub(crate) use display::fold_kind;
 pub use input::always_misses_input;
 pub use ir::*;
-pub(crate) use lower::suggestion;
+#[cfg(feature = "xslt")]
+pub(crate) use lower::xslt::{lower_static, lower_stylesheet};
 pub use lower::{LowerOptions, lower};
+pub(crate) use lower::{UNICODE_COLLATION, suggestion};
 pub use simplify::{drop_unused, simplify};
 
 pub use crate::syntax::with_stack;

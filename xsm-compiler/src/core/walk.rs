@@ -239,6 +239,13 @@ impl Expr {
         )
     }
 
+    /// Whether a built-in is called here that keeps something with a tree. Inlined, each might get its own.
+    pub fn remembers(&self) -> bool {
+        (self.descendants()).any(
+            |it| matches!(it.kind, ExprKind::Call { function, .. } if function.facts.remembers),
+        )
+    }
+
     /// Whether this has at most `limit` nodes. Takes no longer than that many would.
     pub fn is_within_size(&self, limit: usize) -> bool {
         self.descendants().nth(limit).is_none()

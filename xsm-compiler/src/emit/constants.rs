@@ -6,6 +6,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use xsm_runtime::drive::Placing;
 use xsm_runtime::operators::{FoldKind, SortKey};
+use xsm_runtime::scan::Stylesheet;
 use xsm_runtime::value::{AtomicType, ItemType, NodeTest, Projection, QName, SequenceType};
 
 use super::number;
@@ -29,6 +30,17 @@ pub fn node_test(test: &NodeTest) -> TokenStream {
     let [namespace, local] = [&test.namespace, &test.local]
         .map(|part| option(part.as_deref().map(|text| quote!(#text))));
     quote!(NodeTest::new(#kind, #namespace, #local))
+}
+
+/// The argument of `Stylesheet::new`.
+pub fn stylesheet(stylesheet: &Stylesheet) -> TokenStream {
+    let rules = stylesheet.spaces.iter().map(|rule| {
+        let [namespace, local] = [&rule.namespace, &rule.local]
+            .map(|part| option(part.as_ref().map(|text| quote!(#text))));
+        let strips = rule.strips;
+        quote!((#namespace, #local, #strips))
+    });
+    quote!(&[#(#rules),*])
 }
 
 pub fn placing(placing: &Placing) -> TokenStream {

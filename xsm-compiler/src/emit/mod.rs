@@ -20,7 +20,7 @@ use quote::{format_ident, quote};
 
 use crate::core::VarId;
 use crate::machine::{Action, Program};
-use crate::typed::{Repr, Typed};
+use crate::typed::{Body, Repr, Typed};
 use crate::{LineIndex, ModuleFile, Span};
 use code::{Code, Form};
 use outline::Mention;
@@ -104,6 +104,22 @@ fn items(
         .iter()
         .map(constants::projection);
     let reads_epilog = program.data.reads_epilog;
+    let stylesheet = program
+        .data
+        .query
+        .stylesheet
+        .as_deref()
+        .map(constants::stylesheet);
+    let (gives_stylesheet, stylesheet) = (
+        stylesheet.is_some().then(|| {
+            quote! {
+                fn stylesheet(&self) -> Option<&::std::sync::Arc<#runtime::scan::Stylesheet>> {
+                    self.shared.context.stylesheet()
+                }
+            }
+        }),
+        stylesheet.map(|it| quote!(context.set_stylesheet(#runtime::scan::Stylesheet::new(#it));)),
+    );
     let further_reads = [
         (program.data.query.reads_collection).then(|| quote!(reads_collection)),
         program.reads_tag_starts().then(|| quote!(reads_tag_starts)),
@@ -218,6 +234,8 @@ fn items(
                     &self.main_path
                 }
 
+                #gives_stylesheet
+
                 #seams
             }
 
@@ -225,6 +243,7 @@ fn items(
                 fn new(mut context: Context) -> Self {
                     #timezone
                     #(context.project_documents(#documents);)*
+                    #stylesheet
                     Self {
                         states: [0; #machines],
                         inboxes: [0; #inboxes],
@@ -297,11 +316,24 @@ impl Emitter<'_> {
                 .iter()
                 .map(|&var| self.bind(var, Repr::Dynamic))
                 .collect();
-            let body = self.value(&function.body).into(Form::Sequence);
+            let (out, result, body) = match &function.body {
+                Body::Value(value) => {
+                    let value = self.value(value).into(Form::Sequence);
+                    (None, quote!(Sequence), quote!(Ok(#value)))
+                }
+                Body::Writes(into, body) => {
+                    let (out, body) = (put::rust_type(into), self.put(body, into));
+                    (
+                        Some(quote!(out: &mut #out)),
+                        quote!(()),
+                        quote!({ #body Ok(()) }),
+                    )
+                }
+            };
             self.shared_methods.push(quote! {
-                fn #name(&self, #(#parameters: &Sequence),*) -> Result<Sequence> {
+                fn #name(&self, #(#parameters: &Sequence,)* #out) -> Result<#result> {
                     let shared = self;
-                    self.context.call(|| Ok(#body))
+                    self.context.call(|| #body)
                 }
             });
         }

@@ -100,6 +100,24 @@ impl Emitter<'_> {
             Effect::Start(tag) => return self.start_tag(tag, into, statement.span),
             Effect::Text(text) => return quote!(out.text_plain(#text)?;),
             Effect::Boundary => return quote!(out.boundary();),
+            Effect::TextNode(text) => {
+                let text = self.value(text).into(Form::StrRef);
+                quote!(out.text_node(#text))
+            }
+            Effect::Attribute(name, value) => {
+                let (name, value) = (
+                    self.constant(quote!(QName), constants::qname(name)),
+                    self.value(value).into(Form::StrRef),
+                );
+                quote!(out.attribute_node(#name, #value))
+            }
+            Effect::Apply(function, arguments) => {
+                let (name, arguments) = (
+                    quote::format_ident!("function{}", function.0),
+                    self.all(arguments, Form::SequenceRef),
+                );
+                quote!(shared.#name(#(#arguments,)* out))
+            }
             Effect::End(Some(tag)) => return quote!(out.end_plain(#tag)?;),
             Effect::End(None) => return quote!(out.end_element()?;),
             Effect::Record(keys, values) => {

@@ -217,6 +217,15 @@ impl Emitter<'_> {
                     finish,
                 )
             }
+            Op::Document(input) => {
+                let finish = sequence(self, quote!(out.finish_document()));
+                self.collect(
+                    &quote!(TreeBuilder::for_document()),
+                    input,
+                    &Destination::Tree,
+                    finish,
+                )
+            }
             Op::Markup(placement, input) => {
                 let item = quote!(|markup| Ok(Field::Markup(markup).sequence()));
                 Code::new(Form::Sequence, self.written(*placement, input, &item))

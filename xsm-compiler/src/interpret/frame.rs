@@ -29,7 +29,15 @@ pub struct Prolog {
 pub struct Function {
     /// Its parameters and then its other variables, which a call saves for its caller.
     pub variables: Vec<VarId>,
-    pub body: Compute,
+    pub parameters: usize,
+    /// Has a value while the function runs.
+    pub in_use: VarId,
+    pub body: Body,
+}
+
+pub enum Body {
+    Value(Compute),
+    Writes(Put),
 }
 
 /// What stays the same for a whole run.

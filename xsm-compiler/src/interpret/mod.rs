@@ -15,7 +15,7 @@ use xsm_runtime::Result;
 use xsm_runtime::drive::{self, Nest};
 use xsm_runtime::functions::Context;
 use xsm_runtime::ports::Ports;
-use xsm_runtime::scan::{Kind, Tape};
+use xsm_runtime::scan::{Kind, Stylesheet, Tape};
 use xsm_runtime::support::Global;
 use xsm_runtime::value::{NodeTest, Part, Role, Sequence};
 
@@ -64,7 +64,26 @@ impl Interpreter {
         if let Some(projection) = &program.data.query.documents {
             context.project_documents(projection.clone());
         }
+        if let Some(stylesheet) = &program.data.query.stylesheet {
+            context.set_stylesheet(stylesheet.clone());
+        }
         Self::start(Arc::new(Code::new(program, typed, text)), context)
+    }
+
+    /// The value of a global, which needs no input.
+    #[cfg(feature = "xslt")]
+    pub fn global(&mut self, index: usize) -> Result<Sequence> {
+        let Memory {
+            cells,
+            locals,
+            environment,
+            ..
+        } = &mut self.memory;
+        environment.prolog.globals[index](&mut frame::Frame {
+            environment,
+            cells,
+            locals,
+        })
     }
 
     /// Reads to the end of the window, or until a nested program is done, which it then says.
@@ -169,6 +188,10 @@ impl drive::Machine for Interpreter {
 
     fn counts_siblings(&self) -> bool {
         *(self.counts_siblings).get_or_init(|| self.code.program.counts_siblings())
+    }
+
+    fn stylesheet(&self) -> Option<&Arc<Stylesheet>> {
+        self.code.program.data.query.stylesheet.as_ref()
     }
 
     fn main_path(&self) -> &[NodeTest] {

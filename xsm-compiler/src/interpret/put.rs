@@ -12,7 +12,7 @@ use xsm_runtime::value::{Field, Packed, QName, Sequence};
 use super::Preparer;
 use super::frame::{Frame, Out, Put};
 use super::operand::{Operand, with_fields};
-use super::value::Deep;
+use super::value::{Deep, apply};
 use crate::Span;
 use crate::core::VarId;
 use crate::typed::{Effect, Loop, Repr, Source, StartTag, Statement, TagName};
@@ -155,6 +155,27 @@ impl Preparer {
                     out.writer().map_or(Ok(()), |out| out.text_plain(&text))
                 })
             }
+            Effect::TextNode(text) => {
+                let text = self.operand(text);
+                putting(span, move |frame, out| {
+                    let text = text.text(frame, frame.cells)?;
+                    out.content().map_or(Ok(()), |out| out.text_node(&text))
+                })
+            }
+            Effect::Attribute(name, value) => {
+                let (name, value) = (name.clone(), self.operand(value));
+                putting(span, move |frame, out| {
+                    let value = value.text(frame, frame.cells)?;
+                    out.content()
+                        .map_or(Ok(()), |out| out.attribute_node(&name, &value))
+                })
+            }
+            Effect::Apply(function, arguments) => {
+                let (function, arguments) = (*function, self.values(arguments));
+                putting(span, move |frame, out| {
+                    apply(function, &arguments, frame, Some(out)).map(drop)
+                })
+            }
             Effect::Boundary => Arc::new(|_, out| {
                 out.content().map(Content::boundary);
                 Ok(())
@@ -227,6 +248,7 @@ impl Preparer {
                             break;
                         }
                     }
+                    frame.bind(body.var, Sequence::empty());
                     Ok(())
                 })
             }

@@ -13,12 +13,12 @@ use xsm_runtime::value::{
 };
 
 use super::Preparer;
-use super::frame::{Compute, Frame, Function, Out, Prolog};
+use super::frame::{Body, Compute, Frame, Function, Out, Prolog};
 use super::operand::{Held, Operand, texts};
 use crate::Span;
 use crate::core::{Check, FunctionId, Query, with_stack};
 use crate::library::{Builtin, Passed};
-use crate::typed::{End, Op, Repr, Statement, Typed, Value};
+use crate::typed::{self, End, Op, Repr, Statement, Typed, Value};
 
 /// The stack is checked once in so many levels of an expression.
 const UNCHECKED_LEVELS: usize = 8;
@@ -65,7 +65,17 @@ impl Preparer {
     pub fn prolog(&mut self, typed: &Typed, query: &Query, text: Arc<str>) -> Prolog {
         let functions = typed.functions.iter().map(|function| Function {
             variables: [&*function.parameters, &function.locals].concat(),
-            body: checking_stack(self.value(&function.body)),
+            parameters: function.parameters.len(),
+            in_use: function.in_use,
+            body: match &function.body {
+                typed::Body::Value(value) => Body::Value(checking_stack(self.value(value))),
+                typed::Body::Writes(_, body) => {
+                    let body = Deep::new(self.put(body));
+                    Body::Writes(Arc::new(move |frame, out| {
+                        body.run(|body| body(frame, out))
+                    }))
+                }
+            },
         });
         let functions = functions.collect();
         let globals = typed
@@ -96,7 +106,7 @@ impl Preparer {
         }
     }
 
-    fn values(&mut self, values: &[Value]) -> Vec<Compute> {
+    pub fn values(&mut self, values: &[Value]) -> Vec<Compute> {
         values.iter().map(|value| self.value(value)).collect()
     }
 
@@ -225,7 +235,7 @@ impl Preparer {
             Op::Call(function, arguments) => self.call(*function, arguments, span),
             Op::Apply(function, arguments) => {
                 let (function, arguments) = (*function, self.values(arguments));
-                computing(span, move |frame| apply(function, &arguments, frame))
+                computing(span, move |frame| apply(function, &arguments, frame, None))
             }
             Op::Check(check, expected, input) => {
                 let (check, expected, input) = (*check, expected.clone(), self.value(input));
@@ -252,6 +262,14 @@ impl Preparer {
                     let mut builder = TreeBuilder::new();
                     put(frame, &mut Out::Tree(&mut builder))?;
                     builder.finish()
+                })
+            }
+            Op::Document(input) => {
+                let put = self.put(input);
+                computing(span, move |frame| {
+                    let mut builder = TreeBuilder::for_document();
+                    put(frame, &mut Out::Tree(&mut builder))?;
+                    builder.finish_document()
                 })
             }
             Op::Markup(placement, input) => self.markup(*placement, input),
@@ -365,18 +383,47 @@ fn checking_stack(value: Compute) -> Compute {
     Arc::new(move |frame| value.run(|value| value(frame)))
 }
 
-fn apply(function: FunctionId, arguments: &[Compute], frame: &mut Frame<'_>) -> Result<Sequence> {
+/// A function with more variables than this saves them only if it is running already.
+const ALWAYS_SAVED: usize = 12;
+
+/// `out` is for a function that writes.
+pub fn apply(
+    function: FunctionId,
+    arguments: &[Compute],
+    frame: &mut Frame<'_>,
+    out: Option<&mut Out<'_>>,
+) -> Result<Sequence> {
     let environment = frame.environment;
-    let Function { variables, body } = &environment.prolog.functions[function.0 as usize];
-    let mut values = all(arguments, frame)?;
-    values.resize(variables.len(), Sequence::empty());
+    let Function {
+        variables,
+        parameters,
+        in_use,
+        body,
+    } = &environment.prolog.functions[function.0 as usize];
+    let was_in_use = frame.locals[in_use.0 as usize].clone();
+    let saved = if variables.len() <= ALWAYS_SAVED || !was_in_use.is_empty() {
+        variables.len()
+    } else {
+        *parameters
+    };
+    let mut values = Vec::with_capacity(saved);
+    for argument in arguments {
+        values.push(argument(frame)?);
+    }
+    values.resize(saved, Sequence::empty());
     let mut swap = |locals: &mut [Sequence]| {
         for (var, value) in variables.iter().zip(&mut values) {
             std::mem::swap(&mut locals[var.0 as usize], value);
         }
     };
     swap(frame.locals);
-    let result = environment.context.call(|| body(frame));
+    frame.bind(*in_use, true.into());
+    let result = environment.context.call(|| match (body, out) {
+        (Body::Value(body), _) => body(frame),
+        (Body::Writes(body), Some(out)) => body(frame, out).map(|()| Sequence::empty()),
+        (Body::Writes(_), None) => unreachable!("only a statement calls a function that writes"),
+    });
+    frame.bind(*in_use, was_in_use);
     swap(frame.locals);
     result
 }

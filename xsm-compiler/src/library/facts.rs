@@ -51,6 +51,10 @@ facts! {
         constructs,
         /// Its value tells one node from an equal one, and depends on the order of calls.
         shows_identity,
+        /// It keeps something with a node's tree, so all such calls of a function must be given that one tree.
+        remembers,
+        /// It writes something besides the result. Its type has a node, so that no call stands for another.
+        writes,
         /// It puts the nodes of a loop into a state, so that loop runs where the state is.
         feeds_state,
         /// A call on literals is cheap, and is made at build time.
@@ -108,6 +112,10 @@ impl Facts {
 
     pub(super) const fn unicode(self) -> Self {
         self.needs("unicode")
+    }
+
+    pub(super) const fn xslt(self) -> Self {
+        self.needs("xslt")
     }
 
     const fn needs(mut self, feature: &'static str) -> Self {
@@ -191,6 +199,10 @@ pub enum Reads {
     Target,
     /// The open tags of the nodes in its second argument. It returns nodes of its first.
     Among,
+    /// It makes an index of the tuples of keys and a node in its first argument, for the node in its second.
+    Indexes,
+    /// It returns nodes that belong to the tag of its argument, as attributes do.
+    Namespaces,
     /// Its first argument's open tag, and all that is in its second.
     TagAndUpdates,
 }
@@ -221,6 +233,10 @@ pub enum Typing {
     Atomized,
     /// The items of the first argument, in another order.
     Reordered,
+    /// Copies of them.
+    Copied,
+    /// Tuples like those of the first argument, with any number of items in each field.
+    Runs,
     /// Some of them, in their order.
     Fewer,
     /// The same, but at most one if the second argument is a number.

@@ -44,6 +44,12 @@ macro_rules! builtins {
     };
     // The compiler itself calls only those with one of these flags. Their modules are listed in the
     // runtime's `functions/build_time.rs`.
+    (@linked [xslt $($rest:tt)*] $call:expr) => {
+        cfg_select! {
+            feature = "xslt" => $call,
+            _ => $crate::library::not_linked,
+        }
+    };
     (@linked [folds $($rest:tt)*] $call:expr) => { $call };
     (@linked [compares $($rest:tt)*] $call:expr) => { $call };
     (@linked [cost(Cost::Prepares) $($rest:tt)*] $call:expr) => { $call };
@@ -215,7 +221,7 @@ fn next<'a, T>(arguments: &mut std::slice::Iter<'a, T>) -> Result<&'a T> {
     arguments.next().ok_or_else(missing)
 }
 
-#[cfg(not(feature = "interpret"))]
+#[cfg(not(feature = "xslt"))]
 fn not_linked(_: &Context, _: &[&str], _: &[Sequence]) -> Result<Sequence> {
     Err(Error::dynamic(
         "XPST0017",

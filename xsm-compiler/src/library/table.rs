@@ -16,7 +16,7 @@ builtins! {
             [of_context_item, fails(Fails::UnlessOneValue), reads(Reads::Value)] => string(Seq) -> Str;
         Boolean "fn:boolean(item()*) as xs:boolean" [folds, reads(Reads::Tag), ignores_values] => boolean(Seq) -> Bool;
         Number "fn:number(xs:anyAtomicType?) as xs:double" [of_context_item, fails(Fails::Never)] => number(Seq) -> Double;
-        ParseNumber "op:parse-number(xs:string?) as xs:double" => parse_number(Str) -> Double;
+        ParseNumber "op:parse-number(xs:string?) as xs:double" [fails(Fails::Never)] => parse_number(Str) -> Double;
         StringOfNone "op:string-of-none(xs:integer) as xs:string?" => string_of_none(Int) -> Seq;
     }
 
@@ -339,6 +339,7 @@ builtins! {
         BaseUri "fn:base-uri(node()?) as xs:anyURI?" [climbs(Above::Anything), of_context_item] => base_uri(Seq) -> Seq;
         BaseUriWithin "op:base-uri(node()?, xs:string?) as xs:anyURI?"
             [climbs(Above::Tags), reads(Reads::Tag)] => base_uri_within(Seq, Str) -> Seq;
+        WithBaseUri "op:with-base-uri(item()*, xs:string) as item()*" [constructs, typing(Typing::Same)] => with_base_uri(Seq, Str) -> Seq;
         DocumentUri "fn:document-uri(node()?) as xs:anyURI?" [of_context_item, reads(Reads::Tag)] => document_uri(Seq) -> Seq;
         Line "xsm:line(node()?) as xs:integer?" [of_context_item, reads(Reads::Tag), reads_tag_start] => line(Seq) -> Seq;
         Offset "xsm:offset(node()?) as xs:integer?" [of_context_item, reads(Reads::Tag), reads_tag_start] => offset(Seq) -> Seq;
@@ -459,6 +460,8 @@ builtins! {
     collations {
         CollationKey "fn:collation-key(xs:string) as xs:base64Binary" [collates] => binary_key(Str) -> Seq;
         Collated "op:collated(xs:anyAtomicType*, xs:string) as xs:anyAtomicType*" [typing(Typing::Same)] => keys(Seq, Str) -> Seq;
+        CollatedByCharacter "op:collated-by-character(xs:anyAtomicType*, xs:string) as xs:anyAtomicType*"
+            [typing(Typing::Same)] => keys_by_character(Seq, Str) -> Seq;
         CollatedBeside "op:collated-beside(xs:anyAtomicType, xs:anyAtomicType, xs:string) as xs:anyAtomicType"
             [typing(Typing::Same)] => key_beside(Seq, Seq, Str) -> Seq;
         CollatedExtreme "op:collated-extreme(xs:anyAtomicType*, xs:boolean, xs:string) as xs:anyAtomicType?" => extreme(Seq, Bool, Str) -> Seq;
@@ -592,6 +595,7 @@ builtins! {
         ErrorCode "op:error-code(item()) as xs:QName" => error_code(Seq) -> Seq;
         ErrorDescription "op:error-description(item()) as xs:string?" => error_description(Seq) -> Seq;
         ErrorValue "op:error-value(item()) as item()*" => error_value(Seq) -> Seq;
+        ErrorModule "op:error-module(item()) as xs:string?" => error_module(Seq) -> Seq;
         ErrorLine "op:error-line(item()) as xs:integer?" => error_line(Seq) -> Seq;
         ErrorColumn "op:error-column(item()) as xs:integer?" => error_column(Seq) -> Seq;
     }
@@ -648,5 +652,59 @@ builtins! {
         MostWanted "op:most-wanted(xs:anyAtomicType*) as xs:integer" [fails(Fails::Never)] => most_wanted(Seq) -> Int;
         Select "op:select(item()*, item()*) as item()*" [typing(Typing::Selected)] => select(Seq, Seq) -> Seq;
         Locate "op:locate(xs:string?, xs:string) as xs:string?" => locate(Seq, Str) -> Seq;
+    }
+
+    // What only stylesheets call. The flag `xslt` comes first.
+
+    xslt {
+        CompatibleCompare "op:compatible-compare(item()*, item()*, xs:integer) as xs:boolean" [xslt] => compare(Seq, Seq, Int) -> Bool;
+        CompatibleOperand "op:compatible-operand(item()*) as xs:anyAtomicType" [xslt, reads(Reads::Value)] => operand(Seq) -> Seq;
+        Promoted "op:promoted(xs:anyAtomicType*, xs:integer) as xs:anyAtomicType*" [xslt] => promoted(Seq, Int) -> Seq;
+        IsAbsent "op:is-absent(item()*) as xs:boolean"
+            [xslt, folds, fails(Fails::Never), reads(Reads::Tag), ignores_values] => is_absent(Seq) -> Bool;
+        SimpleContent "op:simple-content(item()*, xs:string) as xs:string" [xslt] => simple_content(Seq, Str) -> Str;
+        RawText "op:raw-text(xs:string) as text()" [xslt, constructs] => raw_text(Str) -> Seq;
+        CopyOf "op:copy-of(item()*) as item()*" [xslt, constructs, typing(Typing::Copied)] => copy_of(Seq) -> Seq;
+        XslComment "op:xsl-comment(xs:string) as comment()" [xslt, constructs] => comment(Str) -> Seq;
+        XslInstruction "op:xsl-instruction(xs:string, xs:string) as processing-instruction()" [xslt, constructs] => instruction(Str, Str) -> Seq;
+        XslNamespace "op:xsl-namespace(xs:string, xs:string) as namespace-node()" [xslt, constructs] => namespace(Str, Str) -> Seq;
+        XslElementName "op:xsl-element-name(xs:string, xs:string?, xs:string*) as xs:QName" [xslt, folds] => element_name(Str, Seq, Seq) -> Seq;
+        XslAttributeName "op:xsl-attribute-name(xs:string, xs:string?, xs:string*) as xs:QName" [xslt, folds] => attribute_name(Str, Seq, Seq) -> Seq;
+        XslMap "op:xsl-map(item()*) as map(*)" [xslt, cost(Cost::Builds)] => map(Seq) -> Seq;
+        NamespaceAxis "op:namespace-axis(node()) as namespace-node()*" [xslt, reads(Reads::Namespaces)] => namespace_axis(Seq) -> Seq;
+        IsVacuous "op:is-vacuous(item()*) as xs:boolean" [xslt] => is_vacuous(Seq) -> Bool;
+        Populated "op:populated(item()*) as item()*" [xslt, filters, typing(Typing::Fewer)] => populated(Seq) -> Seq;
+        Expanded "op:expanded(xs:string, xs:string, xs:string*, xs:boolean) as xs:string" [xslt, folds] => expanded(Str, Str, Seq, Bool) -> Str;
+        Keyword "op:keyword(xs:string, xs:string) as xs:string" [xslt, folds] => keyword(Str, Str) -> Str;
+        NameTable "op:name-table(xs:QName*) as item()" [xslt, cost(Cost::Builds)] => name_table(Seq) -> Seq;
+        NameNumber "op:name-number(node(), item()) as xs:integer" [xslt, reads(Reads::Tag), ignores_values] => name_number(Seq, Seq) -> Int;
+        KindAndName "op:kind-and-name(node()) as xs:string" [xslt, reads(Reads::Tag), ignores_values] => kind_and_name(Seq) -> Str;
+        UnparsedEntity "op:unparsed-entity(xs:string, item(), xs:boolean) as xs:string"
+            [xslt, reads(Reads::Tag), climbs(Above::Tags)] => unparsed_entity(Str, Seq, Bool) -> Str;
+        SortKey "op:sort-key(xs:anyAtomicType*, xs:string) as xs:anyAtomicType?" [xslt] => sort_key(Seq, Str) -> Seq;
+        CompositeKey "op:composite-key(xs:anyAtomicType*) as xs:string" [xslt] => composite_key(Seq) -> Str;
+        Runs "op:runs(item()*, xs:integer) as item()*" [xslt, typing(Typing::Runs)] => runs(Seq, Int) -> Seq;
+        CheckSorted "op:check-sorted(xs:integer*) as empty-sequence()" [xslt] => check_sorted(Seq) -> Seq;
+        RegexParts "op:regex-parts(xs:string?, item()) as item()*" [xslt] => parts(Str, Seq) -> Seq;
+        FormatNumbers "op:format-numbers(xs:string, xs:anyAtomicType*, xs:string*, xs:boolean) as xs:string"
+            [xslt] => format_numbers(Str, Seq, Seq, Bool) -> Str;
+        Remembered "op:remembered(node(), xs:integer) as item()?"
+            [xslt, remembers, cost(Cost::Nothing), reads(Reads::Tag)] => remembered(Seq, Int) -> Seq;
+        RememberIndex "op:remember-index(item()*, node(), xs:integer) as item()"
+            [xslt, remembers, cost(Cost::Nothing), reads(Reads::Indexes)] => remember_index(Seq, Seq, Int) -> Seq;
+        Keyed "op:keyed(item(), node(), xs:anyAtomicType*) as node()*" [xslt, reads(Reads::Among)] => keyed(Seq, Seq, Seq) -> Seq;
+        LastKeyed "op:last-keyed(item(), node(), xs:anyAtomicType) as node()?" [xslt, reads(Reads::Among)] => last_keyed(Seq, Seq, Seq) -> Seq;
+        CountKeyed "op:count-keyed(item(), node(), xs:anyAtomicType, node()?) as xs:integer"
+            [xslt, reads(Reads::Tag)] => count_keyed(Seq, Seq, Seq, Seq) -> Int;
+        BeginAccumulating "op:begin-accumulating(node(), xs:integer) as item()*"
+            [xslt, impure, remembers, climbs(Above::Anything)] => begin_accumulating(Seq, Int) -> Seq;
+        Accumulate "op:accumulate(node(), xs:integer, xs:boolean, item()*) as empty-sequence()" [xslt, impure] => accumulate(Seq, Int, Bool, Seq) -> Seq;
+        Accumulated "op:accumulated(node(), xs:integer, xs:boolean) as item()*"
+            [xslt, impure, climbs(Above::Anything)] => accumulated(Seq, Int, Bool) -> Seq;
+        Message "op:message(item()*) as text()?" [xslt, constructs, writes] => message(Context, Seq) -> Seq;
+        Terminate "op:terminate(xs:QName, item()*) as none"
+            [xslt, cost(Cost::Nothing), reads(Reads::Thrown), typing(Typing::Never)] => terminate(Seq, Seq) -> Seq;
+        ResultDocument "op:result-document(xs:string, xs:string*, item()*) as text()?"
+            [xslt, constructs, writes] => result_document(Context, Str, Seq, Seq) -> Seq;
     }
 }

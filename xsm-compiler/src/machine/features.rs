@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use xsm_runtime::value::{AtomicType, ItemType, Sequence, SequenceType};
 
 use super::Program;
-use crate::core::{Expr, ExprKind, with_stack};
+use crate::core::{Expr, ExprKind, UNICODE_COLLATION, with_stack};
 use crate::library::Builtin;
 
 const DATES: &str = "dates";
@@ -14,7 +14,11 @@ impl Program {
     /// The Cargo features of the runtime that it needs.
     pub fn features(&self) -> Vec<&'static str> {
         let features = self.all_expressions().filter_map(feature);
-        features.collect::<BTreeSet<_>>().into_iter().collect()
+        features
+            .chain(self.data.query.stylesheet.as_ref().map(|_| "xslt"))
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect()
     }
 
     /// Whether it asks where in the input a node is.
@@ -29,7 +33,8 @@ impl Program {
 
     /// Whether it can make a date or a time, which then compares in the local time zone.
     pub fn needs_timezone(&self) -> bool {
-        self.features().contains(&DATES)
+        self.all_expressions()
+            .any(|it| feature(it) == Some(DATES) || it.arguments_of(Builtin::Promoted).is_some())
     }
 }
 
@@ -52,6 +57,13 @@ fn feature(expr: &Expr) -> Option<&'static str> {
     let makes_moment = match &expr.kind {
         ExprKind::Call { function, .. } if function.facts.feature.is_some() => {
             return function.facts.feature;
+        }
+        ExprKind::Literal(value)
+            if value
+                .as_str()
+                .is_some_and(|it| it.starts_with(UNICODE_COLLATION)) =>
+        {
+            return Some("collation");
         }
         ExprKind::Call {
             function: Builtin::Cast,

@@ -71,7 +71,8 @@ impl Program {
         self.machines.len() == 1
             && !self.has_buffers
             && !self.data.is_nested
-            && !self.calls(|facts| facts.impure || facts.shows_identity || facts.ranks)
+            && !self
+                .calls(|facts| facts.impure || facts.shows_identity || facts.ranks || facts.writes)
     }
 
     fn roles_in(&self, region: &[&Effect], live: &Registers) -> Option<Vec<(RegisterId, Role)>> {

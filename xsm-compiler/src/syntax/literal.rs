@@ -97,7 +97,10 @@ impl Parser<'_> {
         let mut value = String::with_capacity(range.len());
         let mut at = range.start;
         while at < range.end {
-            let (character, length) = character_at(source, at)?;
+            let (character, length) = match source[at..].chars().next() {
+                Some(character) if self.is_xpath => (character, character.len_utf8()),
+                _ => character_at(source, at)?,
+            };
             value.push(character);
             let is_doubled = length == 1 && Some(character) == quote;
             at += length + usize::from(is_doubled);

@@ -20,6 +20,8 @@ mod tests;
 mod token;
 mod types;
 mod update;
+#[cfg(feature = "xslt")]
+pub(crate) mod xpath;
 
 pub use xsm_runtime::value::with_stack;
 

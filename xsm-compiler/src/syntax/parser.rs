@@ -20,6 +20,10 @@ pub(super) struct Parser<'a> {
     pub source: &'a str,
     /// What is added to each span, so that those of different files differ.
     offset: usize,
+    /// The span of everything, if the text is not as it stands in its file.
+    pinned: Option<Span>,
+    /// Whether it reads XPath, which has the namespace axis, and lacks the rest of XQuery.
+    pub is_xpath: bool,
     /// The next token, not yet consumed.
     pub token: Token<'a>,
     /// The end of what has been consumed. Raw text is read from here.
@@ -43,20 +47,35 @@ impl<'a> Parser<'a> {
             return Err(syntax_error(at..at + character.len_utf8(), message));
         }
         let at = source.len() - source.strip_prefix('\u{FEFF}').unwrap_or(source).len();
-        let token = Token::cut(source, at);
-        let mut parser = Self {
-            source,
-            offset: offset as usize,
-            token,
-            at,
-            nesting: 0,
-            nesting_limit,
-            height: 0,
-        };
+        let mut parser = Self::new(source, at, offset, nesting_limit);
         let module = parser.module()?;
         match parser.token.kind {
             TokenKind::End => Ok(module),
             _ => Err(parser.expected("an operator or the end of the query")),
+        }
+    }
+
+    fn new(source: &'a str, at: usize, offset: u32, nesting_limit: usize) -> Self {
+        Self {
+            source,
+            offset: offset as usize,
+            pinned: None,
+            is_xpath: false,
+            token: Token::cut(source, at),
+            at,
+            nesting: 0,
+            nesting_limit,
+            height: 0,
+        }
+    }
+
+    /// A parser for XPath from `at` on. The text lies at `place`, exactly so if it is as long as that.
+    #[cfg(feature = "xslt")]
+    pub fn for_xpath(source: &'a str, at: usize, place: Span, nesting_limit: usize) -> Self {
+        Self {
+            pinned: (source.len() != (place.end - place.start) as usize).then_some(place),
+            is_xpath: true,
+            ..Self::new(source, at, place.start, nesting_limit)
         }
     }
 
@@ -191,7 +210,7 @@ impl<'a> Parser<'a> {
 
     /// The span of a part of the tree. That of an error may leave out the offset.
     pub fn span(&self, range: Range<usize>) -> Span {
-        span(self.offset + range.start..self.offset + range.end)
+        (self.pinned).unwrap_or_else(|| span(self.offset + range.start..self.offset + range.end))
     }
 
     /// Applies `rule` one level of nesting deeper.
@@ -242,6 +261,12 @@ impl<'a> Parser<'a> {
 
     /// An expression from `start` to here, the parent of all that the current subtree holds.
     pub fn node(&mut self, start: usize, kind: ExprKind) -> Result<Expr> {
+        #[cfg(feature = "xslt")]
+        if self.is_xpath
+            && let Some(what) = super::xpath::beyond_xpath(&kind)
+        {
+            return Err(syntax_error(start..self.at, format!("XPath has no {what}")));
+        }
         self.add_height(1)?;
         Ok(Expr {
             kind,

@@ -51,6 +51,12 @@ impl Parser<'_> {
     }
 
     fn step(&mut self) -> Result<Expr> {
+        #[cfg(feature = "xslt")]
+        if self.is_xpath
+            && let Some(step) = self.namespace_step()?
+        {
+            return Ok(step);
+        }
         let start = self.token.start;
         let Some((axis, test)) = self.axis_and_test()? else {
             return self.postfix();
@@ -126,7 +132,7 @@ impl Parser<'_> {
         Ok(axis)
     }
 
-    fn node_test(&mut self) -> Result<NodeTest> {
+    pub(super) fn node_test(&mut self) -> Result<NodeTest> {
         if self.sees_kind_test() {
             return self.kind_test().map(NodeTest::Kind);
         }

@@ -81,6 +81,11 @@ pub enum Destination {
 impl Destination {
     pub const ITEMS: Self = Self::Fold(FoldKind::Items);
 
+    /// Whether it takes the parts of elements.
+    pub fn takes_content(&self) -> bool {
+        matches!(self, Self::Writer | Self::Tree)
+    }
+
     /// Whether it may come to need no more items.
     pub fn can_be_decided(&self) -> bool {
         matches!(self, Self::Fold(FoldKind::Exists | FoldKind::First))
@@ -140,6 +145,8 @@ pub enum Op {
     Fold(FoldKind, Box<Statement>),
     /// The nodes that constructors make.
     Tree(Box<Statement>),
+    /// A document with this content.
+    Document(Box<Statement>),
     /// One item that is already written.
     Markup(Placement, Box<Statement>),
 }
@@ -170,6 +177,12 @@ pub enum Effect {
     Start(Box<StartTag>),
     /// Literal content of an element, as it is written.
     Text(String),
+    /// A text node that is not made, of one string.
+    TextNode(Value),
+    /// The same for an attribute.
+    Attribute(QName, Value),
+    /// Calls a function's form that writes to this destination.
+    Apply(FunctionId, Vec<Value>),
     /// The division between two parts of an element's content.
     Boundary,
     /// With the end tag, if the element is plain.

@@ -49,7 +49,15 @@ pub struct Function {
     pub parameters: Vec<VarId>,
     /// The other variables that it binds.
     pub locals: Vec<VarId>,
-    pub body: Value,
+    /// A spare variable, which the forms of one declared function share as they do the others.
+    pub in_use: VarId,
+    pub body: Body,
+}
+
+/// A function has a form for its value, and one for each destination that it is called to write to.
+pub enum Body {
+    Value(Value),
+    Writes(Destination, Statement),
 }
 
 struct Lowering<'a> {
@@ -63,6 +71,10 @@ struct Lowering<'a> {
     /// Those that it has bound.
     bound: Vec<VarId>,
     variables: u32,
+    /// The forms of functions that are called, each with whether it writes to a writer or a tree.
+    called: Vec<(FunctionId, Option<Destination>)>,
+    /// For each declared function, the numbers of its forms among those.
+    forms: Vec<Vec<FunctionId>>,
 }
 
 impl Typed {
@@ -70,8 +82,8 @@ impl Typed {
         let query = &program.data.query;
         let mut variables = query.variables.len() as u32;
         let loops = Loops::of(query, &mut variables);
-        let functions = (query.functions.iter().zip(0..))
-            .map(|(it, id)| loops.functions.get(&FunctionId(id)).unwrap_or(it));
+        let first_in_use = variables;
+        variables += query.functions.len() as u32;
         let mut lowering = Lowering {
             program,
             loops: &loops,
@@ -80,6 +92,8 @@ impl Typed {
             usage: Usage::default(),
             bound: Vec::new(),
             variables,
+            called: Vec::new(),
+            forms: vec![Vec::new(); query.functions.len()],
         };
         let mut typed = Self {
             values: HashMap::new(),
@@ -90,17 +104,33 @@ impl Typed {
                     .iter()
                     .map(|it| lowering.whole_value(&it.value)),
             ),
-            functions: Vec::from_iter(functions.map(|function| Function {
-                parameters: function.parameters.clone(),
-                body: lowering.whole_value(&function.body),
-                locals: std::mem::take(&mut lowering.bound),
-            })),
+            functions: Vec::new(),
             queues: queues(program),
             row_targets: row_targets(program),
             variables: 0,
             nested: program.nested.iter().map(Self::of).collect(),
         };
         program.for_each_action(|action| typed.add(&mut lowering, action));
+        while let Some((id, into)) = lowering.called.get(typed.functions.len()).cloned() {
+            let function = loops
+                .functions
+                .get(&id)
+                .unwrap_or(&query.functions[id.0 as usize]);
+            lowering.start(&function.body);
+            let body = match into {
+                None => Body::Value(lowering.value(&function.body)),
+                Some(into) => {
+                    let body = lowering.statement(&function.body, &into);
+                    Body::Writes(into, body)
+                }
+            };
+            typed.functions.push(Function {
+                parameters: function.parameters.clone(),
+                locals: std::mem::take(&mut lowering.bound),
+                in_use: VarId(first_in_use + id.0),
+                body,
+            });
+        }
         typed.variables = lowering.variables as usize;
         typed
     }
@@ -259,6 +289,17 @@ impl Lowering<'_> {
         self.usage = Usage::of(expr);
         self.bound.clear();
         self.fields.clear();
+    }
+
+    /// The number of a function's form that writes `into` something, or gives a value.
+    fn form(&mut self, function: FunctionId, into: Option<Destination>) -> FunctionId {
+        let forms = &mut self.forms[function.0 as usize];
+        let known = forms.iter().find(|it| self.called[it.0 as usize].1 == into);
+        known.copied().unwrap_or_else(|| {
+            self.called.push((function, into));
+            forms.push(FunctionId(self.called.len() as u32 - 1));
+            forms[forms.len() - 1]
+        })
     }
 
     fn whole_value(&mut self, expr: &Expr) -> Value {

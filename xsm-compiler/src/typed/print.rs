@@ -85,7 +85,10 @@ impl Printer<'_> {
                 "\nfunction#{number}({}) := ",
                 parameters.join(", ")
             )?;
-            self.value(&function.body)?;
+            match &function.body {
+                super::Body::Value(value) => self.value(value)?,
+                super::Body::Writes(_, body) => self.collected("Written", body)?,
+            }
         }
         Ok(())
     }
@@ -205,6 +208,15 @@ impl Printer<'_> {
             }
             Effect::Text(text) => self.line(format_args!("write {text:?}")),
             Effect::Boundary => Ok(()),
+            Effect::TextNode(text) => self.give("a text node", std::slice::from_ref(text)),
+            Effect::Attribute(name, value) => self.give(
+                format_args!("the attribute {name}"),
+                std::slice::from_ref(value),
+            ),
+            Effect::Apply(function, arguments) => self.give(
+                format_args!("what function#{} writes for", function.0),
+                arguments,
+            ),
             Effect::End(tag) => self.line(format_args!(
                 "end {}",
                 tag.as_deref().unwrap_or("the element")
@@ -299,6 +311,7 @@ impl Printer<'_> {
                 &**parts,
             ),
             Op::Fold(kind, input) => self.collected(Destination::Fold(kind.clone()), input),
+            Op::Document(input) => self.collected("Document", input),
             Op::Tree(input) => self.collected("Tree", input),
             Op::Markup(_, input) => self.collected("Markup", input),
         }

@@ -1,6 +1,7 @@
 //! Expressions as statements, which give their results to a destination as they make them.
 
 use xsm_runtime::ports::{Placement, escaped_text};
+use xsm_runtime::value::Atomic;
 
 use super::{
     Destination, Effect, Loop, Lowering, Op, Repr, Source, StartTag, Statement, TagName, Value,
@@ -58,12 +59,21 @@ impl Lowering<'_> {
                     body,
                 }))
             }
-            ExprKind::Element(element)
-                if matches!(into, Destination::Writer | Destination::Tree) =>
-            {
-                self.element(element, into, span)
-            }
+            ExprKind::Element(element) if into.takes_content() => self.element(element, into, span),
             ExprKind::Tuple(fields) => return self.tuple(fields, span),
+            ExprKind::Apply {
+                function,
+                arguments,
+            } if into.takes_content() && !self.loops.functions.contains_key(function) => {
+                Effect::Apply(
+                    self.form(*function, Some(into.clone())),
+                    self.values(arguments),
+                )
+            }
+            ExprKind::Call {
+                function: function @ (Builtin::Text | Builtin::Attribute),
+                arguments,
+            } if into.takes_content() => self.leaf(*function, arguments, span),
             ExprKind::Call {
                 function: Builtin::Probe,
                 ..
@@ -85,6 +95,19 @@ impl Lowering<'_> {
             _ => Effect::Give(self.value_or_rows(expr)),
         };
         effect.at(span)
+    }
+
+    /// A text or attribute constructor. One of a plain name and one string needs no node.
+    fn leaf(&mut self, function: Builtin, arguments: &[Expr], span: Span) -> Effect {
+        let mut values = self.values(arguments);
+        let name = arguments[0].as_literal().and_then(Atomic::as_qname);
+        let name = name.filter(|it| it.namespace.is_empty() && it.local != "xmlns");
+        let is_direct = function == Builtin::Text || name.is_some();
+        match (values.pop_if(|it| is_direct && it.repr == Repr::Str), name) {
+            (Some(value), Some(name)) => Effect::Attribute(name.clone(), value),
+            (Some(text), None) => Effect::TextNode(text),
+            (None, _) => Effect::Give(Op::Call(function, values).typed(Repr::Dynamic, span)),
+        }
     }
 
     fn source(&mut self, source: &Expr) -> Source {

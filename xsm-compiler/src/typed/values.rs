@@ -137,6 +137,12 @@ impl Lowering<'_> {
                 }
                 _ => dynamic(Op::Field(self.value(tuple).into(), *index)),
             },
+            ExprKind::Call {
+                function: Builtin::Document,
+                arguments,
+            } => dynamic(Op::Document(
+                self.statement(&arguments[0], &Destination::Tree).into(),
+            )),
             ExprKind::Call { .. } if let Some(appending) = store_by_appending(expr) => {
                 self.value(&appending)
             }
@@ -148,8 +154,10 @@ impl Lowering<'_> {
                 function,
                 arguments,
             } => dynamic(match self.loops.entry(*function, arguments, span) {
-                Some((first, arguments)) => Op::Apply(first, self.values(&arguments)),
-                None => Op::Apply(*function, self.values(arguments)),
+                Some((first, arguments)) => {
+                    Op::Apply(self.form(first, None), self.values(&arguments))
+                }
+                None => Op::Apply(self.form(*function, None), self.values(arguments)),
             }),
             ExprKind::Check {
                 check,

@@ -133,15 +133,18 @@ pub struct RunArguments {
     /// Run a query that needs no document
     #[arg(long, help_heading = "Input")]
     pub no_input: bool,
-    /// Give an external variable its value
+    /// Give an external variable, or a parameter of a stylesheet, its value
     #[arg(long = "var", value_name = "NAME=VALUE", value_parser = variable, help_heading = "Input")]
-    pub(super) variables: Vec<(String, String)>,
+    pub variables: Vec<(String, String)>,
     /// The values that a host gives to external variables.
     #[arg(skip)]
     pub values: Vec<(String, Sequence)>,
     /// Write to FILE, whole or not at all
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub(super) output: Option<PathBuf>,
+    /// Let xsl:result-document write files under this folder
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    output_dir: Option<PathBuf>,
     /// lines or jsonl, csv, xml, xhtml, html, text, json, adaptive, parquet or arrow [default: the query's, else lines]
     #[arg(long, value_parser = method, help_heading = "Output")]
     pub(super) method: Option<Chosen>,
@@ -265,6 +268,9 @@ impl RunArguments {
         let mut options = self.input.options().no_input(self.no_input);
         if let Some(bytes) = self.max_memory {
             options = options.max_memory(bytes);
+        }
+        if let Some(folder) = &self.output_dir {
+            options = options.output_dir(folder);
         }
         if let Some(folder) = &self.spill {
             options = options.spill(folder);

@@ -187,7 +187,9 @@ fn serialization(program: &Program<'_>, arguments: &RunArguments) -> Result<Seri
         serialization.set(name, value)?;
     }
     match arguments.method() {
-        Some(Chosen::Text(method)) => serialization.method = method,
+        Some(Chosen::Text(method)) => {
+            (serialization.method, serialization.detects_method) = (method, false)
+        }
         Some(Chosen::Arrow | Chosen::Parquet) => serialization = Serialization::new(Method::Typed),
         Some(Chosen::Values) => serialization = Serialization::new(Method::Values),
         None => {}

@@ -15,8 +15,8 @@ use super::main_path::{DocumentMisses, MainPathWatch};
 use super::split::Survey;
 use crate::ports::{Ports, Writer};
 use crate::scan::{Options, Scanner};
-use crate::value::SpillFile;
 use crate::value::budget::Budget;
+use crate::value::{Dialect, SpillFile};
 use crate::{Error, ErrorKind, Result};
 
 /// Bytes of output that are worth a write of their own.
@@ -153,7 +153,12 @@ impl Driver {
             // The machine runs on an empty document.
             return Scanner::new(&Options::new().fragment(true));
         }
-        Scanner::new(options)
+        let for_stylesheet = machine.stylesheet().map(|stylesheet| {
+            let mut options = options.clone();
+            options.stylesheet = Some(stylesheet.clone());
+            options
+        });
+        Scanner::new(for_stylesheet.as_ref().unwrap_or(options))
             .validate(options.validate)
             .keep_ancestors(machine.keeps_ancestors())
             .keep_tag_starts(machine.reads_tag_starts())
@@ -329,6 +334,7 @@ pub(super) fn read_tape(
 ) -> Result<i64> {
     budget.check_time()?;
     let entered = budget.enter(uncharged(machine, ports));
+    let _dialect = Dialect::enter(machine.stylesheet().is_some());
     ports.matches.clear();
     machine.run(scanner.tape(), ports)?;
     ports.rows.end_window(scanner, &mut ports.matches)?;

@@ -24,9 +24,11 @@ pub use placing::Placing;
 pub use split::{Ranges, STACK_BYTES, Source};
 pub use stream::Stream;
 
+use std::sync::Arc;
+
 use crate::Result;
 use crate::ports::Ports;
-use crate::scan::Tape;
+use crate::scan::{Stylesheet, Tape};
 use crate::value::{NodeTest, Part, Role};
 
 /// A compiled query, as emitted code or in the interpreter.
@@ -69,6 +71,11 @@ pub trait Machine: Send {
     /// Whether it uses [`Tape::rank`].
     fn counts_siblings(&self) -> bool {
         false
+    }
+
+    /// How its input is read, if it is a stylesheet.
+    fn stylesheet(&self) -> Option<&Arc<Stylesheet>> {
+        None
     }
 
     /// The leading child steps of the query's main path, for the warning when it matches nothing.
@@ -127,6 +134,10 @@ impl Machine for Box<dyn Machine> {
 
     fn counts_siblings(&self) -> bool {
         (**self).counts_siblings()
+    }
+
+    fn stylesheet(&self) -> Option<&Arc<Stylesheet>> {
+        (**self).stylesheet()
     }
 
     fn main_path(&self) -> &[NodeTest] {

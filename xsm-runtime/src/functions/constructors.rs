@@ -39,7 +39,7 @@ fn is_reserved(prefix: &str, namespace: &str) -> bool {
 }
 
 /// Resolves a computed name. The bindings are a prefix and a URI by turns, and later ones win.
-fn resolve(name: &Sequence, bindings: &Sequence, uses_default: bool) -> Result<QName> {
+pub(super) fn resolve(name: &Sequence, bindings: &Sequence, uses_default: bool) -> Result<QName> {
     if let Some(name) = name.as_atomic()?.as_qname() {
         return Ok(name.clone());
     }
@@ -83,7 +83,7 @@ pub fn attribute_name(name: &Sequence, bindings: &Sequence) -> Result<Sequence> 
     Ok(checked_attribute_name(resolve(name, bindings, false)?)?.into())
 }
 
-fn checked_attribute_name(mut name: QName) -> Result<QName> {
+pub(super) fn checked_attribute_name(mut name: QName) -> Result<QName> {
     if name.prefix.is_empty() && !name.namespace.is_empty() {
         name.prefix = Text::new_static(if name.namespace == XML_NAMESPACE {
             "xml"

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
 use super::host;
-use crate::scan::{Limit, Options};
+use crate::scan::{Limit, Options, Stylesheet};
 use crate::value::budget::{self, Charge};
 use crate::value::{Atomic, AtomicType, Node, Projection, Sequence, Text, with_stack};
 use crate::{Error, Result};
@@ -43,6 +43,8 @@ impl Clone for CallDepth {
 struct Shared {
     now: OnceLock<(i64, u32)>,
     documents: Mutex<BTreeMap<String, Node>>,
+    #[cfg(feature = "xslt")]
+    results: Mutex<std::collections::BTreeSet<std::path::PathBuf>>,
 }
 
 impl Context {
@@ -70,6 +72,27 @@ impl Context {
     /// Has `doc()` keep only these parts of each document.
     pub fn project_documents(&mut self, projection: Projection) {
         self.projection = Some(Arc::new(projection));
+    }
+
+    /// Has documents read as this stylesheet asks.
+    pub fn set_stylesheet(&mut self, stylesheet: Arc<Stylesheet>) {
+        self.options.stylesheet = Some(stylesheet);
+    }
+
+    /// What [`Self::set_stylesheet`] was given.
+    pub fn stylesheet(&self) -> Option<&Arc<Stylesheet>> {
+        self.options.stylesheet.as_ref()
+    }
+
+    /// Notes that a result document is written, and says whether it is the first at this path.
+    #[cfg(feature = "xslt")]
+    pub(super) fn claim_result(&self, path: std::path::PathBuf) -> bool {
+        let mut results = self
+            .shared
+            .results
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        results.insert(path)
     }
 
     pub(super) fn projection(&self) -> Projection {

@@ -10,8 +10,8 @@ use super::uris::checked;
 use crate::ports::{self, Method, Serialization};
 use crate::scan::{Kind, Options, Scanner};
 use crate::value::{
-    Atomic, AtomicType, Hold, Item, ItemType, Map, Node, NodeKind, Occurrence, Origin, Projection,
-    Sequence, SequenceType, Text, budget,
+    Atomic, AtomicType, Dialect, Hold, Item, ItemType, Map, Node, NodeKind, Occurrence, Origin,
+    Projection, Sequence, SequenceType, Text, budget,
 };
 use crate::{Error, ErrorKind, Result};
 
@@ -119,12 +119,13 @@ fn parse(context: &Context, xml: &Sequence, is_fragment: bool) -> Result<Sequenc
         return Ok(Sequence::empty());
     }
     // The text may come from the input, so it is given no access to files.
-    let options = context
+    let mut options = context
         .options()
         .clone()
         .documents(false)
         .lenient(false)
         .load_dtd(false);
+    options.stylesheet = None;
     let document = load(
         xml.as_str()?.as_bytes(),
         &options.fragment(is_fragment).encoding("UTF-8"),
@@ -160,6 +161,7 @@ pub fn serialize(items: &Sequence) -> Result<Text> {
 /// `fn:serialize#2`
 pub fn serialize_with(items: &Sequence, parameters: &Sequence) -> Result<Text> {
     let mut options = Serialization::new(Method::Xml);
+    options.has_raw_text = Dialect::is_xslt();
     match parameters.as_optional_item()? {
         None => {}
         Some(Item::Map(map)) => read_map(map, &mut options)?,

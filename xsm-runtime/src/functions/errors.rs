@@ -94,6 +94,12 @@ pub fn error_value(caught: &Sequence) -> Result<Sequence> {
     Ok(raised.map(|raised| raised.value.clone()).into())
 }
 
+/// `$err:module`: what messages call the file, unless that is the query itself.
+pub fn error_module(caught: &Sequence) -> Result<Sequence> {
+    let place = caught.as_opaque::<Error>()?.query_place();
+    Ok(place.and_then(|place| place.source.as_deref()).into())
+}
+
 /// `$err:line-number`
 pub fn error_line(caught: &Sequence) -> Result<Sequence> {
     let place = caught.as_opaque::<Error>()?.query_place();

@@ -47,5 +47,7 @@ pub mod to_map;
 pub mod updates;
 pub mod uris;
 pub mod windows;
+#[cfg(feature = "xslt")]
+pub mod xslt;
 
 pub use context::Context;

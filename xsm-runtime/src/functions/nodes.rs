@@ -210,6 +210,9 @@ pub fn base_uri_within(node: &Sequence, static_base: &str) -> Result<Sequence> {
         .is_some_and(|root| matches!(root.kind(), NodeKind::Element | NodeKind::Document));
     let constructed =
         (has_base && !node.is_from_input() && !static_base.is_empty()).then(|| static_base.into());
+    let constructed = (node.extras().and_then(|it| it.base_uri.clone()))
+        .or(constructed)
+        .filter(|it| !it.is_empty());
     let mut base: Option<Text> = node.source_uri().cloned().or(constructed);
     for declared in lineage
         .iter()
@@ -225,6 +228,20 @@ pub fn base_uri_within(node: &Sequence, static_base: &str) -> Result<Sequence> {
         );
     }
     Ok(base.map(Atomic::any_uri).into())
+}
+
+/// Gives each new element or document the base URI of the place where it was made.
+pub fn with_base_uri(items: &Sequence, uri: &str) -> Result<Sequence> {
+    let based = |item: Item| match &item {
+        Item::Node(node)
+            if matches!(node.kind(), NodeKind::Element | NodeKind::Document)
+                && node.extras().is_none_or(|it| it.base_uri.is_none()) =>
+        {
+            node.with_base_uri(uri.into()).into()
+        }
+        _ => item,
+    };
+    Ok(items.iter().map(based).collect())
 }
 
 /// `fn:document-uri`

@@ -6,8 +6,8 @@ use super::scope::{Need, Scope};
 use super::{Content, after_content, duplicate_attribute, not_content};
 use crate::value::budget::Charge;
 use crate::value::{
-    Draft, Item, Name, Node, NodeKind, Origin, QName, Sequence, SequenceBuilder, Sink, Text, Visit,
-    with_stack,
+    Dialect, Draft, Item, Name, Node, NodeKind, Origin, QName, Sequence, SequenceBuilder, Sink,
+    Text, Visit, with_stack,
 };
 use crate::{Error, Result};
 
@@ -54,16 +54,28 @@ impl TreeBuilder {
         self.is_document = false;
     }
 
-    /// A new document node.
-    pub(crate) fn document(content: &Sequence) -> Result<Sequence> {
+    /// A builder whose content is that of a new document, which [`Self::finish_document`] gives.
+    #[must_use]
+    pub fn for_document() -> Self {
         let mut builder = Self {
             is_document: true,
             ..Self::default()
         };
         builder.draft.open(None, 0);
+        builder
+    }
+
+    /// The document. The builder is then of no more use.
+    pub fn finish_document(&mut self) -> Result<Sequence> {
+        let tree = std::mem::take(&mut self.draft).into_tree(Origin::constructed());
+        Ok(Node::new(tree, 0).into())
+    }
+
+    /// A new document node.
+    pub(crate) fn document(content: &Sequence) -> Result<Sequence> {
+        let mut builder = Self::for_document();
         builder.items(content)?;
-        builder.end_element()?;
-        builder.finish()
+        builder.finish_document()
     }
 
     /// A copy of an element or document under a `copy-namespaces` mode, which later copies keep.
@@ -151,6 +163,14 @@ impl TreeBuilder {
                 }
                 (NodeKind::Attribute | NodeKind::Namespace, _) => return self.add_to_tag(&node),
                 (NodeKind::Document, _) => {}
+                (NodeKind::Text, _) if let Some(parts) = node.raw_parts() => {
+                    for (text, is_raw) in parts {
+                        self.text(text);
+                        if is_raw {
+                            self.draft.mark_raw(text.len());
+                        }
+                    }
+                }
                 (NodeKind::Text, _) => self.text(node.string_value()),
                 (kind, name) => {
                     self.draft
@@ -183,7 +203,10 @@ impl TreeBuilder {
     fn add_to_tag(&mut self, node: &Node) -> Result<()> {
         if self.is_document && self.draft.depth() == 1 {
             let message = "a document cannot have an attribute or namespace node";
-            return Err(Error::dynamic("XPTY0004", message).with_value(node.local_name()));
+            return Err(
+                Error::dynamic(Dialect::code("XPTY0004", "XTDE0420"), message)
+                    .with_value(node.local_name()),
+            );
         }
         match (node.name(), self.open_tag) {
             (Some(name), _) if node.kind() == NodeKind::Attribute => {
@@ -236,7 +259,11 @@ impl Content for TreeBuilder {
             .attribute_names
             .insert((name.namespace.clone(), name.local.clone()))
         {
-            return Err(duplicate_attribute(name));
+            Dialect::is_xslt()
+                .then_some(())
+                .ok_or_else(|| duplicate_attribute(name))?;
+            self.draft.replace_attribute(name, value);
+            return Ok(());
         }
         let mut prefix = Text::default();
         if !name.namespace.is_empty() {
@@ -249,6 +276,23 @@ impl Content for TreeBuilder {
         };
         self.draft.leaf(NodeKind::Attribute, Some(name), value, 0);
         Ok(())
+    }
+
+    fn text_node(&mut self, text: &str) -> Result<()> {
+        if self.draft.depth() == 0 {
+            return self.item(&Node::leaf(NodeKind::Text, None, text).into());
+        }
+        self.follows_atomic = false;
+        self.text(text);
+        self.charge_draft()
+    }
+
+    fn attribute_node(&mut self, name: &QName, value: &str) -> Result<()> {
+        if self.open_tag.is_none() {
+            return self.item(&Node::leaf(NodeKind::Attribute, Some(name), value).into());
+        }
+        self.follows_atomic = false;
+        self.attribute(name, value)
     }
 
     fn boundary(&mut self) {

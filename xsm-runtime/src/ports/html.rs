@@ -4,7 +4,7 @@ use super::{Method, Serialization, escape};
 use crate::scan::{Kind, Tape};
 use crate::{Error, Result};
 
-const XHTML_NAMESPACE: &str = "http://www.w3.org/1999/xhtml";
+pub(super) const XHTML_NAMESPACE: &str = "http://www.w3.org/1999/xhtml";
 
 const VOID_ELEMENTS: &str = "area base basefont br col embed frame hr img input isindex keygen link meta param source track wbr";
 const INLINE_ELEMENTS: &str = "a abbr acronym applet audio b basefont bdi bdo big br button canvas cite code data \

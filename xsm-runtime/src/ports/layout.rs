@@ -10,7 +10,7 @@ use super::json::indent;
 use super::{Method, Serialization, escape, html};
 use crate::scan::{Attribute, Kind, Limit, Options, Scanner, Tape};
 use crate::value::{QName, Text, is_space};
-use crate::xml::XML_NAMESPACE;
+use crate::xml::{RAW_TARGET, RAW_TEXT, XML_NAMESPACE};
 use crate::{Error, Result};
 
 /// Longer runs of blanks are text to keep, and not old indentation to replace.
@@ -29,6 +29,7 @@ impl Layout {
     /// A filter, if these options need one.
     pub fn new(options: &Serialization) -> Option<Self> {
         let is_needed = options.method != Method::Xml
+            || options.has_raw_text
             || options.indent
             || options.changes_characters()
             || options.needs_one_root()
@@ -71,11 +72,11 @@ impl Layout {
     pub fn feed(&mut self, xml: &[u8], is_end: bool, out: &mut Vec<u8>) -> Result<()> {
         let scanner = self.scanner.get_or_insert_with(|| {
             let unlimited = |options: Options, &limit| options.limit(limit, u64::MAX);
-            Box::new(Scanner::new(
-                &Limit::ALL
-                    .iter()
-                    .fold(Options::new().fragment(true), unlimited),
-            ))
+            let mut options = Limit::ALL
+                .iter()
+                .fold(Options::new().fragment(true), unlimited);
+            options.allows_raw_text = true;
+            Box::new(Scanner::new(&options))
         });
         let start = if mem::replace(&mut self.is_in_item, !is_end) {
             ""
@@ -153,6 +154,9 @@ impl Printer {
             }
             Kind::Text => self.more_text(tape, at, out)?,
             _ if depth <= WRAPPER_DEPTH => self.write_text(out)?,
+            Kind::Instruction if tape.qualified_name(at) == RAW_TARGET => {
+                self.raw_text(&tape.text(at), out)?
+            }
             _ if self.options.method == Method::Text => {}
             Kind::Open => self.open(tape, at, out)?,
             Kind::Close => self.close(out)?,
@@ -177,6 +181,22 @@ impl Printer {
         } else {
             self.write_text(out)
         }
+    }
+
+    /// Takes the content of what [`write_raw_instruction`] wrote.
+    fn raw_text(&mut self, content: &str, out: &mut Vec<u8>) -> Result<()> {
+        self.frame.indents = false;
+        self.write_text(out)?;
+        self.close_tag(out);
+        let text = quick_xml::escape::unescape(&content[1..]).unwrap_or_default();
+        let write = |out: &mut Vec<u8>, run: &[u8]| out.extend_from_slice(run);
+        with_references(
+            &text,
+            |character| self.is_unencodable(character),
+            write,
+            out,
+        );
+        Ok(())
     }
 
     fn is_raw(&self) -> bool {
@@ -437,6 +457,12 @@ impl Printer {
         }
         Ok(())
     }
+}
+
+/// Writes text for a layout that is not to escape it. A mark keeps any blanks at its start.
+pub(super) fn write_raw_instruction(text: &str, out: &mut Vec<u8>) {
+    let escaped = quick_xml::escape::partial_escape(text).replace('\r', "&#13;");
+    escape::append(out, format_args!("{RAW_TEXT}.{escaped}?>"));
 }
 
 /// Writes some characters as references, and has `write` write the runs between.

@@ -52,6 +52,8 @@ pub(super) struct Log {
     pub items: Vec<Item>,
     /// Whether it has anything that an element may refuse.
     pub has_items: bool,
+    /// No entry has a later position, though it may have been cleared since.
+    pub last_place: usize,
     bindings: Vec<usize>,
     charge: Charge,
 }
@@ -63,6 +65,7 @@ impl Log {
             entries: Vec::new(),
             items: Vec::new(),
             has_items: false,
+            last_place: 0,
             bindings: Vec::new(),
             charge: Charge::default(),
         }
@@ -71,6 +74,7 @@ impl Log {
     #[inline(always)]
     pub fn note(&mut self, at: usize, event: Event<'_>) {
         self.entries.put_number(at as u64);
+        self.last_place = at;
         let tag = match event {
             Event::Begin(piece) => piece as u8,
             Event::Item => tag::ITEM,

@@ -48,7 +48,7 @@ pub use rows::{RowPorts, RowTarget, fields_of};
 pub use serialization::{Method, Serialization};
 pub use writer::Writer;
 
-use crate::value::{Item, QName, Sequence, Sink};
+use crate::value::{Dialect, Item, QName, Sequence, Sink};
 use crate::{Error, Result};
 
 /// Takes element constructors, and items as their content.
@@ -59,6 +59,12 @@ pub trait Content: Sink {
 
     /// Adds a direct attribute, whose name differs from those before it.
     fn attribute(&mut self, name: &QName, value: &str) -> Result<()>;
+
+    /// Adds what `text { text }` makes, without making it where that can be spared.
+    fn text_node(&mut self, text: &str) -> Result<()>;
+
+    /// The same for an attribute, whose name has been checked.
+    fn attribute_node(&mut self, name: &QName, value: &str) -> Result<()>;
 
     /// Ends one part of the content: the next atomic value gets no space before it.
     fn boundary(&mut self);
@@ -81,7 +87,7 @@ pub fn serialize(items: &Sequence, options: &Serialization) -> Result<String> {
 #[cold]
 fn after_content(name: impl ToString) -> Error {
     let message = "an attribute or namespace must come before the other content of its element";
-    Error::dynamic("XQTY0024", message).with_value(name.to_string())
+    Error::dynamic(Dialect::code("XQTY0024", "XTDE0410"), message).with_value(name.to_string())
 }
 
 #[cold]
@@ -93,5 +99,5 @@ fn duplicate_attribute(name: &QName) -> Error {
 #[cold]
 fn not_content(item: &Item) -> Error {
     let message = format!("{} cannot be the content of a node", item.type_name());
-    Error::dynamic("XQTY0105", message)
+    Error::dynamic(Dialect::code("XQTY0105", "XTDE0450"), message)
 }

@@ -9,6 +9,14 @@ impl Writer {
     pub(super) fn node(&mut self, node: &Node) -> Result<()> {
         let value = node.string_value();
         match node.kind() {
+            NodeKind::Text if let Some(parts) = node.raw_parts() => {
+                parts.into_iter().try_for_each(|(text, is_raw)| {
+                    match is_raw && !self.drops_markup() {
+                        true => self.raw_text(text),
+                        false => self.whole(Piece::Text, text),
+                    }
+                })
+            }
             NodeKind::Text => self.whole(Piece::Text, value),
             NodeKind::Element | NodeKind::Document if self.drops_markup() => {
                 self.whole(Piece::Text, value)
@@ -29,11 +37,20 @@ impl Writer {
             kind => {
                 self.last = Last::Other;
                 match node.name() {
-                    Some(name) if kind == NodeKind::Attribute => self.attribute_node(name, value),
+                    Some(name) if kind == NodeKind::Attribute => {
+                        self.add_attribute_node(name, value)
+                    }
                     _ => self.namespace_node(node.local_name(), value),
                 }
             }
         }
+    }
+
+    /// Hands text to the layout, which writes it without escaping.
+    fn raw_text(&mut self, text: &str) -> Result<()> {
+        self.enter(Piece::Markup)?;
+        super::layout::write_raw_instruction(text, &mut self.bytes);
+        self.leave()
     }
 
     fn leaf(&mut self, parts: &[&str]) -> Result<()> {

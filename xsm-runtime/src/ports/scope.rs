@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use foldhash::fast::FixedState;
 use smol_str::format_smolstr;
 
-use crate::value::{QName, Text};
+use crate::value::{Dialect, QName, Text};
 use crate::xml::XML_NAMESPACE;
 use crate::{Error, Result};
 
@@ -219,7 +219,9 @@ impl Scope {
             .is_some_and(|own| own != uri)
         {
             let message = "an element binds one prefix to two namespaces";
-            return Err(Error::dynamic("XQDY0102", message).with_value(prefix));
+            let is_unnamed = prefix.is_empty() && self.own(prefix, depth).is_none_or(str::is_empty);
+            let code = Dialect::code("XQDY0102", if is_unnamed { "XTDE0440" } else { "XTDE0430" });
+            return Err(Error::dynamic(code, message).with_value(prefix));
         }
         Ok(true)
     }

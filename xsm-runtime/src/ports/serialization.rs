@@ -116,6 +116,13 @@ pub struct Serialization {
     pub(super) allows_duplicate_names: bool,
     pub(super) json_node_method: Option<Method>,
     undeclares_prefixes: bool,
+    /// Whether the method becomes `html` or `xhtml` if the first element is that of such a page.
+    #[doc(hidden)]
+    pub detects_method: bool,
+    /// Whether those two methods indent in any case.
+    pub(super) indents_html: bool,
+    /// Whether some text is to be written without escaping.
+    pub(crate) has_raw_text: bool,
 }
 
 impl Serialization {
@@ -167,7 +174,7 @@ impl Serialization {
                 self.json_node_method = Some(method);
             }
             "media-type" => self.media_type = Some(word.into()),
-            "method" => self.method = word.parse()?,
+            "method" => (self.method, self.detects_method) = (word.parse()?, false),
             "normalization-form" => self.normalize = normalization(word)?,
             "omit-xml-declaration" => self.has_declaration = !flag()?,
             "parameter-document" => {
@@ -180,6 +187,14 @@ impl Serialization {
             "suppress-indentation" => self.unindented_elements = element_names(name, word)?,
             "undeclare-prefixes" => self.undeclares_prefixes = flag()?,
             "version" => self.version = Some(word.into()),
+            // The rest are for stylesheets. No query can name them.
+            "xsl:character" => {
+                let mut characters = value.chars();
+                (characters.next()).map(|first| self.map_character(first, characters.as_str()));
+            }
+            "xsl:detect-method" => self.detects_method = flag()?,
+            "xsl:indent-html" => self.indents_html = flag()?,
+            "xsl:raw-text" => self.has_raw_text = flag()?,
             _ => {
                 return Err(
                     Error::dynamic("XQST0109", "unknown serialization parameter").with_value(name),
@@ -242,9 +257,17 @@ impl Serialization {
 
     /// The parameters for a node inside a JSON string or an adaptive item.
     pub(super) fn for_nodes(&self) -> Self {
+        let plain = |method| Self {
+            has_raw_text: self.has_raw_text,
+            ..Self::new(method)
+        };
         match self.method {
-            Method::Json => Self::new(self.json_node_method.unwrap_or(Method::Xml)),
-            Method::Csv | Method::Typed | Method::Values => Self::new(Method::Text),
+            Method::Json => plain(self.json_node_method.unwrap_or(Method::Xml)),
+            Method::Csv | Method::Typed | Method::Values => plain(Method::Text),
+            Method::Html | Method::Xhtml => Self {
+                indent: self.indent || self.indents_html,
+                ..self.clone()
+            },
             Method::Lines | Method::Adaptive => Self {
                 method: Method::Xml,
                 has_declaration: false,

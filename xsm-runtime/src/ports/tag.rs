@@ -1,16 +1,21 @@
 //! What a start tag takes beyond its direct attributes: declarations, and attribute nodes.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use foldhash::fast::FixedState;
 
 use super::scope::Need;
+use super::writer::Top;
 use super::{Content, Writer, duplicate_attribute, escape};
 use crate::Result;
-use crate::value::QName;
+use crate::value::{Dialect, QName};
 
 /// Attribute names that the writer keeps room for between elements.
 const KEPT_ATTRIBUTE_NAMES: usize = 64;
+
+/// A namespace and a local name.
+type Expanded<'a> = (&'a [u8], &'a [u8]);
 
 impl Writer {
     /// Puts a binding in scope for the start tag that is being written, which lacks its `>`.
@@ -37,45 +42,67 @@ impl Writer {
     }
 
     /// Adds an attribute node, whose name may repeat one in the tag.
-    pub(super) fn attribute_node(&mut self, name: &QName, value: &str) -> Result<()> {
+    pub(super) fn add_attribute_node(&mut self, name: &QName, value: &str) -> Result<()> {
         let hash = |name: (&[u8], &[u8])| FixedState::default().hash_one(name);
         let mut hashes = std::mem::take(&mut self.attribute_hashes);
         if self.hashed_tag_end != self.tag_end {
             hashes.clear();
             hashes.shrink_to(KEPT_ATTRIBUTE_NAMES);
-            hashes.extend(self.attribute_names().map(hash));
+            hashes.extend(self.attributes().map(|it| hash(it.0)));
         }
         let expanded = (name.namespace.as_bytes(), name.local.as_bytes());
-        let is_new =
-            hashes.insert(hash(expanded)) || self.attribute_names().all(|known| known != expanded);
+        let is_new = hashes.insert(hash(expanded)) || self.attributes().all(|it| it.0 != expanded);
         self.attribute_hashes = hashes;
         if !is_new {
-            return Err(duplicate_attribute(name));
+            Dialect::is_xslt()
+                .then_some(())
+                .ok_or_else(|| duplicate_attribute(name))?;
+            self.remove_attribute(expanded);
         }
         self.attribute(name, value)?;
         self.hashed_tag_end = self.tag_end;
         Ok(())
     }
 
-    /// The namespace and local name of each attribute in the open start tag.
-    fn attribute_names(&self) -> impl Iterator<Item = (&[u8], &[u8])> {
-        let between_values = self
-            .open_tag()
-            .unwrap_or_default()
-            .split(|&byte| byte == b'"')
-            .step_by(2);
-        between_values.filter_map(|markup| {
+    #[cold]
+    fn remove_attribute(&mut self, name: Expanded<'_>) {
+        let Some((_, written)) = self.attributes().find(|it| it.0 == name) else {
+            return;
+        };
+        // A fragment's log may refer to a later place in this tag.
+        if matches!(&self.top, Top::Log(log) if log.last_place > written.start) {
+            return self.bytes[written].fill(b' ');
+        }
+        self.bytes.drain(written);
+        self.tag_end = self.bytes.len();
+    }
+
+    /// The name of each attribute in the open start tag, and its bytes with the space before them.
+    fn attributes(&self) -> impl Iterator<Item = (Expanded<'_>, Range<usize>)> {
+        let tag = self.open_tag().unwrap_or_default();
+        let (mut parts, mut end) = (
+            tag.split(|&byte| byte == b'"'),
+            self.bytes.len() - tag.len(),
+        );
+        let all = std::iter::from_fn(move || {
+            let (markup, value) = (parts.next()?, parts.next()?);
             let name = markup
                 .strip_suffix(b"=")?
                 .rsplit(|&byte| byte == b' ')
                 .next()?;
-            match str::from_utf8(name).ok()?.split_once(':') {
-                Some((prefix, local)) => Some((
+            let start = end + markup.len() - name.len() - " =".len();
+            end += markup.len() + value.len() + 2;
+            Some((name, start..end))
+        });
+        all.filter_map(|(name, written)| {
+            let expanded = match str::from_utf8(name).ok()?.split_once(':') {
+                Some((prefix, local)) => (
                     self.scope.own(prefix, self.depth)?.as_bytes(),
                     local.as_bytes(),
-                )),
-                None => (name != b"xmlns").then_some((&[], name)),
-            }
+                ),
+                None => (name != b"xmlns").then_some((&[][..], name))?,
+            };
+            Some((expanded, written))
         })
     }
 

@@ -14,7 +14,9 @@ use super::scope::Scope;
 use super::span::Span;
 use super::{Content, after_content, escape, not_content};
 use crate::Result;
-use crate::value::{Atomic, AtomicType, Item, Markup, QName, Sequence, Sink, with_stack};
+use crate::value::{
+    Atomic, AtomicType, Item, Markup, Node, NodeKind, QName, Sequence, Sink, with_stack,
+};
 
 /// The position of no start tag.
 pub(super) const NO_TAG: usize = usize::MAX;
@@ -410,6 +412,19 @@ impl Content for Writer {
         write_name(&mut self.bytes, &prefix, &name.local);
         self.finish_attribute(value);
         Ok(())
+    }
+
+    #[inline]
+    fn text_node(&mut self, text: &str) -> Result<()> {
+        self.whole(Piece::Text, text)
+    }
+
+    fn attribute_node(&mut self, name: &QName, value: &str) -> Result<()> {
+        if self.is_outermost() || !self.is_tag_open() {
+            return self.item(&Node::leaf(NodeKind::Attribute, Some(name), value).into());
+        }
+        self.last = Last::Other;
+        self.add_attribute_node(name, value)
     }
 
     #[inline]

@@ -119,6 +119,11 @@ pub struct Options {
     pub(crate) stop_flag: Option<StopFlag>,
     listener: Option<Listener>,
     pub(crate) most_kept: usize,
+    /// Present if a stylesheet reads the input.
+    pub(crate) stylesheet: Option<Arc<super::Stylesheet>>,
+    /// Whether the instruction that stands for unescaped text is allowed, as it is in no input.
+    pub(crate) allows_raw_text: bool,
+    pub(crate) result_folder: Option<PathBuf>,
     limits: [u64; Limit::ALL.len()],
 }
 
@@ -146,6 +151,9 @@ impl Default for Options {
             stop_flag: None,
             listener: None,
             most_kept: usize::MAX,
+            stylesheet: None,
+            allows_raw_text: false,
+            result_folder: None,
             limits: std::array::from_fn(|index| Limit::ALL[index].default_value()),
         }
     }
@@ -357,6 +365,13 @@ impl Options {
     #[must_use]
     pub fn spill(mut self, folder: impl Into<PathBuf>) -> Self {
         self.spill = Some(folder.into());
+        self
+    }
+
+    /// Lets `xsl:result-document` write files under this folder. Without it, that is an error.
+    #[must_use]
+    pub fn output_dir(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.result_folder = Some(folder.into());
         self
     }
 

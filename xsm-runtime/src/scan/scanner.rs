@@ -19,6 +19,7 @@ use super::general::General;
 use super::options::Options;
 use super::repair::Repairs;
 use super::state::State;
+use super::stylesheet::Stripper;
 use super::tape::Tape;
 use super::token::Kind;
 use super::vector::{Level, Vector};
@@ -104,6 +105,8 @@ pub struct Scanner {
     offsets: Option<Box<Offsets>>,
     /// Present if each tape has the positions of its nodes among their siblings.
     siblings: Option<Box<Siblings>>,
+    /// Present if a stylesheet strips blank text.
+    stripper: Option<Box<Stripper>>,
     /// The only token to give, if it stands before or after a collection.
     edge: Option<Kind>,
 }
@@ -139,6 +142,7 @@ impl Scanner {
             violations: None,
             offsets: None,
             siblings: None,
+            stripper: Stripper::new(options.stylesheet.as_ref()),
             edge: None,
         }
     }
@@ -340,9 +344,7 @@ impl Scanner {
             self.find_tag_starts();
         }
         let recorder = &mut self.general.recorder;
-        if let Some(siblings) = &mut self.siblings {
-            siblings.count(&mut recorder.tape);
-        }
+
         let rules = &mut self.general.rules;
         if let Some(asides) = &mut rules.asides {
             let (tape, tolerated) = (&mut recorder.tape, self.violations.as_mut());
@@ -353,6 +355,15 @@ impl Scanner {
                 tape.cut(violation.at);
                 self.failure = Some(violation.error);
             }
+        }
+        if rules.options.stylesheet.is_some() {
+            recorder.tape.dtd.clone_from(&recorder.state.dtd);
+        }
+        if let Some(stripper) = &mut self.stripper {
+            stripper.strip(&mut recorder.tape, &mut recorder.state);
+        }
+        if let Some(siblings) = &mut self.siblings {
+            siblings.count(&mut recorder.tape);
         }
         Ok(Some(&recorder.tape))
     }

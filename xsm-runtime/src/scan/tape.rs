@@ -57,6 +57,8 @@ pub struct Tape {
     pub(crate) address: Option<smol_str::SmolStr>,
     /// What messages call the input, if an error may come to light during a later one.
     pub(crate) input_name: Option<Arc<str>>,
+    /// For a stylesheet, which can ask for unparsed entities.
+    pub(crate) dtd: Option<Arc<super::dtd::Dtd>>,
     pub(super) first_ordinal: u64,
     /// The ordinals of the last DocumentStart before it, and of those on it.
     pub(super) documents: Vec<u64>,

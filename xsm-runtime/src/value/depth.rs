@@ -1,7 +1,7 @@
 //! Recursion whose depth the input or the query decides.
 
-use super::Origin;
 use super::budget::Standing;
+use super::{Dialect, Origin};
 use crate::stack::{self, ALLOWANCE, EXTRA_BYTES, Level};
 
 /// Runs one level of a recursion, on a new stack if it has gone deep.
@@ -25,10 +25,10 @@ pub(crate) fn on_new_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
 fn stand_in(work: &mut (dyn FnMut() + Send)) {
     let mut lent = Lent::default();
     lent.exchange();
-    let lent = Returning(&mut lent);
+    let (lent, is_xslt) = (Returning(&mut lent), Dialect::is_xslt());
     stack::on_new_stack(EXTRA_BYTES, || {
         lent.0.exchange();
-        let _lent = Returning(lent.0);
+        let (_lent, _dialect) = (Returning(lent.0), Dialect::enter(is_xslt));
         work();
         stack::empty_caches();
     });

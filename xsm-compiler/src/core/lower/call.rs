@@ -36,6 +36,9 @@ pub(super) enum Callee {
 
 impl Lowerer<'_> {
     pub(super) fn call(&mut self, name: &Name, arguments: &[ast::Expr], span: Span) -> Result {
+        if let Some(call) = self.stylesheet_function(name, arguments, span)? {
+            return Ok(call);
+        }
         let (expanded, arity) = (self.function_name(name)?, arguments.len());
         let Some(callee) = self.callee(&expanded, arity) else {
             let stand_in = self.go_past(self.unknown_function(name, &expanded, arity))?;
@@ -45,7 +48,9 @@ impl Lowerer<'_> {
         if arguments.iter().any(Option::is_none) {
             return self.partial_call(callee, arguments, span);
         }
-        let call = self.call_of(callee, arguments.into_iter().flatten().collect(), span)?;
+        let mut arguments = Vec::from_iter(arguments.into_iter().flatten());
+        self.make_compatible(callee, &mut arguments);
+        let call = self.call_of(callee, arguments, span)?;
         if let Callee::Standard(_) = callee {
             self.check_literals(&call)?;
         }

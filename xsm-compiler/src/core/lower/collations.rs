@@ -3,7 +3,7 @@
 use xsm_runtime::operators::FoldKind;
 
 use super::expr::OPTIONAL_ATOMIC;
-use super::{Lowerer, Result, raise, unsupported};
+use super::{Lowerer, Result, raise};
 use crate::core::{Check, Expr};
 use crate::library::{Builtin, Operands};
 use crate::syntax::ast::{self, Uri};
@@ -12,7 +12,7 @@ use crate::{QueryError, Span};
 const CODEPOINT: &str = "http://www.w3.org/2005/xpath-functions/collation/codepoint";
 const ASCII_CASELESS: &str =
     "http://www.w3.org/2005/xpath-functions/collation/html-ascii-case-insensitive";
-const UNICODE: &str = "http://www.w3.org/2013/collation/UCA";
+pub(crate) const UNICODE: &str = "http://www.w3.org/2013/collation/UCA";
 
 /// What a call's argument says of its collation.
 pub(super) enum Chosen {
@@ -23,17 +23,12 @@ pub(super) enum Chosen {
 
 impl Lowerer<'_> {
     /// The absolute URI, unless it is by codepoint. One that no standard defines is the error `code`.
-    pub(super) fn collation(
-        &self,
-        uri: &str,
-        code: &str,
-        span: Span,
-    ) -> Result<Option<&'static str>> {
+    pub(super) fn collation(&self, uri: &str, code: &str, span: Span) -> Result<Option<String>> {
         match self.absolute(uri).as_str() {
             CODEPOINT => Ok(None),
-            ASCII_CASELESS => Ok(Some(ASCII_CASELESS)),
-            other if other.starts_with(UNICODE) => Err(unsupported(span, "Unicode collations")
-                .with_help("to ignore case, compare `lower-case()` of each side")),
+            known if known == ASCII_CASELESS || known.starts_with(UNICODE) => {
+                Ok(Some(known.to_owned()))
+            }
             other => Err(QueryError::new(
                 code,
                 span,
@@ -44,7 +39,7 @@ impl Lowerer<'_> {
 
     /// Its URI, unless it is by codepoint.
     pub(super) fn default_collation(&self, span: Span) -> Option<Expr> {
-        Some(Expr::string(self.module.settings.collation?, span))
+        Some(Expr::string(self.module.settings.collation.as_ref()?, span))
     }
 
     /// The same for that of `order by` or `group by`.
@@ -58,7 +53,7 @@ impl Lowerer<'_> {
         };
         Ok(self
             .collation(text, "XQST0076", *span)?
-            .map(|uri| Expr::string(uri, *span)))
+            .map(|uri| Expr::string(&uri, *span)))
     }
 
     /// At most one atomic value, as it compares under a clause's collation.
@@ -73,7 +68,7 @@ impl Lowerer<'_> {
 
     /// The collation that an argument names. It is at most one string, and none means the default.
     pub(super) fn chosen_collation(&self, uri: Expr) -> Result<Chosen> {
-        let (span, default) = (uri.span, self.module.settings.collation);
+        let (span, default) = (uri.span, self.module.settings.collation.clone());
         let known = match uri.as_str() {
             _ if uri.is_empty() => default,
             Some(text) => match self.collation(text, "FOCH0002", span) {
@@ -87,14 +82,14 @@ impl Lowerer<'_> {
                 let uri = self
                     .core
                     .call(Builtin::Locate, [uri, Expr::string(base, span)], span);
-                let default = Expr::string(default.unwrap_or(CODEPOINT), span);
+                let default = Expr::string(default.as_deref().unwrap_or(CODEPOINT), span);
                 return Ok(Chosen::Other(
                     Expr::sequence([uri, default], span).fold(FoldKind::First),
                 ));
             }
         };
         Ok(known.map_or(Chosen::Codepoint, |uri| {
-            Chosen::Other(Expr::string(uri, span))
+            Chosen::Other(Expr::string(&uri, span))
         }))
     }
 
@@ -124,7 +119,14 @@ impl Lowerer<'_> {
         uri: Expr,
         span: Span,
     ) -> Expr {
-        let key = |value: Expr| Expr::call(Builtin::Collated, [value, uri.clone()], span);
+        let keyed = match function {
+            Builtin::Compare
+            | Builtin::IndexOf
+            | Builtin::CollationKey
+            | Builtin::DistinctValues => Builtin::Collated,
+            _ => Builtin::CollatedByCharacter,
+        };
+        let key = |value: Expr| Expr::call(keyed, [value, uri.clone()], span);
         match function {
             Builtin::Sort => self.sorted(arguments[0].take(), Some(uri), None),
             Builtin::ArraySort => self.sorted_array(arguments[0].take(), Some(uri), None),

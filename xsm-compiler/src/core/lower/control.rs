@@ -19,12 +19,12 @@ const ERROR_VARIABLES: [(&str, Option<Builtin>); 7] = [
     ("value", Some(Builtin::ErrorValue)),
     ("line-number", Some(Builtin::ErrorLine)),
     ("column-number", Some(Builtin::ErrorColumn)),
-    ("module", None),
+    ("module", Some(Builtin::ErrorModule)),
     ("additional", None),
 ];
 
 /// Whether any of the conditions holds, testing them in order. The result is a shallow tree.
-fn any_of(mut conditions: Vec<Expr>, span: Span) -> Expr {
+pub(super) fn any_of(mut conditions: Vec<Expr>, span: Span) -> Expr {
     if conditions.len() <= 1 {
         return conditions
             .pop()
@@ -35,7 +35,7 @@ fn any_of(mut conditions: Vec<Expr>, span: Span) -> Expr {
 }
 
 /// The result of the first branch whose condition holds.
-fn first_match(branches: Vec<(Expr, Expr)>, default: Expr) -> Expr {
+pub(super) fn first_match(branches: Vec<(Expr, Expr)>, default: Expr) -> Expr {
     branches
         .into_iter()
         .rfold(default, |otherwise, (condition, then)| {
@@ -139,15 +139,23 @@ impl Lowerer<'_> {
         Ok(body.or_catch(error, handler, span))
     }
 
-    fn handler(&mut self, error: VarId, catches: &[Catch], span: Span) -> Result {
-        let read = |reader| Expr::var(error, span).passed_to(reader);
-        let mut details = Vec::new();
-        for (local, reader) in ERROR_VARIABLES {
-            let value = reader.map_or_else(|| Expr::empty(span), read);
+    /// Declares `$err:code` and the like.
+    pub(super) fn error_details(&mut self, error: VarId, span: Span) -> Vec<Clause> {
+        let declare = |(local, reader): (&str, Option<Builtin>)| {
+            let value = reader.map_or_else(
+                || Expr::empty(span),
+                |it| Expr::var(error, span).passed_to(it),
+            );
             let var =
                 self.declare_expanded(QName::new(ERRORS, "err", local), self.core.types.of(&value));
-            details.push(Clause::Let { var, value });
-        }
+            Clause::Let { var, value }
+        };
+        ERROR_VARIABLES.map(declare).into()
+    }
+
+    fn handler(&mut self, error: VarId, catches: &[Catch], span: Span) -> Result {
+        let read = |reader| Expr::var(error, span).passed_to(reader);
+        let details = self.error_details(error, span);
         let mut branches = Vec::new();
         for catch in catches {
             let matches = catch
@@ -162,7 +170,7 @@ impl Lowerer<'_> {
         Ok(first_match(branches, read(Builtin::Rethrow)).within(details))
     }
 
-    fn is_named(&self, code: &Expr, test: &NameTest) -> Result {
+    pub(super) fn is_named(&self, code: &Expr, test: &NameTest) -> Result {
         let (test, span) = (self.name_test(NodeKind::Element, test)?, code.span);
         let parts = [
             (Builtin::NamespaceUriFromQName, test.namespace),

@@ -138,7 +138,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn new_global(&mut self, name: String, span: Span) -> GlobalId {
+    pub(super) fn new_global(&mut self, name: String, span: Span) -> GlobalId {
         let globals = &mut self.core.query.globals;
         globals.push(Global {
             name,
@@ -163,7 +163,7 @@ impl Lowerer<'_> {
         (function.parameters, function.body) = (parameters, body);
     }
 
-    fn define_global(&mut self, global: GlobalId, value: Expr) {
+    pub(super) fn define_global(&mut self, global: GlobalId, value: Expr) {
         self.core
             .types
             .bind_global(global, self.core.types.of(&value));

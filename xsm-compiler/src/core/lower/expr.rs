@@ -120,6 +120,7 @@ impl Lowerer<'_> {
                 test,
                 predicates,
             } => self.relative_step(*axis, test, predicates, span),
+            Syntax::Namespaces(test) => self.namespace_step(test, span),
             Syntax::Filter { base, predicate } => self.filter(base, predicate),
             Syntax::Call { name, arguments } => self.call(name, arguments, span),
             Syntax::DynamicCall {
@@ -270,20 +271,25 @@ impl Lowerer<'_> {
 
     fn unary(&mut self, negate: bool, operand: &ast::Expr, span: Span) -> Result {
         // The least integer has no positive twin.
-        if negate && let Syntax::Literal(Literal::Integer(digits)) = &operand.kind {
+        if negate
+            && let Syntax::Literal(Literal::Integer(digits)) = &operand.kind
+            && digits.bytes().any(|it| it != b'0')
+        {
             return self.literal(&Literal::Integer(format!("-{digits}")), span);
         }
-        let operand = self.expr(operand)?;
-        let operand = self.operand(operand);
-        Ok(self.core.call(
+        let (function, mut operand) = (
             if negate {
                 Builtin::Negate
             } else {
                 Builtin::Plus
             },
-            [operand],
-            span,
-        ))
+            [self.expr(operand)?],
+        );
+        if let Some(result) = self.compatible_operator(function, &mut operand, span) {
+            return Ok(result);
+        }
+        let operand = operand.map(|it| self.operand(it));
+        Ok(self.core.call(function, operand, span))
     }
 
     fn binary(
@@ -316,7 +322,11 @@ impl Lowerer<'_> {
             BinaryOperator::Intersect => Builtin::Intersect,
             BinaryOperator::Except => Builtin::Except,
         };
-        let (mut left, mut right) = (self.expr(left)?, self.expr(right)?);
+        let mut operands = [self.expr(left)?, self.expr(right)?];
+        if let Some(result) = self.compatible_operator(function, &mut operands, span) {
+            return Ok(result);
+        }
+        let [mut left, mut right] = operands;
         if function.facts.comparison.is_some()
             && let Some(collation) = self.default_collation(span)
         {

@@ -31,7 +31,7 @@ fn is_zero_digit(character: char) -> bool {
     run.count() % 10 == 1
 }
 
-fn check_properties(properties: &[(String, String)], span: Span) -> Result<()> {
+pub(super) fn check_properties(properties: &[(String, String)], span: Span) -> Result<()> {
     let mut seen = HashSet::new();
     for (name, value) in properties {
         if !seen.insert(name) {
@@ -130,7 +130,7 @@ impl Lowerer<'_> {
     }
 
     /// A call that prepares its first argument.
-    fn prepared(&self, function: Builtin, arguments: Vec<Expr>) -> Expr {
+    pub(super) fn prepared(&self, function: Builtin, arguments: Vec<Expr>) -> Expr {
         let span = arguments[0].span;
         self.core.call(function, arguments, span)
     }

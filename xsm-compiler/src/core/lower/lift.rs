@@ -8,10 +8,12 @@ use std::collections::{BTreeSet, HashMap};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Result, check_chain};
+use super::{Result, check_chain, raise};
 use crate::QueryError;
 use crate::core::clause::Clause;
-use crate::core::{Expr, ExprKind, FunctionId, Global, Query, VarId};
+use crate::core::{Expr, ExprKind, Function, FunctionId, Global, GlobalId, Query, VarId};
+use crate::library::Builtin;
+use xsm_runtime::operators::FoldKind;
 
 /// The globals and then the functions, numbered in one series.
 struct Declarations {
@@ -21,6 +23,19 @@ struct Declarations {
 }
 
 impl Declarations {
+    fn of(query: &Query) -> Self {
+        Self {
+            globals: query.globals.len(),
+            needs: vec![BTreeSet::new(); query.globals.len() + query.functions.len()],
+        }
+    }
+
+    fn needed_by_all(&self, query: &mut Query, group: &[usize]) -> BTreeSet<VarId> {
+        let document = query.document;
+        let each = |&index: &usize| self.needed_by(self.root(query, index), document);
+        group.iter().flat_map(each).collect()
+    }
+
     fn index_of(&self, expr: &Expr) -> Option<usize> {
         match expr.kind {
             ExprKind::Global(global) => Some(global.0 as usize),
@@ -113,19 +128,126 @@ impl Declarations {
     }
 }
 
-pub(super) fn lift_input_variables(query: &mut Query) -> Result<()> {
-    let (globals, document) = (query.globals.len(), query.document);
-    let mut declarations = Declarations {
-        globals,
-        needs: vec![BTreeSet::new(); globals + query.functions.len()],
+/// Whether a variable may reach itself only by way of a function item, as a table of handlers does.
+fn has_lazy_cycle(query: &mut Query) -> bool {
+    let declarations = Declarations::of(query);
+    let groups = declarations.in_dependency_order(query);
+    (groups.iter()).any(|group| {
+        group.iter().any(|it| *it < declarations.globals)
+            && declarations.may_cycle_lazily(query, group)
+    })
+}
+
+/// Beyond so many, each function would have too many parameters.
+const MOST_LIFTED: usize = 8;
+
+/// Has the variables that depend on the input be computed when first used, if they cannot all be
+/// computed ahead: they may be many, or the code for one may be able to call for its own value.
+///
+/// They and the input are then in the slots of one variable, and each is read through a function.
+fn defer_input_variables(query: &mut Query) {
+    let (globals, document, span) = (query.globals.len(), query.document, query.body.span);
+    let mut declarations = Declarations::of(query);
+    let (mut deferred, mut has_cycle) = (HashMap::new(), false);
+    for group in declarations.in_dependency_order(query) {
+        let needs = declarations.needed_by_all(query, &group);
+        for &index in group.iter().filter(|_| !needs.is_empty()) {
+            declarations.needs[index].clone_from(&needs);
+            if index < globals {
+                has_cycle |= declarations.check_acyclic(query, &group).is_err();
+                deferred.insert(GlobalId(index as u32), deferred.len() + 1);
+            }
+        }
+    }
+    if deferred.is_empty() || !(has_cycle || deferred.len() > MOST_LIFTED) {
+        return;
+    }
+    let (cells, first_function) = (
+        Expr::new(ExprKind::Global(GlobalId(globals as u32)), span),
+        query.functions.len(),
+    );
+    let on_slot = |function, slot: usize, value: Option<Expr>| {
+        let arguments = [cells.clone(), Expr::literal(slot as i64, span)]
+            .into_iter()
+            .chain(value);
+        Expr::call(function, Vec::from_iter(arguments), span)
     };
+    for root in query.roots_mut() {
+        root.visit_mut(|expr| match expr.kind {
+            ExprKind::Var(var) if var == document => *expr = on_slot(Builtin::ReadSlot, 0, None),
+            ExprKind::Global(global) if let Some(slot) = deferred.get(&global) => {
+                *expr = Expr::apply(
+                    FunctionId((first_function + slot - 1) as u32),
+                    Vec::new(),
+                    expr.span,
+                );
+            }
+            _ => {}
+        });
+    }
+    let code = if query.stylesheet.is_some() {
+        "XTDE0640"
+    } else {
+        "XQDY0054"
+    };
+    let mut in_order = Vec::from_iter(deferred.iter().map(|(global, slot)| (*slot, *global)));
+    in_order.sort();
+    for (slot, global) in in_order {
+        let Global { name, value } = &mut query.globals[global.0 as usize];
+        // The second slot of each says whether it has begun.
+        let (begun, value) = (slot + deferred.len(), value.take());
+        let circular = raise(
+            code,
+            &format!("the value of `{name}` depends on itself"),
+            value.span,
+        );
+        let state =
+            |value: bool| on_slot(Builtin::StoreSlot, begun, Some(Expr::literal(value, span)));
+        let compute = Expr::sequence(
+            [
+                state(false),
+                on_slot(Builtin::StoreSlot, slot, Some(value)),
+                state(true),
+            ],
+            span,
+        );
+        let read_state = || on_slot(Builtin::ReadSlot, begun, None);
+        let first = Expr::choose(read_state().fold(FoldKind::Exists), circular, compute);
+        let ready = Expr::choose(
+            read_state().passed_to(Builtin::Boolean),
+            Expr::empty(span),
+            first,
+        );
+        let (name, body) = (
+            name.clone(),
+            Expr::sequence([ready, on_slot(Builtin::ReadSlot, slot, None)], span),
+        );
+        query.functions.push(Function {
+            name,
+            parameters: Vec::new(),
+            body,
+        });
+    }
+    let slots = std::iter::once(Expr::var(document, span))
+        .chain(vec![Expr::empty(span); 2 * deferred.len()]);
+    query.globals.push(Global {
+        name: "$variables".to_owned(),
+        value: Expr::call(Builtin::Slots, Vec::from_iter(slots), span),
+    });
+}
+
+pub(super) fn lift_input_variables(query: &mut Query) -> Result<()> {
+    if query.stylesheet.is_some() || has_lazy_cycle(query) {
+        defer_input_variables(query);
+    }
+    let globals = query.globals.len();
+    let mut declarations = Declarations::of(query);
     let mut bindings = Vec::new();
     for group in declarations.in_dependency_order(query) {
-        let mut needs = BTreeSet::new();
-        for &index in &group {
-            needs.extend(declarations.needed_by(declarations.root(query, index), document));
-        }
-        if !(needs.is_empty() && declarations.may_cycle_lazily(query, &group)) {
+        let needs = declarations.needed_by_all(query, &group);
+        if !(needs.is_empty()
+            && (query.stylesheet.is_some() || declarations.may_cycle_lazily(query, &group)))
+        {
             declarations.check_acyclic(query, &group)?;
         }
         match group[..] {

@@ -21,6 +21,7 @@ mod higher_order;
 mod lift;
 mod modules;
 mod names;
+mod new_nodes;
 mod path;
 mod rust;
 mod scope;
@@ -29,6 +30,8 @@ mod settings;
 mod standard;
 mod update;
 mod window;
+#[cfg_attr(not(feature = "xslt"), path = "xslt/absent.rs")]
+pub(super) mod xslt;
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -43,7 +46,8 @@ use crate::library::Builtin;
 use crate::modules::Libraries;
 use crate::syntax::DEFAULT_NESTING_LIMIT;
 use crate::syntax::ast::{Module, ModuleKind};
-use crate::{ModuleSearch, QueryError, Span};
+use crate::{ModuleFile, ModuleSearch, QueryError, Span};
+pub(crate) use collations::UNICODE as UNICODE_COLLATION;
 use modules::ModuleScope;
 pub(crate) use names::suggestion;
 use scope::{Focus, Scoped};
@@ -105,60 +109,81 @@ fn lower_over(
             return Err(QueryError::new("XPST0003", uri.span, message).with_help(help));
         }
     };
-    let document = VarId(0);
-    let mut query = Query {
-        documents: None,
-        body: Expr::empty(body.span),
-        document,
-        reads_collection,
-        globals: Vec::new(),
-        functions: Vec::new(),
-        variables: vec!["document".to_owned()],
-        modules: libraries.files.clone(),
-        unquoted_key: None,
-        externals: Vec::new(),
-        rust_functions: Vec::new(),
-        row_fields: None,
-        gives_failed_rows: false,
-        reports_progress: false,
-        serialization: Vec::new(),
-    };
-    let mut types = Types::default();
-    types.bind(document, Type::document());
-    let mut lowerer = Lowerer {
-        core: Builder {
-            query: &mut query,
-            types,
-        },
-        options,
-        module: ModuleScope::default(),
-        constructor_namespaces: Vec::new(),
-        variables: Scoped::default(),
-        focus: Focus::Initial,
-        closures: Closures::default(),
-        signatures: HashMap::new(),
-        context_item: None,
-        context_types: Vec::new(),
-        unknown_names: Vec::new(),
-        used: HashSet::new(),
-        open_tries: 0,
-        is_exact: false,
-        placed_updates: HashSet::new(),
-        depth: 0,
-        initial_use: None,
-    };
+    let mut query = Query::new(libraries.files.clone(), body.span);
+    query.reads_collection = reads_collection;
+    let mut lowerer = Lowerer::new(&mut query, options);
     let outcome = with_stack(|| lowerer.modules(module, body, &libraries.modules));
-    // What fails after an unknown name may fail only because of it.
-    let mut unknown = std::mem::take(&mut lowerer.unknown_names).into_iter();
-    if let Some(mut first) = unknown.next() {
-        first.others = unknown.collect();
-        return Err(first);
-    }
-    outcome?;
+    lowerer.conclude(outcome)?;
     lowerer.check_collection()?;
+    lowerer.note_base_uris(libraries);
     lift::lift_input_variables(lowerer.core.query)?;
     lowerer.closures.link(&mut lowerer.core);
     Ok(query)
+}
+
+impl Query {
+    fn new(modules: Vec<Arc<ModuleFile>>, span: Span) -> Self {
+        Self {
+            documents: None,
+            body: Expr::empty(span),
+            document: VarId(0),
+            reads_collection: false,
+            globals: Vec::new(),
+            functions: Vec::new(),
+            variables: vec!["document".to_owned()],
+            modules,
+            unquoted_key: None,
+            externals: Vec::new(),
+            static_parameters: Vec::new(),
+            rust_functions: Vec::new(),
+            row_fields: None,
+            gives_failed_rows: false,
+            reports_progress: false,
+            serialization: Vec::new(),
+            stylesheet: None,
+            parameter_types: Vec::new(),
+        }
+    }
+}
+
+impl<'q> Lowerer<'q> {
+    fn new(query: &'q mut Query, options: &'q LowerOptions) -> Self {
+        let mut types = Types::default();
+        types.bind(query.document, Type::document());
+        Self {
+            core: Builder { query, types },
+            options,
+            module: ModuleScope::default(),
+            constructor_namespaces: Vec::new(),
+            variables: Scoped::default(),
+            focus: Focus::Initial,
+            closures: Closures::default(),
+            signatures: HashMap::new(),
+            context_item: None,
+            context_types: Vec::new(),
+            unknown_names: Vec::new(),
+            used: HashSet::new(),
+            open_tries: 0,
+            is_exact: false,
+            placed_updates: HashSet::new(),
+            depth: 0,
+            initial_use: None,
+            library_bases: Vec::new(),
+            xslt: xslt::State::default(),
+        }
+    }
+
+    /// What fails after an unknown name may fail only because of it.
+    fn conclude<T>(&mut self, outcome: Result<T>) -> Result<T> {
+        let mut unknown = std::mem::take(&mut self.unknown_names).into_iter();
+        match unknown.next() {
+            Some(first) => Err(QueryError {
+                others: unknown.collect(),
+                ..first
+            }),
+            None => outcome,
+        }
+    }
 }
 
 /// The static context, and the query so far.
@@ -191,6 +216,9 @@ struct Lowerer<'q> {
     depth: usize,
     /// Where the input is first used as the context item.
     initial_use: Option<Span>,
+    /// The static base URI of each library module.
+    library_bases: Vec<Option<String>>,
+    xslt: xslt::State<'q>,
 }
 
 fn unsupported(span: Span, what: &str) -> QueryError {

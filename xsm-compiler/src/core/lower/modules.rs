@@ -92,6 +92,7 @@ impl Lowerer<'_> {
                 }
                 Ok(())
             })?;
+            self.library_bases.push(scope.settings.base_uri.clone());
             scopes.push(scope);
         }
         let public = Vec::from_iter(scopes.iter().map(|scope| scope.public.clone()));

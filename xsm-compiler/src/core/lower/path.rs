@@ -77,7 +77,7 @@ fn nodes(kind: Option<NodeKind>, occurrence: Occurrence) -> SequenceType {
 }
 
 impl Lowerer<'_> {
-    fn context_node(&mut self, span: Span) -> Expr {
+    pub(super) fn context_node(&mut self, span: Span) -> Expr {
         let item = self.context_item(span);
         self.core.checked(
             Check::Require("XPTY0020"),
@@ -208,7 +208,7 @@ impl Lowerer<'_> {
     }
 
     /// The test of a step, and a type for what that cannot express.
-    fn step_test(
+    pub(super) fn step_test(
         &self,
         axis: Axis,
         test: &ast::NodeTest,
@@ -270,7 +270,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn each_item(&mut self, focus: LoopFocus, items: Expr, body: Expr) -> Expr {
+    pub(super) fn each_item(&mut self, focus: LoopFocus, items: Expr, body: Expr) -> Expr {
         let position = self
             .used
             .contains(&focus.position)

@@ -64,6 +64,9 @@ pub(super) enum Focus {
     /// The input, or the declared context item.
     Initial,
     Loop(LoopFocus),
+    /// In a named template, whose variables are empty if its caller has no focus.
+    #[cfg(feature = "xslt")]
+    Inherited(LoopFocus),
 }
 
 /// The focus in a predicate, or on the right of `/` or `!`.
@@ -135,6 +138,8 @@ impl Lowerer<'_> {
     pub(super) fn context_item(&mut self, span: Span) -> Expr {
         match (self.focus, self.context_item) {
             (Focus::Loop(focus), _) => self.reference(focus.item, span),
+            #[cfg(feature = "xslt")]
+            (Focus::Inherited(focus), _) => self.inherited(focus.item, span),
             (Focus::Initial, Some(global)) => Expr::new(ExprKind::Global(global), span),
             (Focus::Initial, None) => {
                 self.initial_use.get_or_insert(span);
@@ -153,11 +158,24 @@ impl Lowerer<'_> {
         if let Focus::Loop(focus) = self.focus {
             return self.reference(choose(focus), span);
         }
+        #[cfg(feature = "xslt")]
+        if let Focus::Inherited(focus) = self.focus {
+            return self.inherited(choose(focus), span);
+        }
         let item = self.context_item(span);
         if item.is_trivial() {
             Expr::literal(1_i64, span)
         } else {
             item
+        }
+    }
+
+    pub(super) fn new_focus(&mut self, items: Type) -> LoopFocus {
+        let number = Type::atomic(AtomicType::Integer);
+        LoopFocus {
+            item: self.core.variable("item", items.one_item()),
+            position: self.core.variable("position", number.clone()),
+            size: self.core.variable("last", number),
         }
     }
 
@@ -167,15 +185,7 @@ impl Lowerer<'_> {
         items: Type,
         lower: impl FnOnce(&mut Self) -> Result,
     ) -> Result<(LoopFocus, Expr)> {
-        let focus = LoopFocus {
-            item: self.core.variable("item", items.one_item()),
-            position: self
-                .core
-                .variable("position", Type::atomic(AtomicType::Integer)),
-            size: self
-                .core
-                .variable("last", Type::atomic(AtomicType::Integer)),
-        };
+        let focus = self.new_focus(items);
         let outer = std::mem::replace(&mut self.focus, Focus::Loop(focus));
         let body = lower(self);
         self.focus = outer;

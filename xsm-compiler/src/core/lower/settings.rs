@@ -20,7 +20,7 @@ pub(super) struct Settings {
     pub(super) copy_modes: Option<(bool, bool)>,
     pub(super) base_uri: Option<String>,
     /// The default collation, unless it is by codepoint.
-    pub(super) collation: Option<&'static str>,
+    pub(super) collation: Option<String>,
     pub(super) function_namespace: Option<String>,
     /// The declared properties, by `Q{uri}local`, and by `""` for the default format.
     pub(super) decimal_formats: BTreeMap<String, Vec<(String, String)>>,

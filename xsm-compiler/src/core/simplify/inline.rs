@@ -2,6 +2,9 @@
 
 use std::collections::HashMap;
 
+use petgraph::algo::kosaraju_scc;
+use petgraph::graph::DiGraph;
+
 use crate::core::clause::Clause;
 use crate::core::{Expr, ExprKind, FunctionId, Query};
 
@@ -15,11 +18,22 @@ pub(super) fn inline_functions(query: &mut Query) {
         sizes: vec![None; query.functions.len()],
         budget: GROWTH_BUDGET,
     };
-    for index in callees_first(query) {
+    let is_stylesheet = query.stylesheet.is_some();
+    if is_stylesheet {
+        super::containers::open_document_level(query);
+    }
+    for index in if is_stylesheet {
+        outside_cycles(query)
+    } else {
+        callees_first(query)
+    } {
         let mut body = query.functions[index].body.take();
         inliner.expand(query, &mut body);
+        if is_stylesheet {
+            super::containers::shrink(query, &mut body);
+        }
         let size = body.descendants().count();
-        inliner.sizes[index] = (size <= LARGEST_INLINED).then_some(size);
+        inliner.sizes[index] = (size <= LARGEST_INLINED && !body.remembers()).then_some(size);
         query.functions[index].body = body;
     }
     let mut body = query.body.take();
@@ -63,6 +77,22 @@ pub(super) fn callees_first(query: &Query) -> Vec<usize> {
     order
 }
 
+/// The functions that cannot reach themselves, each after those it calls.
+fn outside_cycles(query: &Query) -> Vec<usize> {
+    let mut graph = DiGraph::<(), ()>::new();
+    let nodes = Vec::from_iter(query.functions.iter().map(|_| graph.add_node(())));
+    for (caller, function) in nodes.iter().zip(&query.functions) {
+        for expr in function.body.descendants() {
+            if let ExprKind::Apply { function, .. } = expr.kind {
+                graph.add_edge(*caller, nodes[function.0 as usize], ());
+            }
+        }
+    }
+    let groups = kosaraju_scc(&graph).into_iter();
+    let alone = groups.filter(|it| it.len() == 1 && !graph.contains_edge(it[0], it[0]));
+    alone.map(|it| it[0].index()).collect()
+}
+
 struct Inliner {
     /// The size of each function that is ready to be inlined.
     sizes: Vec<Option<usize>>,
@@ -76,8 +106,11 @@ impl Inliner {
                 function,
                 arguments,
             } = &mut expr.kind
-                && let Some(left) =
-                    self.sizes[function.0 as usize].and_then(|size| self.budget.checked_sub(size))
+                && let Some(left) = self
+                    .sizes
+                    .get(function.0 as usize)
+                    .and_then(|size| *size)
+                    .and_then(|size| self.budget.checked_sub(size))
             {
                 self.budget = left;
                 *expr = inlined(query, *function, std::mem::take(arguments));

@@ -8,6 +8,7 @@
 
 mod accumulators;
 mod arrange;
+mod containers;
 mod effects;
 mod forward;
 mod group;

@@ -131,6 +131,12 @@ impl Reducer<'_, '_> {
                 ExprKind::Call {
                     function,
                     arguments,
+                } if function.facts.feature == Some("xslt") => {
+                    self.builder.stylesheet_call(function, arguments, span)
+                }
+                ExprKind::Call {
+                    function,
+                    arguments,
                 } => self.call(function, arguments, span),
                 ExprKind::Check {
                     check,

@@ -16,6 +16,17 @@ pub(super) fn result(
         Typing::Never => Type::new(ItemKind::Never, Cardinality::ONE),
         Typing::Atomized => argument(0).atomized(),
         Typing::Same => argument(0),
+        Typing::Copied => {
+            let items = argument(0);
+            Type::new(items.item, items.cardinality)
+        }
+        Typing::Runs => match argument(0).item {
+            ItemKind::Tuple(fields) => {
+                let fields = fields.iter().map(|it| it.clone().repeated());
+                Type::new(ItemKind::Tuple(fields.collect()), Cardinality::ANY)
+            }
+            _ => Type::any(),
+        },
         Typing::Reordered => {
             let items = argument(0);
             let cardinality = items.cardinality;

@@ -49,6 +49,9 @@ impl Types {
     pub fn of_query(query: &Query) -> Self {
         let mut types = Self::default();
         types.bind(query.document, Type::document());
+        for (parameter, known) in &query.parameter_types {
+            types.bind(*parameter, known.clone());
+        }
         // The second round sees what the first found of later declarations.
         for _ in 0..2 {
             for (index, global) in (0..).zip(&query.globals) {

@@ -55,6 +55,8 @@ pub enum ExprKind {
         test: NodeTest,
         predicates: Vec<Expr>,
     },
+    /// `namespace::a`, which only XPath has.
+    Namespaces(NodeTest),
     /// `$base[predicate]`
     Filter {
         base: Box<Expr>,

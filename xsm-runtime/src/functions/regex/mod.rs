@@ -11,7 +11,7 @@ pub use analyze::analyze_string;
 use pattern::Pattern;
 
 pub use crate::char_class::is_digit;
-use crate::value::{Item, Sequence, SequenceBuilder, Text, TextBuilder, budget};
+use crate::value::{Array, Item, Sequence, SequenceBuilder, Text, TextBuilder, budget};
 use crate::{Error, Result};
 
 /// How many patterns a thread remembers, for queries that compute them.
@@ -44,6 +44,36 @@ pub fn prepare(pattern: &str, flags: &str) -> Result<Sequence> {
 /// `fn:matches`
 pub fn matches(input: &str, pattern: &Sequence) -> Result<bool> {
     pattern.as_opaque::<Pattern>()?.is_match(input)
+}
+
+/// For `xsl:analyze-string`, a tuple for each part of the input: whether it matches, its text, and
+/// if so its text and that of each group.
+pub fn parts(input: &str, pattern: &Sequence) -> Result<Sequence> {
+    let (pattern, mut parts, mut copied) = (
+        pattern.as_opaque::<Pattern>()?,
+        SequenceBuilder::default(),
+        0,
+    );
+    let mut add = |text: &str, groups: Sequence| {
+        let is_match = !groups.is_empty();
+        match is_match || !text.is_empty() {
+            true => parts.try_append(Array::from([is_match.into(), text.into(), groups]).into()),
+            false => Ok(()),
+        }
+    };
+    pattern.each_match_or_empty(input, pattern.parents.len(), |found, groups| {
+        add(&input[copied..found.start], Sequence::empty())?;
+        copied = found.end;
+        let spans = [Some(found.clone())]
+            .into_iter()
+            .chain(groups.iter().cloned());
+        add(
+            &input[found],
+            spans.map(|it| it.map_or("", |span| &input[span])).collect(),
+        )
+    })?;
+    add(&input[copied..], Sequence::empty())?;
+    Ok(parts.take())
 }
 
 /// `fn:tokenize#2` and `#3`

@@ -103,13 +103,26 @@ impl Pattern {
         if self.matches_empty {
             return Err(matches_empty());
         }
+        self.each_match_or_empty(input, group_count, |found, groups| match found.is_empty() {
+            true => Err(matches_empty()),
+            false => visit(found, groups),
+        })
+    }
+
+    /// The same, where a match may be empty. The next is then sought a character later.
+    pub(super) fn each_match_or_empty(
+        &self,
+        input: &str,
+        group_count: usize,
+        mut visit: impl FnMut(Range<usize>, &Groups) -> Result<()>,
+    ) -> Result<()> {
         let mut groups = vec![None; group_count];
         let mut from = 0;
-        while let Some(found) = self.find(input, from, &mut groups)? {
-            if found.is_empty() {
-                return Err(matches_empty());
-            }
-            from = found.end;
+        while from <= input.len()
+            && let Some(found) = self.find(input, from, &mut groups)?
+        {
+            let next = input[found.end..].chars().next().map_or(1, char::len_utf8);
+            from = found.end + if found.is_empty() { next } else { 0 };
             visit(found, &groups)?;
         }
         Ok(())

@@ -58,6 +58,8 @@ pub struct Dtd {
     /// The elements that are declared outside the document's own internal subset.
     outside: Table<()>,
     notations: Table<()>,
+    /// Of the unparsed entities that have one.
+    public_ids: Table<String>,
     files: BTreeSet<Arc<Path>>,
     is_standalone: bool,
     /// Whether declarations may lie in a file that was not read.
@@ -132,6 +134,11 @@ impl Dtd {
     #[must_use]
     pub fn entity(&self, name: &str) -> Option<&EntityValue> {
         self.entities.get(name).map(|entity| &entity.value)
+    }
+
+    #[cfg(feature = "xslt")]
+    pub(crate) fn public_id(&self, entity: &str) -> Option<&str> {
+        self.public_ids.get(entity).map(String::as_str)
     }
 
     pub(crate) fn is_declared_outside(&self, element: &str) -> bool {

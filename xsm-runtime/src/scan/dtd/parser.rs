@@ -446,8 +446,11 @@ impl<'a> Parser<'a> {
         let value = if self.cursor.is_at_literal() {
             EntityValue::Internal(self.cursor.entity_value()?.into())
         } else {
-            let address = self.external_id(false)?;
+            let (address, public_id) = self.address_and_public_id(false)?;
             if self.cursor.skip_space()? && !is_parameter && self.cursor.eat("NDATA") {
+                if let Some(id) = public_id {
+                    self.dtd.public_ids.entry(name.clone()).or_insert(id);
+                }
                 self.cursor.require_space()?;
                 EntityValue::Unparsed {
                     address,
@@ -487,6 +490,13 @@ impl<'a> Parser<'a> {
 
     /// Reads `SYSTEM "address"` or `PUBLIC "name" "address"`, and gives the address.
     fn external_id(&mut self, is_address_optional: bool) -> Result<String> {
+        Ok(self.address_and_public_id(is_address_optional)?.0)
+    }
+
+    fn address_and_public_id(
+        &mut self,
+        is_address_optional: bool,
+    ) -> Result<(String, Option<String>)> {
         let mut name = None;
         if self.cursor.eat("PUBLIC") {
             self.cursor.require_space()?;
@@ -502,7 +512,7 @@ impl<'a> Parser<'a> {
             name = Some(public);
             let has_space = self.cursor.skip_space()?;
             if is_address_optional && !self.cursor.is_at_literal() {
-                return Ok(String::new());
+                return Ok((String::new(), name));
             } else if !has_space {
                 return Err(self.cursor.expected("a space and an address"));
             }
@@ -514,6 +524,9 @@ impl<'a> Parser<'a> {
         let address = self.cursor.literal()?;
         let catalog = self.cursor.rules.options.catalog.as_ref();
         let copy = catalog.and_then(|catalog| catalog.find(&address, name.as_deref()));
-        Ok(copy.map_or(address, |copy| crate::scan::file_uri(&copy)))
+        Ok((
+            copy.map_or(address, |copy| crate::scan::file_uri(&copy)),
+            name,
+        ))
     }
 }

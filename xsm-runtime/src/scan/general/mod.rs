@@ -307,6 +307,17 @@ impl General {
             Markup::Instruction if declaration::is_declaration(whole) => {
                 self.declaration(source, whole)?
             }
+            Markup::Instruction
+                if self.rules.options.allows_raw_text
+                    && whole.starts_with(crate::xml::RAW_TEXT) =>
+            {
+                self.leaf(
+                    Kind::Instruction,
+                    source,
+                    whole,
+                    crate::xml::RAW_TARGET.len(),
+                );
+            }
             Markup::Instruction => {
                 let target = declaration::check_instruction(whole)?;
                 self.leaf(Kind::Instruction, source, whole, target.len());

@@ -84,6 +84,7 @@ impl Scanner {
         let mut fork = Self::new(&general.rules.options);
         *fork.general = General::fork(general)?;
         fork.validator = self.validator.fork()?;
+        fork.stripper.clone_from(&self.stripper);
         fork.general.rules.asides = general.rules.asides.as_ref().map(|_| Asides::new());
         Some(fork)
     }
@@ -108,6 +109,8 @@ impl Scanner {
         let read = self.window.dropped + self.window.at as u64;
         fork.is_at_seam()
             && fork.state() == self.state()
+            && (self.stripper.iter().zip(&fork.stripper))
+                .all(|(own, forked)| own.is_matched_by(forked, self.state()))
             && fork.general.decoder.reads_like(&self.general.decoder)
             && self.general.rules.has_room_for(&fork.general.rules, read)
             && (self.validator).is_matched_by(&fork.validator, &self.general.rules.options)
@@ -124,6 +127,7 @@ impl Scanner {
         (self.validator).absorb(&mut fork.validator, self.window.position);
         let start = self.window.position.into();
         self.window.pass(&fork.window);
+        self.stripper.clone_from(&fork.stripper);
         self.general.decoder.has_wide_characters |= fork.general.decoder.has_wide_characters;
         let inherited = &mut self.general.inherited_encoding;
         *inherited = inherited.or(fork.general.inherited_encoding);

@@ -110,7 +110,9 @@ pub fn first_of_step(input: &Sequence, axis: Axis, test: &NodeTest) -> Result<Se
     let found = match axis {
         Axis::Child => tree.children(*index).find(passes),
         Axis::Descendant => tree.search(index + 1..end, test),
-        Axis::Following => (end..tree.records[tree.root(*index)].end).find(passes),
+        Axis::Following if origin.owner().is_none() => {
+            (end..tree.records[tree.root(*index)].end).find(passes)
+        }
         Axis::FollowingSibling if tree.has_siblings(*index) => {
             tree.siblings(end..tree.records[parent].end).find(passes)
         }
@@ -126,6 +128,7 @@ pub fn last_of_step(input: &Sequence, axis: Axis, test: &NodeTest) -> Result<Seq
     };
     let passes = |&at: &usize| tree.matches(at, test) && !tree.is_attribute(at);
     let found = match axis {
+        _ if origin.owner().is_some() => return Ok(step(input, axis, test)?.last().into()),
         Axis::Ancestor => tree.ancestors(*index).find(passes),
         Axis::Preceding => {
             (tree.root(*index)..*index).rfind(|at| passes(at) && tree.records[*at].end <= *index)
@@ -189,6 +192,9 @@ impl Walker<'_> {
         let Some(Node { tree, .. }) = origins.first() else {
             return;
         };
+        if let Some((element, _)) = origins[0].owner() {
+            return self.walk_from_namespace(&origins[0], element, axis);
+        }
         let origins = origins.iter().map(|node| node.index);
         if matches!(
             axis,
@@ -222,6 +228,27 @@ impl Walker<'_> {
             }
             Axis::FollowingSibling | Axis::PrecedingSibling => self.siblings(tree, origins, axis),
             Axis::Following | Axis::Preceding => self.outside(tree, origins, axis),
+        }
+    }
+
+    /// A namespace node has a tree of its own, and stands just after its element's name.
+    #[cold]
+    fn walk_from_namespace(&mut self, origin: &Node, element: &Node, axis: Axis) {
+        if matches!(
+            axis,
+            Axis::SelfAxis | Axis::DescendantOrSelf | Axis::AncestorOrSelf
+        ) {
+            self.keep(&origin.tree, [origin.index]);
+        }
+        let from_element: &[Axis] = match axis {
+            Axis::Parent => &[Axis::SelfAxis],
+            Axis::Ancestor | Axis::AncestorOrSelf => &[Axis::AncestorOrSelf],
+            Axis::Following => &[Axis::Descendant, Axis::Following],
+            Axis::Preceding => &[Axis::Preceding],
+            _ => &[],
+        };
+        for axis in from_element {
+            self.walk(std::slice::from_ref(element), *axis);
         }
     }
 

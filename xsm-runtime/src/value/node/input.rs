@@ -2,6 +2,7 @@
 
 use super::{Draft, IdRole, Name, Node, NodeKind, Origin, Tree};
 use crate::Place;
+use crate::scan::dtd::EntityValue;
 use crate::scan::{Attribute, Kind, Tape};
 
 impl Draft {
@@ -15,6 +16,7 @@ impl Draft {
                 let is_root = self.depth() == 0;
                 self.open(Some(token_name(tape, at)), ordinal);
                 self.set_tag_start(tape.tag_start(at));
+                self.note_entities(tape, tape.depth(at) as usize);
                 if is_root && tape.uses_namespaces() {
                     let scope = tape.outer_scope(at);
                     self.inherit((tape.ordinal(0), scope), || tape.namespaces_from(scope));
@@ -34,6 +36,16 @@ impl Draft {
                 );
             }
             Kind::Close | Kind::DocumentEnd | Kind::Pause => {}
+        }
+    }
+
+    #[inline]
+    fn note_entities(&mut self, tape: &Tape, tape_depth: usize) {
+        if let Some(dtd) = &tape.dtd
+            && tape_depth == 1
+            && (dtd.entities()).any(|it| matches!(it.1, EntityValue::Unparsed { .. }))
+        {
+            self.extras().dtd = Some(dtd.clone());
         }
     }
 
@@ -70,6 +82,7 @@ impl Draft {
                         ordinal,
                     );
                     self.set_tag_start(ancestor.tag_start());
+                    self.note_entities(tape, depth);
                     ancestor
                         .declared_namespaces()
                         .for_each(|(prefix, uri)| self.bind(prefix, uri));

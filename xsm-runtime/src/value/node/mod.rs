@@ -4,6 +4,7 @@
 //! document order, so a subtree is a range and nothing here recurses.
 
 mod axis;
+mod extras;
 mod input;
 mod pack;
 mod tables;
@@ -22,6 +23,9 @@ pub(crate) use tree::{Draft, IdRole, Mark, Name, Origin, Tree};
 use tree::{NONE, Record};
 
 use super::{Atomic, QName, Text};
+
+/// In the order within a tag, attributes come after so many places for namespace nodes.
+const MOST_NAMESPACES: usize = 1 << 24;
 
 /// A node. It equals only itself, and is ordered in document order.
 #[derive(Clone)]
@@ -105,7 +109,10 @@ impl Node {
     #[must_use]
     pub fn parent(&self) -> Option<Self> {
         let parent = self.record().parent;
-        (parent != NONE).then(|| self.at(parent))
+        match parent {
+            NONE => self.owner().map(|owner| owner.0.clone()),
+            _ => Some(self.at(parent)),
+        }
     }
 
     /// The node itself, then its ancestors from the nearest.
@@ -116,7 +123,10 @@ impl Node {
     /// Its outermost ancestor, or itself.
     #[must_use]
     pub fn root(&self) -> Self {
-        self.at(self.tree.root(self.index))
+        match self.owner() {
+            Some((element, _)) => element.root(),
+            None => self.at(self.tree.root(self.index)),
+        }
     }
 
     /// Its attributes, in the order written.
@@ -215,8 +225,15 @@ impl Node {
         let record = self.record();
         let tree = self.tree.origin.0;
         match record.kind {
+            NodeKind::Namespace if let Some((element, number)) = self.owner() => {
+                let (tree, place, _) = element.identity();
+                (tree, place, *number)
+            }
             _ if !self.is_from_input() => (tree, self.index as u64, 0),
-            NodeKind::Attribute => (tree, record.ordinal, self.index.wrapping_sub(record.parent)),
+            NodeKind::Attribute => {
+                let number = self.index.wrapping_sub(record.parent);
+                (tree, record.ordinal, number.wrapping_add(MOST_NAMESPACES))
+            }
             _ => (tree, record.ordinal, 0),
         }
     }

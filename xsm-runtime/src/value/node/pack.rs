@@ -25,7 +25,8 @@ const ID_ROLES: [IdRole; 3] = [IdRole::None, IdRole::Id, IdRole::Reference];
 impl Node {
     /// Not if its tree is far larger than it is.
     pub(crate) fn is_worth_packing(&self) -> bool {
-        self.tree.bytes() <= SMALL_TREE.max(4 * self.tree.share_of(self.index))
+        self.tree.extras.is_none()
+            && self.tree.bytes() <= SMALL_TREE.max(4 * self.tree.share_of(self.index))
     }
 
     pub(crate) fn tree_address(&self) -> usize {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::{IdRole, Node, NodeTest, Tree};
-use crate::value::{Text, is_space};
+use crate::value::{Item, Text, is_space};
 
 /// A search of fewer nodes than this is not worth remembering.
 const SHORT_SEARCH: usize = 64;
@@ -19,6 +19,8 @@ pub(super) struct Tables {
     positions: OnceLock<Vec<usize>>,
     /// For each test, the last long run of nodes in which none was found to pass.
     misses: Arc<Mutex<HashMap<NodeTest, Range<usize>>>>,
+    /// What a stylesheet has worked out, by a number of its own and the node that it is for.
+    memos: Arc<Mutex<HashMap<(i64, usize), Item>>>,
 }
 
 impl Tree {
@@ -92,6 +94,17 @@ impl Node {
         found
             .filter(move |index| below.contains(index))
             .map(|&index| self.at(index))
+    }
+
+    /// What has been remembered of it under this number.
+    pub(crate) fn memo(&self, number: i64) -> Option<Item> {
+        let memos = (self.tree.tables().memos.lock()).unwrap_or_else(PoisonError::into_inner);
+        memos.get(&(number, self.index)).cloned()
+    }
+
+    pub(crate) fn remember(&self, number: i64, memo: Item) {
+        let mut memos = (self.tree.tables().memos.lock()).unwrap_or_else(PoisonError::into_inner);
+        memos.insert((number, self.index), memo);
     }
 
     /// Its position, from 1, among the siblings of its kind and name.

@@ -14,6 +14,7 @@ use std::sync::{Arc, OnceLock};
 use foldhash::fast::FixedState;
 use foldhash::{HashSet, HashSetExt};
 
+use super::extras::Extras;
 use super::tables::Tables;
 use super::{NodeKind, NodeTest};
 use crate::scan::TagStart;
@@ -113,6 +114,7 @@ pub(crate) struct Tree {
     /// The values of the nodes that are no part of an element's string value.
     pub(super) other_values: String,
     pub(super) tables: OnceLock<Box<Tables>>,
+    pub(super) extras: Option<Box<Extras>>,
     pub(super) charge: Charge,
 }
 
@@ -505,6 +507,27 @@ impl Draft {
         &mut self.tree.records[index].id_role
     }
 
+    /// Gives the attribute of this name, on the element that is open, another value.
+    pub fn replace_attribute(&mut self, name: &QName, value: &str) {
+        let (tree, first) = (&mut self.tree, self.open.last().map_or(0, |open| open + 1));
+        if let Some(index) = (first..tree.records.len()).find(|&it| tree.name(it) == Some(name)) {
+            let start = tree.other_values.len();
+            tree.other_values.push_str(value);
+            tree.records[index].value = start..start + value.len();
+        }
+    }
+
+    /// What few trees have.
+    pub fn extras(&mut self) -> &mut Extras {
+        self.tree.extras.get_or_insert_default()
+    }
+
+    /// Notes that the last bytes of text are written without escaping.
+    pub fn mark_raw(&mut self, length: usize) {
+        let end = self.tree.text.len();
+        self.extras().raw.push(end - length..end);
+    }
+
     /// Starts a text node, and gives the string to append its value to.
     pub fn text(&mut self, ordinal: u64) -> &mut String {
         let start = self.tree.text.len();
@@ -568,6 +591,7 @@ impl Draft {
         self.tree.ranks.clear();
         self.tree.names.clear();
         self.tree.inherited = None;
+        self.tree.extras = None;
         self.tree.bindings.clear();
         self.tree.text.clear();
         self.tree.other_values.clear();

@@ -295,6 +295,7 @@ impl Lifter {
                 .body
                 .descendants()
                 .count()
+            && !query.functions[function.0 as usize].body.remembers()
             && let Some(left) = self.budget.checked_sub(size)
         {
             self.budget = left;

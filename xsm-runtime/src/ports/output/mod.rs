@@ -4,8 +4,11 @@
 //! is final. Otherwise the bytes past `settled` are converted in place, when the item ends or the
 //! driver asks for output, so that a long item still streams.
 
+mod method;
+
 use std::mem;
 
+use self::method::Reached;
 use super::csv::Csv;
 use super::json::Json;
 use super::layout::Layout;
@@ -59,6 +62,8 @@ pub(super) struct Serializer {
     follows_key: bool,
     /// Where a typed row starts that comes in parts. It is held until its length is known.
     open_row: Option<usize>,
+    /// Where the document starts, until its first element has decided the method. Till then it is plain XML.
+    undecided_from: Option<usize>,
     pub items: u64,
 }
 
@@ -81,13 +86,14 @@ impl Serializer {
             open_arrays: 0,
             follows_key: false,
             open_row: None,
+            undecided_from: None,
             items: 0,
         }
     }
 
     /// A copy that counts its own items.
     pub fn fork(&self) -> Option<Self> {
-        if self.open_row.is_some() {
+        if self.open_row.is_some() || self.undecided_from.is_some() {
             return None;
         }
         let layout = match &self.layout {
@@ -119,6 +125,8 @@ impl Serializer {
         };
         let mut layouts = self.layout.iter().zip(&fork.layout);
         state(self) == state(fork)
+            && (self.options.method, self.undecided_from)
+                == (fork.options.method, fork.undecided_from)
             && self.csv.is_matched_by(&fork.csv)
             && layouts.all(|(own, forked)| own.is_matched_by(forked))
     }
@@ -158,6 +166,9 @@ impl Serializer {
 
     #[cold]
     fn start_document(&mut self, out: &mut Vec<u8>) -> Result<()> {
+        if self.options.detects_method {
+            self.choose_method(Method::Xml);
+        }
         let method = self.options.method;
         self.is_in_document = true;
         if !mem::replace(&mut self.has_started, true) {
@@ -168,7 +179,18 @@ impl Serializer {
         } else if !matches!(method, Method::Lines | Method::Csv) && !method.is_typed() {
             out.push(b'\n');
         }
-        if self.options.has_declaration && matches!(method, Method::Xml | Method::Xhtml) {
+        if self.options.detects_method {
+            (self.undecided_from, self.layout) = (Some(out.len()), None);
+        } else {
+            self.declare(out);
+        }
+        Ok(())
+    }
+
+    fn declare(&self, out: &mut Vec<u8>) {
+        if self.options.has_declaration
+            && matches!(self.options.method, Method::Xml | Method::Xhtml)
+        {
             let encoding = self.options.encoding.as_deref().unwrap_or("UTF-8");
             let standalone = match self.options.standalone {
                 Some(true) => " standalone=\"yes\"",
@@ -183,7 +205,6 @@ impl Serializer {
                 ),
             );
         }
-        Ok(())
     }
 
     pub fn end_document(&mut self, out: &mut Vec<u8>) -> Result<()> {
@@ -196,6 +217,7 @@ impl Serializer {
                 self.start_document(out)?;
             }
         }
+        self.decide_method(out, Reached::EndOfDocument)?;
         if self.options.method == Method::Json && !self.has_item {
             out.extend_from_slice(b"null");
         }
@@ -344,6 +366,7 @@ impl Serializer {
     #[inline]
     pub fn end(&mut self, out: &mut Vec<u8>) -> Result<()> {
         self.refuse_controls(out)?;
+        self.decide_method(out, Reached::EndOfItem)?;
         self.is_xml = false;
         if self.conversion != Conversion::default() {
             self.finish_conversion(out)?;
@@ -419,7 +442,8 @@ impl Serializer {
     /// Returns how many bytes are final, which the writer then removes. The last `unfinished` are not.
     pub fn take_ready(&mut self, out: &mut Vec<u8>, unfinished: usize) -> Result<usize> {
         self.refuse_controls(out)?;
-        if let Some(start) = &mut self.open_row {
+        self.decide_method(out, Reached::Middle)?;
+        if let Some(start) = self.open_row.as_mut().or(self.undecided_from.as_mut()) {
             self.settled = self.settled.saturating_sub(*start);
             return Ok(mem::take(start));
         }

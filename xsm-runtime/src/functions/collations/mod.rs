@@ -2,6 +2,9 @@
 //!
 //! So the compiler gives keys to the ordinary functions and operators, and few need a twin here.
 
+#[cfg(feature = "collation")]
+mod unicode;
+
 use std::borrow::Cow;
 use std::fmt::Write;
 
@@ -9,14 +12,30 @@ use super::aggregates;
 use crate::value::{Atomic, AtomicType, Item, Sequence, Text};
 use crate::{Error, Result};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+const UNICODE: &str = "http://www.w3.org/2013/collation/UCA";
+
+#[derive(Clone, Copy)]
 pub(super) enum Collation {
     Codepoint,
     AsciiCaseless,
+    #[cfg(feature = "collation")]
+    Unicode(unicode::Unicode),
 }
 
 impl Collation {
     pub(super) fn new(uri: &str) -> Result<Self> {
+        if let Some(rest) = uri.strip_prefix(UNICODE)
+            && let Some(_parameters) = rest.strip_prefix('?').or(rest.is_empty().then_some(""))
+        {
+            let refusal = |message| Error::dynamic("FOCH0002", message).with_value(uri);
+            #[cfg(feature = "collation")]
+            return (unicode::Unicode::new(_parameters).map(Self::Unicode))
+                .ok_or_else(|| refusal("a parameter of this collation is not supported"));
+            #[cfg(not(feature = "collation"))]
+            return Err(refusal(
+                "this collation needs the Cargo feature `collation`",
+            ));
+        }
         match uri.strip_prefix("http://www.w3.org/2005/xpath-functions/collation/") {
             Some("codepoint") => Ok(Self::Codepoint),
             Some("html-ascii-case-insensitive") => Ok(Self::AsciiCaseless),
@@ -28,6 +47,8 @@ impl Collation {
         match self {
             Self::Codepoint => text.into(),
             Self::AsciiCaseless => text.to_ascii_lowercase().into(),
+            #[cfg(feature = "collation")]
+            Self::Unicode(unicode) => unicode.key(text).into(),
         }
     }
 
@@ -35,7 +56,7 @@ impl Collation {
     pub(super) fn key(self, value: &Atomic) -> Cow<'_, Atomic> {
         let key = |text: &str| Text::from(self.text_key(text));
         Cow::Owned(match value {
-            _ if self == Self::Codepoint => return Cow::Borrowed(value),
+            _ if matches!(self, Self::Codepoint) => return Cow::Borrowed(value),
             Atomic::String(text, kind) => Atomic::String(key(text), *kind),
             Atomic::Untyped(text) => Atomic::Untyped(key(text)),
             Atomic::AnyUri(text) => Atomic::AnyUri(key(text)),
@@ -47,7 +68,7 @@ impl Collation {
 /// The key of each value.
 pub fn keys(values: &Sequence, uri: &str) -> Result<Sequence> {
     let collation = Collation::new(uri)?;
-    if collation == Collation::Codepoint || values.as_range().is_some() {
+    if matches!(collation, Collation::Codepoint) || values.as_range().is_some() {
         return Ok(values.clone());
     }
     let key = |item: &Item| Ok(collation.key(item.as_atomic()?).into_owned());
@@ -57,6 +78,15 @@ pub fn keys(values: &Sequence, uri: &str) -> Result<Sequence> {
         .iter()
         .map(key)
         .collect::<Result<_>>()
+}
+
+/// The same for a search within strings, which needs a key whose parts are those of its text.
+pub fn keys_by_character(values: &Sequence, uri: &str) -> Result<Sequence> {
+    if uri.starts_with(UNICODE) {
+        let message = "this collation can order and compare strings, but not search within them";
+        return Err(Error::dynamic("FOCH0004", message).with_value(uri));
+    }
+    keys(values, uri)
 }
 
 /// The key of a value if `other` is text. Beside anything else, untyped text is cast as it is.
