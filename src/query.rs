@@ -3,7 +3,7 @@
 use std::io::{Read, Write};
 use std::sync::Arc;
 
-use xsm_compiler::{CompileOptions, Compiled, LineIndex, QueryError};
+use xsm_compiler::{CompileOptions, Compiled, QueryError};
 use xsm_runtime::drive::Machine;
 use xsm_runtime::functions::Context;
 
@@ -50,12 +50,70 @@ impl Query {
     /// # Errors
     /// If it is not valid, or uses something that is not built.
     pub fn compile(text: impl AsRef<str>) -> Result<Self> {
-        let text = text.as_ref();
+        Self::compile_with(text.as_ref(), CompileOptions::default())
+    }
+
+    /// Compiles the text of an XSLT stylesheet, which cannot import or include others. It needs the
+    /// Cargo feature `xslt`.
+    ///
+    /// ```
+    /// let greet = xsm::Query::stylesheet(r#"
+    ///     <xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+    ///       <xsl:output method="text"/>
+    ///       <xsl:param name="word"/>
+    ///       <xsl:template match="name"><xsl:value-of select="concat($word, ', ', .)"/></xsl:template>
+    ///     </xsl:stylesheet>"#)?;
+    /// assert_eq!(greet.variable("word", "Hello").transform("<name>world</name>")?, "Hello, world");
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If it is not valid, or uses something that is not built.
+    #[cfg(feature = "xslt")]
+    pub fn stylesheet(text: impl AsRef<str>) -> Result<Self> {
         let options = CompileOptions {
-            may_lack_input: true,
+            stylesheet: Some(Default::default()),
             ..CompileOptions::default()
         };
-        let compiled = xsm_compiler::compile(text, &options).map_err(|it| placed(it, text))?;
+        Self::compile_with(text.as_ref(), options)
+    }
+
+    /// Compiles the XSLT stylesheet in a file, with those that it imports and includes. It needs the
+    /// Cargo feature `xslt`.
+    ///
+    /// Such a stylesheet is trusted to read files, as after [`allow_files`](Self::allow_files), and
+    /// also while it is compiled.
+    ///
+    /// ```
+    /// let titles = xsm::Query::stylesheet_file("examples/titles.xsl")?;
+    /// let html = titles.transform("<shelf><book><title>Emma</title></book></shelf>")?;
+    /// assert!(html.contains("<li>Emma</li>"));
+    /// # Ok::<(), xsm::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If a file cannot be read, is not valid, or uses something that is not built.
+    #[cfg(feature = "xslt")]
+    pub fn stylesheet_file(path: impl AsRef<std::path::Path>) -> Result<Self> {
+        use xsm_compiler::{ModuleSearch, StylesheetOptions};
+        let file = Some(path.as_ref().to_owned());
+        let options = CompileOptions {
+            stylesheet: Some(StylesheetOptions {
+                file,
+                ..StylesheetOptions::default()
+            }),
+            modules: Some(ModuleSearch {
+                gives_base_uris: true,
+                ..ModuleSearch::default()
+            }),
+            ..CompileOptions::default()
+        };
+        Ok(Self::compile_with("", options)?.allow_files(true))
+    }
+
+    fn compile_with(text: &str, mut options: CompileOptions) -> Result<Self> {
+        options.may_lack_input = true;
+        let compiled = xsm_compiler::compile(text, &options).map_err(|it| placed(&it, text))?;
         Ok(Self {
             compiled: compiled.into(),
             setup: Setup::new(PROGRAM),
@@ -150,14 +208,21 @@ impl Query {
     }
 }
 
-fn placed(error: QueryError, text: &str) -> Error {
-    let (line, column) = LineIndex::new(text).line_and_column(error.span);
-    // Nothing raises the limit on nesting here.
-    let help = error.help.filter(|help| !help.contains("--limit"));
-    let message = help
-        .into_iter()
-        .fold(error.message, |it, help| format!("{it}; {help}"));
+/// The first of a query's errors.
+fn placed(error: &QueryError, text: &str) -> Error {
+    let (name, line, column) = error.place(text, PROGRAM.name);
+    let message = match &error.help {
+        // Nothing raises the limit on nesting here.
+        Some(help) if !help.contains("--limit") => format!("{}; {help}", error.message),
+        _ => error.message.clone(),
+    };
     let number = |it: usize| u32::try_from(it).unwrap_or(u32::MAX);
-    (Error::new(ErrorKind::Query, message).with_code(error.code))
-        .in_query(number(line), number(column))
+    let placed = Error::new(ErrorKind::Query, message)
+        .with_code(error.code.clone())
+        .in_query(number(line), number(column));
+    if error.file.is_some() {
+        placed.with_query_name(name)
+    } else {
+        placed
+    }
 }

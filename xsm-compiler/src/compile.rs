@@ -18,6 +18,7 @@ use crate::core::{self, External, LowerOptions, Query, RustFunction};
 #[cfg(feature = "interpret")]
 use crate::interpret::Interpreter;
 use crate::machine::Program;
+use crate::network::Network;
 use crate::schema::Schema;
 use crate::syntax::ast::Module;
 use crate::typed::{self, Typed};
@@ -25,6 +26,9 @@ use crate::{
     Compose, MemoryBound, MemoryReport, ModuleFile, ModuleSearch, QueryError, compose, emit,
     network, optimize, syntax,
 };
+
+/// A stylesheet whose network is larger would take seconds to find that it cannot be composed.
+const MOST_MACHINES: usize = 150;
 
 /// How to compile a query.
 #[derive(Clone, Debug, Default)]
@@ -228,17 +232,18 @@ pub(crate) fn to_machine(
     text: &str,
     options: &CompileOptions,
 ) -> Result<Compiled, QueryError> {
-    let composed = |query, levels| {
-        let network = network::translate(query, options.schema.clone(), levels);
-        (compose::compose(&network, options.compose), network)
-    };
+    let translated = |query, levels| network::translate(query, options.schema.clone(), levels);
+    let composed = |network| (compose::compose(&network, options.compose), network);
     // Each level multiplies states, and a copy that waits in a buffer between two machines is held whole.
     let may_dispatch = !query.functions.is_empty() && options.compose == Compose::Smart;
     let deeper = [4, 3, 2].into_iter().filter(|_| may_dispatch);
-    let mut found = deeper.map(|levels| composed(query.clone(), levels));
-    let found = found.find(|(machine, network)| !machine.has_buffers || !network.has_dispatch);
+    let networks = deeper.map(|levels| translated(query.clone(), levels));
+    let is_small =
+        |it: &Network| query.stylesheet.is_none() || it.program.machines.len() <= MOST_MACHINES;
+    let found = (networks.filter(is_small).map(composed))
+        .find(|(machine, network)| !machine.has_buffers || !network.has_dispatch);
     let (mut machine, network) =
-        found.unwrap_or_else(|| composed(query, if may_dispatch { 1 } else { 2 }));
+        found.unwrap_or_else(|| composed(translated(query, if may_dispatch { 1 } else { 2 })));
     if options.compose == Compose::Smart {
         optimize::optimize(&mut machine);
     }

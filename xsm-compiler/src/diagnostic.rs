@@ -16,6 +16,14 @@ pub struct Span {
     pub end: u32,
 }
 
+impl Span {
+    /// Of code that many places share. Its errors are placed at the call.
+    pub(crate) const SHARED: Self = Self {
+        start: u32::MAX,
+        end: u32::MAX,
+    };
+}
+
 /// Why a query does not compile.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QueryError {

@@ -56,6 +56,7 @@ fn try_query(query: &Query, facade: &TokenStream) -> Result<TokenStream> {
         .iter()
         .chain(schema_files)
         .chain(compiled.modules().iter().map(|module| &module.path))
+        .filter(|file| file.is_file())
         .map(|file| file.to_string_lossy());
     let constructors = constructors(query, &bindings, facade);
     let runners = match &query.row {

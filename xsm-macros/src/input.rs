@@ -9,7 +9,7 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, Ident, LitInt, LitStr, Result, Token, Visibility};
 use xsm_compiler::schema::Schema;
-use xsm_compiler::{CompileOptions, ModuleSearch};
+use xsm_compiler::{CompileOptions, ModuleSearch, StylesheetOptions};
 
 syn::custom_keyword!(file);
 
@@ -82,6 +82,11 @@ impl Query {
             .filter(move |attribute| attribute.path().is_ident(name))
     }
 
+    /// The options of a stylesheet, if the name of its file says that it is one.
+    pub fn stylesheet(&self) -> Option<StylesheetOptions> {
+        StylesheetOptions::for_file(&in_package(&self.literal.value())).filter(|_| self.is_file)
+    }
+
     /// Locations are relative to the query's file, or else to Cargo.toml.
     fn module_search(&self) -> ModuleSearch {
         let file = self.is_file.then(|| in_package(&self.literal.value()));
@@ -100,6 +105,7 @@ impl Query {
             may_lack_input: true,
             rows: self.row.as_ref().map(|row| row.kind),
             modules: Some(self.module_search()),
+            stylesheet: self.stylesheet(),
             ..CompileOptions::default()
         };
         for attribute in self.attributes_named("xsm") {
@@ -120,6 +126,13 @@ impl Query {
                     let schema = Schema::load(&in_package(&path.value()));
                     let schema = schema.map_err(|error| syn::Error::new(path.span(), error))?;
                     options.schema = Some(schema.into());
+                } else if let Some(stylesheet) = &mut options.stylesheet {
+                    let name = match option.path.get_ident() {
+                        Some(it) if it == "initial_mode" => &mut stylesheet.initial_mode,
+                        Some(it) if it == "initial_template" => &mut stylesheet.initial_template,
+                        _ => return Err(option.error("expected `compose`, `initial_mode`, `initial_template`, `memory`, `nesting` or `schema`")),
+                    };
+                    *name = Some(option.value()?.parse::<LitStr>()?.value());
                 } else {
                     return Err(option.error(
                         "expected `any_namespace`, `compose`, `memory`, `nesting` or `schema`",

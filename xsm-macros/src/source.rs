@@ -25,7 +25,12 @@ impl Source {
             });
         }
         let file = in_package(&value);
-        match fs::read_to_string(&file) {
+        let text = match query.stylesheet() {
+            // The compiler reads it, in the encoding that it declares.
+            Some(_) => file.metadata().map(|_| String::new()),
+            None => fs::read_to_string(&file),
+        };
+        match text {
             Ok(text) => Ok(Self {
                 text,
                 file: Some(file),

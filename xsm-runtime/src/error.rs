@@ -109,6 +109,8 @@ pub struct Error(Box<Details>);
 
 #[derive(Clone)]
 struct Details {
+    #[cfg(feature = "run")]
+    is_of_global: bool,
     kind: ErrorKind,
     code: Option<Cow<'static, str>>,
     message: String,
@@ -178,6 +180,8 @@ impl Error {
             io: None,
             cause: None,
             payload: None,
+            #[cfg(feature = "run")]
+            is_of_global: false,
         }))
     }
 
@@ -237,6 +241,18 @@ impl Error {
 
     pub fn payload<T: Any>(&self) -> Option<&T> {
         self.0.payload.as_deref()?.downcast_ref()
+    }
+
+    /// Notes that it is from the value of a global variable, which no `try` is around.
+    #[cfg(feature = "run")]
+    pub(crate) fn of_global(mut self) -> Self {
+        self.0.is_of_global = true;
+        self
+    }
+
+    #[cfg(feature = "run")]
+    pub(crate) fn is_of_global(&self) -> bool {
+        self.0.is_of_global
     }
 
     /// The first place given stays, since it is the most exact.

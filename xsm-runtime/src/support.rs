@@ -65,7 +65,9 @@ impl Global {
     #[cold]
     fn get_first(&self, compute: impl FnOnce() -> Result<Sequence> + Send) -> Result<&Sequence> {
         if !self.has_begun.swap(true, Relaxed) {
-            _ = self.value.set(crate::value::with_stack(compute));
+            _ = self
+                .value
+                .set(crate::value::with_stack(compute).map_err(Error::of_global));
         }
         match self.value.get() {
             Some(value) => value.as_ref().map_err(Error::clone),

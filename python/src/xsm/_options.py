@@ -52,6 +52,8 @@ class CompileOptions(SchemaOptions, total=False):
     any_namespace: bool
     memory: str | None
     modules: Mapping[str, Path] | None
+    initial_template: str | None
+    initial_mode: str | None
     limit: Mapping[str, int] | None
 
 

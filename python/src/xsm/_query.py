@@ -33,6 +33,8 @@ class Writable(Protocol):
 def compile(query: Path, **options: Unpack[CompileOptions]) -> Query:
     """Compiles XQuery: a `str` is the query itself, and a `pathlib.Path` is its file.
 
+    A file whose name ends in `.xsl` or `.xslt` is an XSLT stylesheet.
+
     >>> compile("sum(/shop/order/@total)").transform(b"<shop><order total='3'/></shop>")
     '3\\n'
     """

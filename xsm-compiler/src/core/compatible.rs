@@ -24,7 +24,39 @@ fn is_text_or_number(known: &Type) -> bool {
     is_text(known) || known.is_of(AtomicType::Numeric)
 }
 
+/// Whether all its results are from `op:text`.
+fn is_only_text(expr: &Expr) -> bool {
+    let mut pending = vec![expr];
+    while let Some(next) = pending.pop() {
+        match &next.kind {
+            ExprKind::Let { .. } | ExprKind::For { .. } | ExprKind::If { .. } => {
+                pending.extend(&next.children()[1..])
+            }
+            ExprKind::Sequence(parts) => pending.extend(parts),
+            _ if next.arguments_of(Builtin::Text).is_some() => {}
+            _ => return false,
+        }
+    }
+    true
+}
+
 impl Builder<'_> {
+    /// The one string that some content makes, if that is nothing but new text nodes.
+    pub(super) fn take_text(&self, content: &mut Expr) -> Option<Expr> {
+        let (span, mut strings) = (content.span, is_only_text(content).then(|| content.take())?);
+        strings.visit_results(|it| {
+            if it.arguments_of(Builtin::Text).is_some() {
+                *it = it.children_mut()[0].take();
+            }
+        });
+        let known = self.types.of(&strings);
+        Some(match strings.is_empty() {
+            true => Expr::string("", span),
+            false if known.is_single() && known.is_of(AtomicType::String) => strings,
+            false => self.fold(FoldKind::Join(String::new()), self.atomized(strings), span),
+        })
+    }
+
     /// A call of a built-in that only stylesheets have.
     pub(super) fn stylesheet_call(
         &mut self,

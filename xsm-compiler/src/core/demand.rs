@@ -4,7 +4,8 @@
 //! demand; a variable's has a `Same` edge to that of each use, so one top-down pass builds the
 //! graph, even through recursive functions.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest, Projection, ProjectionState};
@@ -25,7 +26,10 @@ const TAG: Demand = Demand(2);
 /// The node and all within it.
 const WHOLE: Demand = Demand(3);
 
-#[derive(Clone, Debug, PartialEq)]
+/// How many steps the searches of the graph may take. Its paths up and down take cubic time at worst.
+const MOST_STEPS: usize = 4_000_000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Edge {
     Same,
     Attribute,
@@ -68,6 +72,8 @@ pub struct Demands {
     ranks: bool,
     /// A field's demand, its tuple's, and its index.
     fields: Vec<(Demand, Demand, usize)>,
+    /// The steps taken so far.
+    steps: AtomicUsize,
 }
 
 impl Demands {
@@ -88,6 +94,7 @@ impl Demands {
             documents: Demand(5),
             ranks: false,
             fields: Vec::new(),
+            steps: AtomicUsize::new(0),
         };
         this.results = query.functions.iter().map(|_| this.add([])).collect();
         this.globals = query.globals.iter().map(|_| this.add([])).collect();
@@ -100,7 +107,20 @@ impl Demands {
         }
         while this.connect_fields() {}
         while this.lift_climbs() {}
+        if this.is_exhausted() {
+            this.demand_everything();
+        }
         this
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.steps.load(Relaxed) > MOST_STEPS
+    }
+
+    fn demand_everything(&mut self) {
+        let all = self.add([(Edge::Same, WHOLE), (Edge::Ancestor, WHOLE)]);
+        self.expressions.fill(all);
+        self.edges[self.documents.0].clear();
     }
 
     /// The demand on an expression that the query had when demands were inferred.
@@ -153,7 +173,12 @@ impl Demands {
         let mut numbers = HashMap::from([(demand, 0)]);
         let mut states = Vec::new();
         while let Some(&next) = order.get(states.len()) {
-            let same = self.closure(next);
+            // All of the node will do for whatever is left.
+            let same = if self.is_exhausted() {
+                vec![WHOLE]
+            } else {
+                self.closure(next)
+            };
             let whole = same.contains(&WHOLE) || same.contains(&VALUE);
             let (mut children, mut descendants) = (Vec::new(), Vec::new());
             let edges = same.iter().flat_map(|demand| &self.edges[demand.0]);
@@ -188,19 +213,26 @@ impl Demands {
             || edges.any(|(edge, _)| matches!(edge, Edge::Child(_) | Edge::Descendant(_)))
     }
 
-    fn reach(&self, from: Vec<Demand>, follows: impl Fn(&Edge) -> bool) -> BTreeSet<Demand> {
-        let mut pending = from;
-        let mut reached = BTreeSet::new();
+    /// In ascending order.
+    fn reach(&self, from: Vec<Demand>, follows: impl Fn(&Edge) -> bool) -> Vec<Demand> {
+        let (mut pending, mut reached, mut steps) = (from, Vec::new(), self.edges.len() / 1024);
+        let mut seen = vec![0_u64; self.edges.len().div_ceil(64)];
         while let Some(next) = pending.pop() {
-            if reached.insert(next) {
+            let (word, bit) = (&mut seen[next.0 / 64], 1 << (next.0 % 64));
+            if *word & bit == 0 {
+                *word |= bit;
+                reached.push(next);
+                steps += 1 + self.edges[next.0].len();
                 let edges = self.edges[next.0].iter().filter(|(edge, _)| follows(edge));
                 pending.extend(edges.map(|(_, target)| *target));
             }
         }
+        self.steps.fetch_add(steps, Relaxed);
+        reached.sort_unstable();
         reached
     }
 
-    fn closure(&self, demand: Demand) -> BTreeSet<Demand> {
+    fn closure(&self, demand: Demand) -> Vec<Demand> {
         self.reach(vec![demand], |edge| *edge == Edge::Same)
     }
 
@@ -211,7 +243,7 @@ impl Demands {
     }
 
     /// The demands on the ancestors of a node.
-    fn above(&self, demand: Demand) -> BTreeSet<Demand> {
+    fn above(&self, demand: Demand) -> Vec<Demand> {
         let climbs = |edge: &Edge| matches!(edge, Edge::Parent | Edge::Ancestor);
         let first = self.edges_from(demand).filter(|(edge, _)| climbs(edge));
         let first = first.map(|(_, target)| *target).collect();
@@ -229,11 +261,18 @@ impl Demands {
 
     /// Returns whether any of the edges was new.
     fn link_all(&mut self, links: Vec<(Demand, Edge, Demand)>) -> bool {
-        let mut changed = false;
+        let (mut changed, mut known) = (false, HashMap::<_, HashSet<_>>::new());
+        if self.is_exhausted() {
+            return false;
+        }
         for (from, edge, to) in links {
-            let link = (edge, to);
-            if !self.edges[from.0].contains(&link) {
-                self.edges[from.0].push(link);
+            let edges = &mut self.edges[from.0];
+            if known
+                .entry(from)
+                .or_insert_with(|| edges.iter().cloned().collect())
+                .insert((edge.clone(), to))
+            {
+                edges.push((edge, to));
                 changed = true;
             }
         }
@@ -462,7 +501,7 @@ impl Demands {
     /// Gives each field of a tuple the demands made on that field. Returns whether any was new.
     fn connect_fields(&mut self) -> bool {
         let mut links = Vec::new();
-        for &(field, tuple, index) in &self.fields {
+        for &(field, tuple, index) in self.fields.iter().take_while(|_| !self.is_exhausted()) {
             let uses = self
                 .edges_from(tuple)
                 .filter(|(edge, _)| *edge == Edge::Field(index));
@@ -483,7 +522,12 @@ impl Demands {
         }
         let any_element = NodeTest::new(Some(NodeKind::Element), None, None);
         let (mut links, mut climbs) = (Vec::new(), HashMap::new());
-        for (from, edges) in self.edges.iter().enumerate() {
+        for (from, edges) in self
+            .edges
+            .iter()
+            .enumerate()
+            .take_while(|_| !self.is_exhausted())
+        {
             let (from, mut seen) = (Demand(from), BTreeSet::new());
             for (down, below) in edges {
                 if !matches!(down, Edge::Attribute | Edge::Child(_) | Edge::Descendant(_)) {
@@ -492,6 +536,8 @@ impl Demands {
                 let ups = climbs.entry(*below).or_insert_with(|| {
                     Vec::from_iter(self.edges_from(*below).filter(|(edge, _)| is_climb(edge)))
                 });
+                // Each may become a link, which costs as much as many steps.
+                self.steps.fetch_add(16 * ups.len(), Relaxed);
                 let is_deep = matches!(down, Edge::Descendant(_));
                 for (up, above) in ups.iter().copied() {
                     if !seen.insert((*above, *up == Edge::Ancestor, is_deep)) {

@@ -239,6 +239,21 @@ impl Expr {
         )
     }
 
+    /// Whether each impure call here works on a state that is made here, so that nothing outside can tell.
+    pub fn keeps_to_itself(&self) -> bool {
+        let mut own = BTreeSet::new();
+        self.descendants().all(|expr| match &expr.kind {
+            ExprKind::Let { var, value, .. } => {
+                own.extend(matches!(value.kind, ExprKind::Call { function, .. } if function.facts.makes_state).then_some(*var));
+                true
+            }
+            ExprKind::Call { function, arguments } if function.facts.impure && !function.facts.makes_state => {
+                arguments.first().and_then(Self::as_variable).is_some_and(|state| own.contains(&state))
+            }
+            _ => true,
+        })
+    }
+
     /// Whether a built-in is called here that keeps something with a tree. Inlined, each might get its own.
     pub fn remembers(&self) -> bool {
         (self.descendants()).any(

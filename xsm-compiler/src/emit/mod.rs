@@ -362,6 +362,9 @@ impl Emitter<'_> {
 
     /// The value in `result`, or an early return of its error with the place in the query.
     fn tried(&self, result: &TokenStream, span: Span) -> TokenStream {
+        if span == Span::SHARED {
+            return quote!(#result?);
+        }
         if let Some((file, lines)) = self.modules.iter().find(|(file, _)| file.holds(span)) {
             let (line, column) = lines.line_and_column(file.local(span));
             let (name, line, column) = (&file.name, number(line), number(column));

@@ -12,8 +12,18 @@ use crate::machine::Program;
 /// The state and the globals are the first parts, and then come the registers that have a role.
 pub fn methods(program: &Program, globals: &[Ident]) -> TokenStream {
     let roles = program.roles();
+    let sibling = quote! {
+        fn sibling(&self) -> Option<Box<dyn drive::Machine>> {
+            Some(Box::new(Self::new(self.shared.context.clone())))
+        }
+    };
     if roles.is_empty() {
-        return TokenStream::new();
+        let reads_documents = program.data.query.stylesheet.is_some() && program.has_siblings();
+        return if reads_documents {
+            sibling
+        } else {
+            TokenStream::new()
+        };
     }
     let registers = BTreeSet::from_iter(roles.values().flatten().map(|(register, _)| *register));
     let registers = Vec::from_iter(registers);
@@ -29,9 +39,7 @@ pub fn methods(program: &Program, globals: &[Ident]) -> TokenStream {
     });
     let (fields, fixed) = (registers.iter().copied().map(field), number(fixed));
     quote! {
-        fn sibling(&self) -> Option<Box<dyn drive::Machine>> {
-            Some(Box::new(Self::new(self.shared.context.clone())))
-        }
+        #sibling
 
         fn parts(&mut self) -> Vec<&mut dyn value::Part> {
             Vec::from([

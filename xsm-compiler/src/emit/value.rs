@@ -12,7 +12,7 @@ use super::{Emitter, constants, number, variable};
 use crate::Span;
 use crate::core::{Check, VarId};
 use crate::library::{Builtin, Passed};
-use crate::typed::{Destination, End, Op, Repr, Statement, Value};
+use crate::typed::{Destination, End, Op, Repr, Sought, Statement, Value};
 
 impl Emitter<'_> {
     pub(super) fn value(&mut self, value: &Value) -> Code {
@@ -84,6 +84,19 @@ impl Emitter<'_> {
                 );
                 let test = self.constant(quote!(NodeTest), constants::node_test(test));
                 sequence(self, quote!(value::#function(#input, Axis::#axis, #test)))
+            }
+            Op::Picked(input, picked) => {
+                let input = self.value(input).into(Form::SequenceRef);
+                let [test, key] = [&picked.test, &picked.key]
+                    .map(|it| self.constant(quote!(NodeTest), constants::node_test(it)));
+                let (function, values) = match &picked.sought {
+                    Sought::Texts(values) => (quote!(children_with_text), quote!(#(#values),*)),
+                    Sought::Numbers(values) => (quote!(children_with_number), quote!(#(#values),*)),
+                };
+                sequence(
+                    self,
+                    quote!(value::#function(#input, #test, #key, &[#values])),
+                )
             }
             Op::Boxed(input) if input.repr == Repr::Rows => self.borrowing(
                 input,

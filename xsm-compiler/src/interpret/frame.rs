@@ -71,7 +71,7 @@ impl Frame<'_> {
 
     #[cold]
     pub fn place(&self, error: Error, span: Span) -> Error {
-        if error.query_place().is_some() {
+        if error.query_place().is_some() || span == Span::SHARED {
             return error;
         }
         let prolog = &self.environment.prolog;

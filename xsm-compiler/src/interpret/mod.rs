@@ -202,7 +202,7 @@ impl drive::Machine for Interpreter {
         let sibling = || Self::start(self.code.clone(), self.memory.environment.context.clone());
         self.code
             .program
-            .may_fork()
+            .has_siblings()
             .then(|| Box::new(sibling()) as _)
     }
 

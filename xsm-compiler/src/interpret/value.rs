@@ -8,8 +8,8 @@ use xsm_runtime::operators::{Fold, FoldKind, Items, Rows};
 use xsm_runtime::ports::{Fragment, TreeBuilder};
 use xsm_runtime::support;
 use xsm_runtime::value::{
-    Array, AtomicType, Field, Sequence, SequenceBuilder, Str, catch, first_of_step, last_of_step,
-    step,
+    Array, AtomicType, Field, Sequence, SequenceBuilder, Str, catch, children_with_number,
+    children_with_text, first_of_step, last_of_step, step,
 };
 
 use super::Preparer;
@@ -18,7 +18,7 @@ use super::operand::{Held, Operand, texts};
 use crate::Span;
 use crate::core::{Check, FunctionId, Query, with_stack};
 use crate::library::{Builtin, Passed};
-use crate::typed::{self, End, Op, Repr, Statement, Typed, Value};
+use crate::typed::{self, End, Op, Picked, Repr, Sought, Statement, Typed, Value};
 
 /// The stack is checked once in so many levels of an expression.
 const UNCHECKED_LEVELS: usize = 8;
@@ -161,6 +161,13 @@ impl Preparer {
                 };
                 let (axis, test) = (*axis, test.clone());
                 self.unary(input, span, move |nodes| take(nodes, axis, &test))
+            }
+            Op::Picked(input, picked) => {
+                let Picked { test, key, sought } = (**picked).clone();
+                self.unary(input, span, move |nodes| match &sought {
+                    Sought::Texts(values) => children_with_text(nodes, &test, &key, values),
+                    Sought::Numbers(values) => children_with_number(nodes, &test, &key, values),
+                })
             }
             Op::Boxed(rows) if rows.repr == Repr::Rows => {
                 self.unary(rows, span, |rows| Rows::of(rows)?.sequence().cloned())

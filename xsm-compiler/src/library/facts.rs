@@ -47,6 +47,8 @@ facts! {
     switches {
         /// A call may not be moved, repeated, merged or dropped.
         impure,
+        /// It gives a new state, which other impure calls take as their first argument.
+        makes_state,
         /// It gives a new node at each call.
         constructs,
         /// Its value tells one node from an equal one, and depends on the order of calls.

@@ -539,9 +539,9 @@ builtins! {
     }
 
     slots {
-        Slots "op:slots(item()*...) as item()" [impure] => new(Rest) -> Seq;
+        Slots "op:slots(item()*...) as item()" [impure, makes_state] => new(Rest) -> Seq;
         // The same, where no value grows from round to round.
-        BoundedSlots "op:bounded-slots(item()*...) as item()" [impure] => new(Rest) -> Seq;
+        BoundedSlots "op:bounded-slots(item()*...) as item()" [impure, makes_state] => new(Rest) -> Seq;
         ReadSlot "op:read-slot(item(), xs:integer) as item()*" [impure] => read(Seq, Int) -> Seq;
         StoreSlot "op:store-slot(item(), xs:integer, item()*) as empty-sequence()" [impure] => store(Seq, Int, Seq) -> Seq;
         AppendToSlot "op:append-to-slot(item(), xs:integer, item()*) as empty-sequence()" [impure] => append(Seq, Int, Seq) -> Seq;
@@ -592,6 +592,7 @@ builtins! {
         Error3 "fn:error(xs:QName?, xs:string, item()*) as none"
             [cost(Cost::Nothing), reads(Reads::Thrown), typing(Typing::Never)] => error_with_value(Seq, Str, Seq) -> Seq;
         Rethrow "op:rethrow(item()) as none" [typing(Typing::Never)] => rethrow(Seq) -> Seq;
+        IsOfGlobal "op:is-of-global(item()) as xs:boolean" => is_of_global(Seq) -> Bool;
         ErrorCode "op:error-code(item()) as xs:QName" => error_code(Seq) -> Seq;
         ErrorDescription "op:error-description(item()) as xs:string?" => error_description(Seq) -> Seq;
         ErrorValue "op:error-value(item()) as item()*" => error_value(Seq) -> Seq;
@@ -603,7 +604,7 @@ builtins! {
     // What the compiler needs for window clauses and positions, and to choose items and files.
 
     windows {
-        Windows "op:windows(xs:boolean, xs:boolean) as item()" [impure] => new(Bool, Bool) -> Seq;
+        Windows "op:windows(xs:boolean, xs:boolean) as item()" [impure, makes_state] => new(Bool, Bool) -> Seq;
         WindowAdvance "op:window-advance(item(), item()) as xs:integer"
             [impure, feeds_state, reads(Reads::IntoWindow)] => advance(Seq, Seq) -> Int;
         WindowIdle "op:window-idle(item()) as xs:boolean" [impure, reads(Reads::Window)] => is_idle(Seq) -> Bool;
@@ -621,29 +622,29 @@ builtins! {
     }
 
     positions {
-        Counter "op:counter() as item()" [impure] => counter() -> Seq;
+        Counter "op:counter() as item()" [impure, makes_state] => counter() -> Seq;
         CounterNext "op:next(item()) as xs:integer" [impure] => next(Seq) -> Int;
-        Siblings "op:siblings() as item()" [impure] => siblings() -> Seq;
+        Siblings "op:siblings() as item()" [impure, makes_state] => siblings() -> Seq;
         AmongSiblings "op:among-siblings(item(), xs:string*) as xs:integer"
             [impure, feeds_state] => among_siblings(Seq, Seq) -> Int;
-        WaitingSiblings "op:waiting-siblings() as item()" [impure] => siblings() -> Seq;
+        WaitingSiblings "op:waiting-siblings() as item()" [impure, makes_state] => siblings() -> Seq;
         LastSiblings "op:last-siblings(item(), xs:string*, node()) as node()*" [impure] => last_siblings(Seq, Seq, Seq) -> Seq;
         RemainingSiblings "op:remaining-siblings(item()) as node()*" [impure] => remaining_siblings(Seq) -> Seq;
     }
 
     neighbours {
-        Running "op:running(xs:integer) as item()" [impure] => running(Int) -> Seq;
-        RunningByKey "op:running-by-key(xs:integer) as item()" [impure] => running(Int) -> Seq;
+        Running "op:running(xs:integer) as item()" [impure, makes_state] => running(Int) -> Seq;
+        RunningByKey "op:running-by-key(xs:integer) as item()" [impure, makes_state] => running(Int) -> Seq;
         RunningAdd "op:running-add(item(), item()*, item()*) as empty-sequence()"
             [impure, reads(Reads::IntoWindow)] => add(Seq, Seq, Seq) -> Seq;
         SoFar "op:so-far(item(), xs:anyAtomicType*) as item()*" [impure, reads(Reads::FromWindow)] => so_far(Seq, Seq) -> Seq;
-        Delay "op:delay(xs:integer) as item()" [impure] => delay(Int) -> Seq;
+        Delay "op:delay(xs:integer) as item()" [impure, makes_state] => delay(Int) -> Seq;
         Wait "op:wait(item(), item()) as empty-sequence()" [impure, reads(Reads::IntoField(0))] => wait(Seq, Seq) -> Seq;
         Follow "op:follow(item(), item()*) as item()*" [impure, reads(Reads::IntoField(1))] => follow(Seq, Seq) -> Seq;
         StillWaiting "op:still-waiting(item()) as item()*" [impure, reads(Reads::FromWindow)] => rest(Seq) -> Seq;
-        Latest "op:latest() as item()" [impure] => latest() -> Seq;
+        Latest "op:latest() as item()" [impure, makes_state] => latest() -> Seq;
         IsNew "op:is-new(item(), xs:string) as xs:boolean" [impure, reads(Reads::Value)] => is_new(Seq, Str) -> Bool;
-        Stack "op:stack() as item()" [impure] => stack() -> Seq;
+        Stack "op:stack() as item()" [impure, makes_state] => stack() -> Seq;
         Push "op:push(item(), item()*) as empty-sequence()" [impure] => push(Seq, Seq) -> Seq;
         Pop "op:pop(item()) as item()*" [impure] => pop(Seq) -> Seq;
     }

@@ -14,7 +14,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use xsm_runtime::value::Role;
 
 use super::{Action, Change, Class, Payload, Program, RegisterId, RegisterKind, State, Transition};
-use crate::core::with_stack;
+use crate::core::{Expr, with_stack};
+use crate::library::Builtin;
 
 /// Transitions that the search of all regions may visit. The outer states come first.
 const BUDGET: usize = 100_000;
@@ -68,11 +69,31 @@ impl Program {
 
     /// Whether it is one machine, and does nothing that shows in what order it ran.
     pub(crate) fn may_fork(&self) -> bool {
+        let roots = || self.data.expressions.iter().chain(self.data.query.roots());
+        self.is_quiet()
+            && roots().all(Expr::keeps_to_itself)
+            && self.nested.iter().all(|it| !it.calls(|facts| facts.impure))
+            && !self.calls(|facts| facts.ranks)
+    }
+
+    /// Whether copies of it may read whole documents. A stylesheet keeps nothing from one to the next.
+    pub(crate) fn has_siblings(&self) -> bool {
+        let traces = |it: &Expr| {
+            it.arguments_of(Builtin::Trace1)
+                .or(it.arguments_of(Builtin::Trace2))
+                .is_some()
+        };
+        self.may_fork()
+            || self.data.query.stylesheet.is_some()
+                && self.is_quiet()
+                && !self.all_expressions().any(traces)
+    }
+
+    fn is_quiet(&self) -> bool {
         self.machines.len() == 1
             && !self.has_buffers
             && !self.data.is_nested
-            && !self
-                .calls(|facts| facts.impure || facts.shows_identity || facts.ranks || facts.writes)
+            && !self.calls(|facts| facts.shows_identity || facts.writes)
     }
 
     fn roles_in(&self, region: &[&Effect], live: &Registers) -> Option<Vec<(RegisterId, Role)>> {

@@ -90,6 +90,13 @@ impl Parser<'_> {
         }
         let rule = match self.peek().text {
             "variable" | "function" | "%" => Self::annotated_declaration,
+            "updating" => {
+                return Err(QueryError::new(
+                    "XSM0001",
+                    self.span(self.at..self.at + "declare".len()),
+                    "updating functions are not supported",
+                ));
+            }
             "context" => Self::context_item,
             "default" => Self::default_setting,
             "boundary-space" | "base-uri" | "construction" | "ordering" | "copy-namespaces"

@@ -111,6 +111,8 @@ pub enum Op {
     If(Box<[Value; 3]>),
     /// A step, or only its node at one end.
     Step(Box<Value>, Axis, NodeTest, Option<End>),
+    /// Some of the children of these nodes.
+    Picked(Box<Value>, Box<Picked>),
     /// The same items as `Dynamic`.
     Boxed(Box<Value>),
     /// `fn:string`
@@ -155,6 +157,20 @@ pub enum Op {
 pub enum End {
     First,
     Last,
+}
+
+/// The children that pass a test, and whose attribute `key` has one of some values.
+#[derive(Clone)]
+pub struct Picked {
+    pub test: NodeTest,
+    pub key: NodeTest,
+    pub sought: Sought,
+}
+
+#[derive(Clone, Debug)]
+pub enum Sought {
+    Texts(Vec<String>),
+    Numbers(Vec<f64>),
 }
 
 /// Gives results to a destination.

@@ -7,6 +7,7 @@
 //! result and only spell it, so a choice is made once, and is tested in both.
 
 mod ir;
+mod picked;
 mod print;
 mod statements;
 mod tail_calls;

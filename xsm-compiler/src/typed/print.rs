@@ -282,6 +282,10 @@ impl Printer<'_> {
             Op::Step(input, axis, test, Some(end)) => {
                 self.call(format_args!("{end:?} {axis:?}::{test}"), [&**input])
             }
+            Op::Picked(input, it) => self.call(
+                format_args!("Child::{} with {} among {:?}", it.test, it.key, it.sought),
+                [&**input],
+            ),
             Op::Boxed(input) => self.call("boxed", [&**input]),
             Op::String(input) => self.call("string", [&**input]),
             Op::Concat(parts) => self.call("concat", parts),

@@ -49,7 +49,10 @@ impl Lowering<'_> {
                 source,
                 body,
             } => {
-                let source = self.source(source);
+                let picked = position.is_none().then(|| self.picked(*var, source, body));
+                let (source, body) = picked
+                    .flatten()
+                    .unwrap_or_else(|| (self.source(source), body));
                 let position = position.map(|position| self.bind(position, Repr::INT));
                 let body = self.with_item(*var, source.item(), body, into);
                 Effect::For(Box::new(Loop {

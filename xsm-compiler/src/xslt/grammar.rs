@@ -86,10 +86,10 @@ const ELEMENTS: &[Line] = &[
     ("sort", Part, "select lang order collation stable case-order data-type", "..."),
     ("source-document", Instruction, "href! streamable? use-accumulators validation type", "..."),
     ("strip-space", Declaration, "elements!", ""),
-    ("stylesheet", Part, "version! id input-type-annotations", ""),
+    ("stylesheet", Part, "version! id input-type-annotations", "..."),
     ("template", Declaration, "match name priority mode as visibility", "context-item? param* ..."),
     ("text", Instruction, "disable-output-escaping?", "text"),
-    ("transform", Part, "version! id input-type-annotations", ""),
+    ("transform", Part, "version! id input-type-annotations", "..."),
     ("try", Instruction, "select rollback-output?", "... catch|fallback+"),
     ("use-package", Declaration, "name! package-version", "..."),
     ("value-of", Instruction, "select separator disable-output-escaping?", "..."),
@@ -149,10 +149,12 @@ pub(crate) fn available() -> impl Iterator<Item = &'static str> {
         .filter(|it| !matches!(*it, "evaluate" | "import-schema" | "use-package"))
 }
 
-pub(crate) fn is_standard_attribute(local: &str) -> bool {
-    STANDARD_ATTRIBUTES
-        .split_ascii_whitespace()
-        .any(|it| it == local)
+pub(crate) fn has_own_attribute(element: &str, local: &str) -> bool {
+    line_named(element).is_some_and(|line| {
+        line.2
+            .split(' ')
+            .any(|it| it.trim_end_matches(['!', '?']) == local)
+    })
 }
 
 pub(super) fn is_declaration(element: &Element) -> bool {

@@ -257,9 +257,15 @@ impl Loader<'_> {
         element: &mut Element,
         outer: &Arc<Settings>,
     ) -> Result<bool> {
-        if !element.is_xsl() && !element.name.namespace.is_empty()
-            || !self.settle(element, outer)?
-        {
+        let is_ignored = match element.is_xsl() {
+            true => {
+                outer.is_forwards_compatible()
+                    && !element.has("version")
+                    && !grammar::is_declaration(element)
+            }
+            false => !element.name.namespace.is_empty(),
+        };
+        if is_ignored || !self.settle(element, outer)? {
             return Ok(false);
         }
         if !element.is_xsl() {
@@ -280,7 +286,8 @@ impl Loader<'_> {
         let mut children: Vec<Child> = Vec::new();
         for child in std::mem::take(&mut element.children) {
             match (child, children.last_mut()) {
-                (Child::Text(more, added), Some(Child::Text(text, span))) => {
+                // Blanks are stripped as if no element between had been left out.
+                (Child::Text(more, added), Some(Child::Text(text, span))) if element.is("text") => {
                     text.push_str(&more);
                     span.end = added.end;
                 }

@@ -59,6 +59,11 @@ fn w3c_name(code: &str) -> QName {
     QName::new(ERROR_NAMESPACE, "err", code)
 }
 
+/// Whether a caught error is from the value of a global variable.
+pub fn is_of_global(caught: &Sequence) -> Result<bool> {
+    Ok(caught.as_opaque::<Error>()?.is_of_global())
+}
+
 /// Raises a caught error again.
 pub fn rethrow(caught: &Sequence) -> Result<Sequence> {
     Err(caught.as_opaque::<Error>()?.clone())

@@ -84,12 +84,20 @@ impl Layout {
             "<item>"
         };
         let end = if is_end { "</item>" } else { "" };
+        let written = out.len();
         for part in [start.as_bytes(), xml, end.as_bytes()] {
             scanner.feed(part, |tape| {
                 (0..tape.pause()).try_for_each(|at| self.printer.token(tape, at, out))
             })?;
         }
-        Ok(())
+        match &self.printer.options {
+            Serialization {
+                encoding: Some(name),
+                transcodes: true,
+                ..
+            } => transcode(name, written, out),
+            _ => Ok(()),
+        }
     }
 
     /// Has the next item start a new document.
@@ -262,7 +270,7 @@ impl Printer {
 
     /// Checks text that stands where character references are not allowed.
     fn check_encodable(&self, text: &[u8]) -> Result<()> {
-        if self.options.encoding.is_none() || text.is_ascii() {
+        if self.options.encoding.is_none() || self.options.transcodes || text.is_ascii() {
             return Ok(());
         }
         let message = "only ASCII can be written here in an encoding other than UTF-8";
@@ -417,7 +425,7 @@ impl Printer {
         } = attribute;
         self.check_encodable(local.as_bytes())?;
         let colon = if prefix.is_empty() { "" } else { ":" };
-        escape::append(out, format_args!(" {prefix}{colon}{local}"));
+        append_all(&[" ", prefix, colon, local], out);
         let is_html = is_html && prefix.is_empty();
         let is_html_syntax = is_html && self.options.method == Method::Html;
         if is_html_syntax && html::is_set_flag(local, value) {
@@ -453,16 +461,56 @@ impl Printer {
             out.extend_from_slice(if is_void { b" />" } else { b"/>" });
         } else {
             self.close_tag(out);
-            escape::append(out, format_args!("</{}>", frame.name));
+            append_all(&["</", &frame.name, ">"], out);
         }
         Ok(())
     }
+}
+
+#[inline]
+fn append_all(parts: &[&str], out: &mut Vec<u8>) {
+    parts
+        .iter()
+        .for_each(|it| out.extend_from_slice(it.as_bytes()));
 }
 
 /// Writes text for a layout that is not to escape it. A mark keeps any blanks at its start.
 pub(super) fn write_raw_instruction(text: &str, out: &mut Vec<u8>) {
     let escaped = quick_xml::escape::partial_escape(text).replace('\r', "&#13;");
     escape::append(out, format_args!("{RAW_TEXT}.{escaped}?>"));
+}
+
+/// Converts the bytes from `start` on, in which only what could not be a reference is beyond ASCII.
+fn transcode(encoding: &str, start: usize, out: &mut Vec<u8>) -> Result<()> {
+    if out[start..].is_ascii() {
+        return Ok(());
+    }
+    for character in String::from_utf8_lossy(&out.split_off(start)).chars() {
+        let refusal = || {
+            Error::dynamic(
+                "SERE0008",
+                format!("{encoding} cannot hold this character here"),
+            )
+            .with_value(character.to_string())
+        };
+        out.push(byte_for(character, encoding).ok_or_else(refusal)?);
+    }
+    Ok(())
+}
+
+fn byte_for(character: char, encoding: &str) -> Option<u8> {
+    if character.is_ascii() || encoding.eq_ignore_ascii_case("iso-8859-1") {
+        return character.try_into().ok();
+    }
+    // The library takes some labels for wider encodings, as browsers do.
+    #[cfg(feature = "encodings")]
+    if let Some(known) = encoding_rs::Encoding::for_label(encoding.as_bytes())
+        && known.name().eq_ignore_ascii_case(encoding)
+        && let [byte] = *known.encode(character.encode_utf8(&mut [0; 4])).0
+    {
+        return Some(byte);
+    }
+    None
 }
 
 /// Writes some characters as references, and has `write` write the runs between.

@@ -123,6 +123,8 @@ pub struct Serialization {
     pub(super) indents_html: bool,
     /// Whether some text is to be written without escaping.
     pub(crate) has_raw_text: bool,
+    /// Whether text that can have no references is converted to the encoding, and not refused.
+    pub(crate) transcodes: bool,
 }
 
 impl Serialization {
@@ -195,6 +197,7 @@ impl Serialization {
             "xsl:detect-method" => self.detects_method = flag()?,
             "xsl:indent-html" => self.indents_html = flag()?,
             "xsl:raw-text" => self.has_raw_text = flag()?,
+            "xsl:transcode" => self.transcodes = flag()?,
             _ => {
                 return Err(
                     Error::dynamic("XQST0109", "unknown serialization parameter").with_value(name),

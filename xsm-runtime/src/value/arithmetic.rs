@@ -5,7 +5,9 @@ use std::ops::{Add, Div, Mul, Rem, Sub};
 use rust_decimal::RoundingStrategy;
 use rust_decimal::prelude::ToPrimitive;
 
-use super::{Atomic, AtomicType, Decimal, Duration, Moment, NumberPair, Sequence, parse_double};
+use super::{
+    Atomic, AtomicType, Decimal, Duration, Item, Moment, NumberPair, Sequence, parse_double,
+};
 use crate::{Error, Result};
 
 /// The decimal places of a quotient beyond those of its operands, as in Saxon.
@@ -33,7 +35,15 @@ impl Operator {
         }
     }
 
+    #[inline]
     pub(crate) fn apply_to_operands(self, left: &Sequence, right: &Sequence) -> Result<Sequence> {
+        // A running total of values from the input.
+        if let ([Item::Atomic(Atomic::Double(total))], [Item::Atomic(Atomic::Untyped(text))]) =
+            (left.stored(), right.stored())
+            && self != Self::IntegerDivide
+        {
+            return Ok(self.on_floating(*total, parse_double(text)?)?.into());
+        }
         match (left.as_optional_atomic()?, right.as_optional_atomic()?) {
             (Some(left), Some(right)) => Ok(self.apply(left, right)?.into()),
             _ => Ok(Sequence::empty()),

@@ -12,7 +12,10 @@ use foldhash::fast::RandomState;
 use indexmap::{Equivalent, IndexMap};
 
 use super::budget::{ALLOCATION, Charge};
-use super::{Atomic, Sequence};
+use super::{Atomic, AtomicType, Sequence, SequenceType};
+
+/// So many entries are checked as quickly as their type is stored.
+const FEW_ENTRIES: usize = 8;
 
 /// A map from atomic values to sequences. Cloning takes constant time.
 #[derive(Clone)]
@@ -31,6 +34,8 @@ struct Layer {
     len: usize,
     /// All layers as one, once the map has been iterated.
     flattened: OnceLock<Box<(Entries, Charge)>>,
+    /// A type that all its entries and those below are known to have.
+    checked: OnceLock<Box<(AtomicType, SequenceType)>>,
     charge: Charge,
 }
 
@@ -75,6 +80,30 @@ impl Map {
         entry?.as_ref()
     }
 
+    /// Whether it is a `map(keys, values)`. A map that is changed and checked in a loop is not read whole each time.
+    pub(super) fn has_types(&self, keys: AtomicType, values: &SequenceType) -> bool {
+        let fits = |key: &Atomic, value: &Sequence| {
+            key.atomic_type().is_subtype_of(keys) && values.matches(value)
+        };
+        let is_known = |map: &Self| {
+            map.0
+                .checked
+                .get()
+                .is_some_and(|it| it.0 == keys && it.1 == *values)
+        };
+        let layers = std::iter::successors(Some(self), |map| map.0.below.as_ref());
+        let unknown = || layers.clone().take_while(|it| !is_known(it));
+        let mut entries = unknown().flat_map(|it| &it.0.entries);
+        if !entries.all(|(key, value)| value.as_ref().is_none_or(|value| fits(&key.0, value))) {
+            // The entry that does not fit may be hidden by another.
+            return self.iter().all(|(key, value)| fits(key, value));
+        }
+        for map in unknown().filter(|it| it.0.below.is_some() || it.len() > FEW_ENTRIES) {
+            map.0.checked.get_or_init(|| (keys, values.clone()).into());
+        }
+        true
+    }
+
     /// Whether there is an entry for `key`.
     pub fn contains(&self, key: &Atomic) -> bool {
         self.get(key).is_some()
@@ -85,6 +114,7 @@ impl Map {
         let len = self.len();
         match Arc::get_mut(&mut self.0) {
             Some(layer) if layer.below.is_none() => {
+                layer.checked.take();
                 set(&mut layer.entries, Key(key), Some(value));
                 layer.len = layer.entries.len();
                 layer.charge.set(bytes(&layer.entries));
@@ -124,6 +154,7 @@ impl Map {
             entries.retain(|_, value| value.is_some());
         }
         Self(Arc::new(Layer {
+            checked: OnceLock::new(),
             charge: Charge::new(bytes(&entries)),
             entries,
             below: below.cloned(),

@@ -84,9 +84,7 @@ impl ItemType {
             (Self::Document(root), Item::Node(node)) => {
                 only_element(node).is_some_and(|element| root.matches(&element))
             }
-            (Self::Map(Some((keys, values))), Item::Map(map)) => map.iter().all(|(key, value)| {
-                key.atomic_type().is_subtype_of(*keys) && values.matches(value)
-            }),
+            (Self::Map(Some((keys, values))), Item::Map(map)) => map.has_types(*keys, values),
             (Self::Array(Some(members)), Item::Array(array)) => {
                 array.members().iter().all(|member| members.matches(member))
             }

@@ -85,7 +85,7 @@ pub(super) fn write_switches(builder: &mut Builder, closures: &Closures) {
         };
         let parameters =
             Vec::from_iter((0..=count).map(|_| builder.variable("argument", Type::any())));
-        let span = builder.query.functions[id.0 as usize].body.span;
+        let span = Span::SHARED;
         let switch = Switch {
             id,
             passing,

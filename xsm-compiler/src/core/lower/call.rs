@@ -19,6 +19,7 @@ use crate::{QueryError, Span};
 const NOT_BUILT: &[(&str, RangeInclusive<usize>)] = &[
     ("fn:collection", 1..=1),
     ("fn:load-xquery-module", 1..=2),
+    ("fn:put", 2..=3),
     ("fn:transform", 1..=1),
     ("fn:uri-collection", 0..=1),
 ];

@@ -139,6 +139,13 @@ impl Lowerer<'_> {
         Ok(body.or_catch(error, handler, span))
     }
 
+    /// The branch of a handler that lets the error of a global variable pass, since that is computed elsewhere.
+    pub(super) fn past_the_prolog(&self, error: VarId, span: Span) -> Option<(Expr, Expr)> {
+        let read = |reader| Expr::var(error, span).passed_to(reader);
+        (!self.core.query.globals.is_empty())
+            .then(|| (read(Builtin::IsOfGlobal), read(Builtin::Rethrow)))
+    }
+
     /// Declares `$err:code` and the like.
     pub(super) fn error_details(&mut self, error: VarId, span: Span) -> Vec<Clause> {
         let declare = |(local, reader): (&str, Option<Builtin>)| {
@@ -156,7 +163,7 @@ impl Lowerer<'_> {
     fn handler(&mut self, error: VarId, catches: &[Catch], span: Span) -> Result {
         let read = |reader| Expr::var(error, span).passed_to(reader);
         let details = self.error_details(error, span);
-        let mut branches = Vec::new();
+        let mut branches = Vec::from_iter(self.past_the_prolog(error, span));
         for catch in catches {
             let matches = catch
                 .codes

@@ -185,6 +185,8 @@ impl Lowerer<'_> {
                 if visibility.replace(name.local.as_str()).is_some() {
                     return Err(declared_twice(code, "the visibility", name.span));
                 }
+            } else if expanded.namespace == XQUERY && expanded.local == "updating" {
+                return Err(super::unsupported(name.span, "updating functions"));
             } else if is_reserved(&expanded.namespace) {
                 return Err(QueryError::new(
                     "XQST0045",

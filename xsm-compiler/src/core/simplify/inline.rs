@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
 
+use crate::Span;
 use crate::core::clause::Clause;
 use crate::core::{Expr, ExprKind, FunctionId, Query};
 
@@ -126,6 +127,7 @@ pub(in crate::core) fn inlined(
     arguments: Vec<Expr>,
 ) -> Expr {
     let callee = &query.functions[function.0 as usize];
+    let place = arguments.first().map_or(Span::SHARED, |it| it.span);
     let (parameters, body) = (callee.parameters.clone(), callee.body.clone());
     let (mut body, mut names) = (query.copy(&body), HashMap::new());
     let bind = |(parameter, value)| {
@@ -136,5 +138,10 @@ pub(in crate::core) fn inlined(
     };
     let bindings = parameters.into_iter().zip(arguments).map(bind).collect();
     body.rename(&names);
+    body.visit_mut(|expr| {
+        if expr.span == Span::SHARED {
+            expr.span = place;
+        }
+    });
     body.within(bindings)
 }

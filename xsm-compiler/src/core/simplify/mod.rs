@@ -20,6 +20,7 @@ mod recursion;
 mod reduce;
 mod select;
 mod specialize;
+mod text_trees;
 mod updates;
 mod usage;
 
@@ -39,6 +40,9 @@ pub fn simplify(query: &mut Query) {
     let types = Types::of_query(query);
     let builder = &mut Builder { query, types };
     reduce::reduce(builder);
+    if builder.query.stylesheet.is_some() && text_trees::flatten(builder) {
+        reduce::reduce(builder);
+    }
     if recursion::lift_descents(builder) | updates::dispatch_updates(builder) {
         reduce::reduce(builder);
     }

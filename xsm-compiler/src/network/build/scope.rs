@@ -210,12 +210,14 @@ impl Builder {
         let mut scope = DOCUMENT;
         while self.plan.scopes[scope.0].spans_input {
             let operands = self.late_operands(scope).into_iter();
-            let Some((var, route)) = operands
-                .filter_map(|var| Some((var, self.route_of(var)?)))
-                .next()
-            else {
+            let mut routes = operands.filter_map(|var| Some((var, self.route_of(var)?)));
+            let Some((var, route)) = routes.next() else {
                 break;
             };
+            // A stylesheet often has templates for what its input need not have.
+            if self.plan.query.stylesheet.is_some() && routes.any(|it| it.1.steps != route.steps) {
+                break;
+            }
             for step in route.steps.iter().filter(|step| !step.selects_documents()) {
                 let [
                     test @ NodeTest {

@@ -94,7 +94,11 @@ impl Column {
             return Ok(());
         };
         match &self.first {
-            Some(first) => _ = key.compare(first)?,
+            Some(first) => {
+                _ = key.compare(first).map_err(|error| {
+                    error.with_code(crate::value::Dialect::code("XPTY0004", "XTDE1030"))
+                })?
+            }
             None => (self.first, self.is_text) = (Some(key.clone()), key.as_str().is_some()),
         }
         self.precisions |= match key {

@@ -77,6 +77,13 @@ impl fmt::Display for Axis {
 
 /// The nodes on an axis of any input node that pass a test, in document order and once each.
 pub fn step(input: &Sequence, axis: Axis, test: &NodeTest) -> Result<Sequence> {
+    if axis == Axis::Attribute
+        && test.local.is_some()
+        && test.namespace.is_some()
+        && let [Item::Node(_)] = input.stored()
+    {
+        return first_of_step(input, axis, test);
+    }
     let mut walker = Walker {
         test,
         found: Vec::new(),
@@ -108,6 +115,9 @@ pub fn first_of_step(input: &Sequence, axis: Axis, test: &NodeTest) -> Result<Se
     let Record { parent, end, .. } = tree.records[*index];
     let passes = |&at: &usize| tree.matches(at, test) && !tree.is_attribute(at);
     let found = match axis {
+        Axis::Attribute => tree
+            .attributes(*index)
+            .find(|at| origin.owner().is_none() && tree.matches(*at, test)),
         Axis::Child => tree.children(*index).find(passes),
         Axis::Descendant => tree.search(index + 1..end, test),
         Axis::Following if origin.owner().is_none() => {

@@ -7,6 +7,7 @@ mod axis;
 mod extras;
 mod input;
 mod pack;
+mod picked;
 mod tables;
 mod test;
 mod tree;
@@ -18,6 +19,7 @@ use std::fmt;
 use std::sync::Arc;
 
 pub use axis::{Axis, first_of_step, in_document_order, last_of_step, step};
+pub use picked::{children_with_number, children_with_text};
 pub use test::{NodeKind, NodeTest};
 pub(crate) use tree::{Draft, IdRole, Mark, Name, Origin, Tree};
 use tree::{NONE, Record};

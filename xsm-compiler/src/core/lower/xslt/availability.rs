@@ -49,12 +49,13 @@ pub(super) fn property_names(span: Span) -> Expr {
 }
 
 impl Lowerer<'_> {
-    /// Each function with each of its arities.
-    fn available_functions(&self) -> Vec<(QName, usize)> {
+    /// Each function with each of its arities. A standard one is left out unless its local name `is_asked`.
+    fn available_functions(&self, is_asked: impl Fn(&str) -> bool) -> Vec<(QName, usize)> {
         let standard = Overload::names()
             .map(String::from)
             .chain(atomic_type_names())
-            .filter_map(|it| standard_name(&it));
+            .filter_map(|it| standard_name(&it))
+            .filter(|it| is_asked(&it.local));
         let standard =
             standard.flat_map(|name| (0..=MOST_PARAMETERS).map(move |arity| (name.clone(), arity)));
         let added = ADDED.iter().flat_map(|it| {
@@ -132,7 +133,11 @@ impl Lowerer<'_> {
                             .as_ref()
                             .map_or(String::new(), |_| format!("#{count}"))
                 };
-                self.available_functions().into_iter().map(spell).collect()
+                let is_asked = |local: &str| asked.as_str().is_none_or(|it| it.ends_with(local));
+                self.available_functions(is_asked)
+                    .into_iter()
+                    .map(spell)
+                    .collect()
             }
         };
         if let Some(arity) = arity {

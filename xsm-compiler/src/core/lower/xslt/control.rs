@@ -63,7 +63,10 @@ impl Lowerer<'_> {
         let error = self.core.variable("error", Type::any().one_item());
         let read = |reader| Expr::var(error, span).passed_to(reader);
         let handler = self.scoped(|this| {
-            let (details, mut branches) = (this.error_details(error, span), Vec::new());
+            let (details, mut branches) = (
+                this.error_details(error, span),
+                Vec::from_iter(this.past_the_prolog(error, span)),
+            );
             for catch in element.all("catch") {
                 this.enter(&catch.settings);
                 let (list, mut tests) = (catch.attribute("errors"), Vec::new());

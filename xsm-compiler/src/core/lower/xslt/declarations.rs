@@ -15,7 +15,7 @@ use crate::core::lower::{Lowerer, Result, raise, unsupported};
 use crate::core::types::Type;
 use crate::core::{Check, Expr, External, FunctionId};
 use crate::library::Builtin;
-use crate::xslt::grammar::is_reserved;
+use crate::xslt::grammar::{has_own_attribute, is_reserved};
 use crate::xslt::{Attribute, Declaration, Element, XSL};
 use crate::{QueryError, Span};
 
@@ -174,7 +174,7 @@ impl<'q> Lowerer<'q> {
         for (name, declarations) in by_name(self.xslt.sheet.all("decimal-format"))? {
             let mut merged =
                 merged_attributes(&declarations, "XTSE1290", |_, it| Ok(it.value.clone()))?;
-            merged.retain(|name, _| !crate::xslt::grammar::is_standard_attribute(name));
+            merged.retain(|name, _| has_own_attribute("decimal-format", name));
             let (properties, span) = (
                 Vec::from_iter(merged),
                 declarations[declarations.len() - 1].element.span,

@@ -10,28 +10,12 @@ use crate::core::lower::call::Callee;
 use crate::core::lower::scope::Scoped;
 use crate::core::lower::{Lowerer, Result, raise};
 use crate::core::types::ItemKind;
-use crate::core::{Check, Expr, ExprKind, VarId};
+use crate::core::{Check, Expr, VarId};
 use crate::library::{Builtin, Operands};
 use crate::syntax::ast;
 use crate::syntax::xpath::XPath;
 use crate::xslt::{Attribute, Element, Settings};
 use crate::{QueryError, Span};
-
-/// Whether all its results are from `op:text`.
-fn is_only_text(expr: &Expr) -> bool {
-    let mut pending = vec![expr];
-    while let Some(next) = pending.pop() {
-        match &next.kind {
-            ExprKind::Let { .. } | ExprKind::For { .. } | ExprKind::If { .. } => {
-                pending.extend(&next.children()[1..])
-            }
-            ExprKind::Sequence(parts) => pending.extend(parts),
-            _ if next.arguments_of(Builtin::Text).is_some() => {}
-            _ => return false,
-        }
-    }
-    true
-}
 
 impl Lowerer<'_> {
     /// Gives expressions the static context of an element.
@@ -212,17 +196,8 @@ impl Lowerer<'_> {
                 span,
             )
         };
-        if is_only_text(&items) {
-            items.visit_results(|it| {
-                if it.arguments_of(Builtin::Text).is_some() {
-                    *it = it.children_mut()[0].take();
-                }
-            });
-            return if items.is_empty() {
-                Expr::string("", span)
-            } else {
-                joined(items, "")
-            };
+        if let Some(text) = self.core.take_text(&mut items) {
+            return text;
         }
         let has_no_text = known.is_atomic()
             || matches!(known.item, ItemKind::Node(Some(kind)) if kind != NodeKind::Text);

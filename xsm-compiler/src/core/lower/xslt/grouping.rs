@@ -127,14 +127,18 @@ impl Lowerer<'_> {
                 members: vec![FoldKind::Items; 1 + usize::from(is_changed)],
             })
         };
-        if !is_changed {
+        if !is_changed && element.all("sort").next().is_none() {
             return Ok((groups, Some(0)));
         }
+        // What `group by` gives may only be read field by field, and a sort would take it whole.
         let groups = self.core.each(groups, |core, group| {
-            let shown = core.each(
-                Expr::field(group, 2, span).fold(FoldKind::First),
-                |_, first| Expr::field(first, 0, span),
-            );
+            let shown = match is_changed {
+                true => core.each(
+                    Expr::field(group, 2, span).fold(FoldKind::First),
+                    |_, first| Expr::field(first, 0, span),
+                ),
+                false => Expr::field(group, 0, span),
+            };
             Expr::tuple([shown, Expr::field(group, 1, span)], span)
         });
         Ok((groups, Some(0)))

@@ -264,13 +264,17 @@ impl<'q> Lowerer<'q> {
         self.check_keys()?;
         self.check_accumulators()?;
         let checks = self.globals_and_functions()?;
-        let start = self.start()?;
-        self.core.query.body = Expr::sequence([checks, start], sheet.root.span);
+        let start = self.start();
+        if let Ok(start) = &start {
+            self.core.query.body = Expr::sequence([checks, start.clone()], sheet.root.span);
+        }
         self.lower_pending()?;
         // The rest is lowered only for its static errors.
         self.xslt.is_reachable = false;
         self.want_the_rest()?;
-        self.lower_pending()
+        self.lower_pending()?;
+        // A fault of the stylesheet comes before one of how it is started.
+        start.map(drop)
     }
 
     fn want(&mut self, wanted: Wanted, span: Span) -> FunctionId {

@@ -80,7 +80,10 @@ impl Lowerer<'_> {
         let is_copied = |uri: &String| {
             let is_excluded =
                 uri == XSL || settings.excluded.contains(uri) || settings.extensions.contains(uri);
-            aliases.values().any(|it| it.1 == *uri) || !is_excluded && !aliases.contains_key(uri)
+            match aliases.get(uri) {
+                Some(target) => target.1 == *uri,
+                None => !is_excluded || aliases.values().any(|it| it.1 == *uri),
+            }
         };
         settings
             .namespaces

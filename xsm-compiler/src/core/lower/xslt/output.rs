@@ -227,6 +227,11 @@ impl Lowerer<'_> {
                 _ => {}
             }
         }
+        // Markup says which encoding it has, so UTF-8 can stand in.
+        let is_wide = |name: &str| name.to_ascii_lowercase().starts_with("utf-16");
+        given.retain(|name, value| {
+            !(name == "encoding" && is_wide(value) && method.as_deref() != Some("text"))
+        });
         let declares_itself = given.get("standalone").is_some_and(|it| it != "omit");
         if declares_itself
             && sheet.root.settings.is_backwards_compatible()
@@ -239,6 +244,10 @@ impl Lowerer<'_> {
         let defaults = [
             ("method", Some(method.as_deref().unwrap_or("xml"))),
             ("omit-xml-declaration", Some("no")),
+            (
+                "xsl:transcode",
+                given.contains_key("encoding").then_some("yes"),
+            ),
             (
                 "html-version",
                 sheet

@@ -294,6 +294,21 @@ impl Lowerer<'_> {
                     condition => Expr::some(var, above, condition),
                 }))
             }
+            Syntax::Path {
+                left,
+                descendants: false,
+                right,
+            } if !is_rooted(pattern) => {
+                let is_candidate = self.matched_by(pattern)?.includes(item, known, span);
+                let above =
+                    Expr::var(item, span).step(Axis::AncestorOrSelf, NodeTest::default(), span);
+                let origin = self.core.variable_over("origin", &above);
+                let (is_left, is_right) = (
+                    self.passes(left, origin, &Selected::NODES)?,
+                    self.selects(origin, right, item)?,
+                );
+                Ok(is_candidate.and(Expr::some(origin, above, is_left.and(is_right))))
+            }
             _ => {
                 let is_candidate = self.matched_by(pattern)?.includes(item, known, span);
                 let axis = if is_rooted(pattern) {
@@ -311,6 +326,15 @@ impl Lowerer<'_> {
         let span = path.span;
         let origins = Expr::var(node, span).step(axis, NodeTest::default(), span);
         let origin = self.core.variable_over("origin", &origins);
+        Ok(Expr::some(
+            origin,
+            origins,
+            self.selects(origin, path, node)?,
+        ))
+    }
+
+    fn selects(&mut self, origin: VarId, path: &ast::Expr, node: VarId) -> Result {
+        let span = path.span;
         let nodes = self.at_item(origin, span, |this| this.expr(path))?;
         let is_node = self.core.each(nodes, |_, it| {
             Expr::var(it, span).only_if(Expr::var(it, span).passes(NodeTest::default()))
@@ -318,7 +342,7 @@ impl Lowerer<'_> {
         let common = self
             .core
             .call(Builtin::Intersect, [Expr::var(node, span), is_node], span);
-        Ok(Expr::some(origin, origins, common.fold(FoldKind::Exists)))
+        Ok(common.fold(FoldKind::Exists))
     }
 
     fn passes_step(&mut self, step: &ast::Expr, item: VarId, known: &Selected) -> Result {

@@ -38,7 +38,6 @@ pub(super) struct Rule {
 
 #[derive(Default)]
 pub(super) struct Mode {
-    pub name: Option<QName>,
     /// The ranks of its rules, in order.
     pub rules: Vec<usize>,
     /// Those that one of its templates declares, and that some instruction passes.
@@ -78,11 +77,8 @@ impl Rules<'_> {
         let Some(name) = name else {
             return 0;
         };
-        *self.mode_numbers.entry(name).or_insert_with_key(|name| {
-            self.modes.push(Mode {
-                name: Some(name.clone()),
-                ..Mode::default()
-            });
+        *self.mode_numbers.entry(name).or_insert_with(|| {
+            self.modes.push(Mode::default());
             self.modes.len() - 1
         })
     }
@@ -187,12 +183,13 @@ impl Rules<'_> {
         possible
     }
 
-    /// The ranks that `xsl:next-match` tries after a rule. Alternatives of one priority count as one.
+    /// The ranks that `xsl:next-match` tries after a rule. Alternatives with a stated priority count as one.
     pub fn after(&self, rank: usize) -> Range<usize> {
-        let Rule {
-            template, priority, ..
-        } = self.ranked[rank];
-        let is_same = |it: &&Rule| it.template == template && it.priority == priority;
+        let template = self.ranked[rank].template;
+        if !self.templates[template].element.has("priority") {
+            return rank + 1..self.ranked.len();
+        }
+        let is_same = |it: &&Rule| it.template == template;
         rank + self.ranked[rank..].iter().take_while(is_same).count()..self.ranked.len()
     }
 

@@ -183,6 +183,7 @@ impl Lowerer<'_> {
         };
         self.xslt.within.owner = Owner::Template(index);
         let mut clauses = Vec::new();
+        let mut checks = Vec::new();
         let check = element
             .all("context-item")
             .next()
@@ -208,6 +209,9 @@ impl Lowerer<'_> {
                 self.default_of(parameter, "XTDE0700")?,
                 self.type_in(parameter)?,
             );
+            if parameter.is_set("required")? {
+                checks.push(default.clone().only_if(is_missing.clone()));
+            }
             let value = Expr::choose(
                 is_missing,
                 default,
@@ -228,7 +232,7 @@ impl Lowerer<'_> {
             .within(clauses);
         Ok((
             parameters,
-            Expr::sequence(check.into_iter().chain([body]), span),
+            Expr::sequence(check.into_iter().chain(checks).chain([body]), span),
         ))
     }
 

@@ -27,6 +27,11 @@ use spellings::{check_each_result, loop_over_all_children, split_attributes, tru
 /// The nodes that inlining into modes may add to a query in all.
 const GROWTH_BUDGET: usize = 50_000;
 
+/// The same for a stylesheet, each of whose templates can lead to all the others.
+const STYLESHEET_BUDGET: usize = 6_000;
+/// A template that takes more steps from its node is for a record, which is held in any case.
+const MOST_STEPS: usize = 16;
+
 /// How a function uses one of its parameters.
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -56,7 +61,11 @@ pub(super) fn lift_descents(builder: &mut Builder) -> bool {
         recursive: recursive.map(|index| FunctionId(index as u32)).collect(),
         modes: HashMap::new(),
         descending: HashSet::new(),
-        budget: GROWTH_BUDGET,
+        budget: if builder.query.stylesheet.is_some() {
+            STYLESHEET_BUDGET
+        } else {
+            GROWTH_BUDGET
+        },
     };
     rewrite_roots(builder, |builder, expr, root| {
         expr.visit_results(|expr| lifter.loop_over_argument(builder, expr, root == Root::Body));
@@ -66,6 +75,11 @@ pub(super) fn lift_descents(builder: &mut Builder) -> bool {
     let mut recursive = Vec::from_iter(lifter.recursive.iter().copied());
     recursive.sort();
     for function in recursive {
+        if builder.query.stylesheet.is_some()
+            && roams(&builder.query.functions[function.0 as usize])
+        {
+            continue;
+        }
         let mut body = builder.query.functions[function.0 as usize].body.take();
         body.visit_results(|expr| {
             check_each_result(builder, expr);
@@ -137,6 +151,23 @@ fn use_of(function: &Function, parameter: VarId) -> Option<Use> {
             }
             _ => None,
         })
+}
+
+/// Whether it reads much of the node that it is given, and is not a choice among templates.
+fn roams(template: &Function) -> bool {
+    let is_below = |expr: &&Expr| {
+        expr.as_step(Axis::Child)
+            .or(expr.as_step(Axis::Descendant))
+            .is_some_and(|it| it.0.as_variable() == template.parameters.first().copied())
+    };
+    let is_choice = matches!(&template.body.kind, ExprKind::If { condition, .. } if condition.as_node_test().is_some());
+    !is_choice
+        && template
+            .body
+            .descendants()
+            .filter(is_below)
+            .nth(MOST_STEPS)
+            .is_some()
 }
 
 struct Lifter {
@@ -296,6 +327,7 @@ impl Lifter {
                 .descendants()
                 .count()
             && !query.functions[function.0 as usize].body.remembers()
+            && !(query.stylesheet.is_some() && roams(&query.functions[function.0 as usize]))
             && let Some(left) = self.budget.checked_sub(size)
         {
             self.budget = left;

@@ -88,7 +88,8 @@ impl Planner {
             .filter(|it| it.kind != Some(NodeKind::Document))?;
         let uses = function.body.descendants().filter(|it| it.is_var(*parent));
         let is_local = self.demands.usage(self.demands.of(children)) != Usage::Surroundings;
-        (is_local && uses.count() == 1 && function.body.is_pure()).then_some(Shape {
+        let can_repeat = lets.iter().all(|it| it.1.is_pure()) && rules.keeps_to_itself();
+        (is_local && uses.count() == 1 && can_repeat).then_some(Shape {
             parameters,
             lets,
             child,
@@ -354,9 +355,11 @@ impl<'f> Dispatcher<'_, 'f> {
     }
 }
 
-/// What is left after any `let`s, which are added to the others.
+/// What is left after any `let`s that can be repeated, which are added to the others.
 fn within_lets<'f>(mut expr: &'f Expr, lets: &mut Lets<'f>) -> &'f Expr {
-    while let ExprKind::Let { var, value, body } = &expr.kind {
+    while let ExprKind::Let { var, value, body } = &expr.kind
+        && value.is_pure()
+    {
         lets.push((*var, value));
         expr = body;
     }
