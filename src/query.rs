@@ -69,7 +69,6 @@ impl Query {
     ///
     /// # Errors
     /// If it is not valid, or uses something that is not built.
-    #[cfg(feature = "xslt")]
     pub fn stylesheet(text: impl AsRef<str>) -> Result<Self> {
         let options = CompileOptions {
             stylesheet: Some(Default::default()),
@@ -93,7 +92,6 @@ impl Query {
     ///
     /// # Errors
     /// If a file cannot be read, is not valid, or uses something that is not built.
-    #[cfg(feature = "xslt")]
     pub fn stylesheet_file(path: impl AsRef<std::path::Path>) -> Result<Self> {
         use xsm_compiler::{ModuleSearch, StylesheetOptions};
         let file = Some(path.as_ref().to_owned());

@@ -202,3 +202,15 @@ def test_a_temporary_file_takes_the_result(mode: str, expected: object) -> None:
             xsm.compile("'a'").transform(output=file)
             file.seek(0)
             assert file.read() == expected
+
+
+def test_a_stylesheet_is_known_by_its_name(tmp_path):
+    stylesheet = tmp_path / "count.xsl"
+    stylesheet.write_text(
+        """<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">
+        <xsl:output method="text"/><xsl:param name="more" select="0"/>
+        <xsl:template match="a" mode="m"><xsl:value-of select="count(b) + $more"/></xsl:template>
+        </xsl:stylesheet>"""
+    )
+    query = xsm.compile(stylesheet, initial_mode="m")
+    assert query.transform(b"<a><b/><b/></a>", variables={"more": 3}) == "5"

@@ -26,6 +26,7 @@ class Outcome:
     status: int
     output: str
     errors: str
+    output_bytes: bytes = b""
 
     @property
     def text(self) -> str:
@@ -37,7 +38,8 @@ Run = Callable[[list[str]], Outcome]
 
 
 def outcome(status: int, output: bytes, errors: bytes) -> Outcome:
-    found = Outcome(status, *(text.decode(errors="backslashreplace") for text in (output, errors)))
+    written, said = (text.decode(errors="backslashreplace") for text in (output, errors))
+    found = Outcome(status, written, said, output)
     if status not in (0, 1, 2):
         raise CrashError(f"exit {status}: {found.errors}")
     return found
@@ -125,12 +127,13 @@ def command(options: argparse.Namespace) -> Iterator[Run]:
         yield partial(run_program, options.xsm.resolve(), options.timeout)
         return
     idle: SimpleQueue[Worker] = SimpleQueue()
+    program = options.worker.resolve()
 
     def run(arguments: list[str]) -> Outcome:
         try:
             worker = idle.get_nowait()
         except Empty:
-            worker = Worker(options.worker.resolve())
+            worker = Worker(program)
         try:
             return worker.run(options.timeout, arguments)
         finally:

@@ -122,9 +122,10 @@ fn summary(compiled: &Compiled) -> String {
             .unwrap_or_default()
     };
     format!(
-        "memory:  {}\nreason:  {}\n{}{}network: {}\nmachine: {}\n",
+        "memory:  {}\nreason:  {}\n{}{}{}network: {}\nmachine: {}\n",
         memory.class,
         memory.reason,
+        line("where:  ", memory.place.as_deref()),
         line("usually:", memory.usually),
         line("remedy: ", memory.remedy()),
         counts(compiled.network().size()),
@@ -143,6 +144,9 @@ fn json_summary(compiled: &Compiled, listing: Option<String>) -> String {
         "network": counts(compiled.network().size()),
         "machine": counts(compiled.machine().size()),
     });
+    if let Some(place) = &memory.place {
+        summary["where"] = place.as_str().into();
+    }
     if let Some(listing) = listing {
         summary["listing"] = listing.into();
     }

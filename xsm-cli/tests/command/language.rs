@@ -147,3 +147,69 @@ fn a_count_numbers_what_a_sort_or_a_grouping_gives() {
         );
     }
 }
+
+#[test]
+fn try_does_not_catch_the_error_of_a_global() {
+    let query = "declare variable $n external; declare variable $v := 1 idiv $n; try { $v } catch * { 'caught' }";
+    folder()
+        .run(query, &["--no-input", "--var", "n=0"])
+        .code(1)
+        .stderr(mentions(&["FOAR0001"]));
+}
+
+#[test]
+fn a_failed_dynamic_call_names_its_own_line() {
+    let query =
+        "let $f := (abs#1, concat#2, ceiling#1)\nreturn ($f[count(/r)](1),\n$f[count(/r) + 1](1))";
+    folder()
+        .run(query, &["tags.xml"])
+        .code(1)
+        .stderr(mentions(&["XPTY0004", "<query>:3:"]));
+}
+
+#[test]
+fn a_typed_map_is_checked_as_it_grows_and_is_not_read_whole() {
+    let fold = |last: &str| {
+        format!(
+        "fold-left(1 to 30000, map {{}}, function($m as map(xs:integer, xs:integer), $n) as map(xs:integer, xs:integer) {{
+            map:put($m, $n, if ($n = 29999) then {last} else $n) }}) => map:size()"
+    )
+    };
+    folder()
+        .run(&fold("0"), &["--no-input"])
+        .success()
+        .stdout("30000\n");
+    folder()
+        .run(&fold("'x'"), &["--no-input"])
+        .code(1)
+        .stderr(mentions(&["XPTY0004"]));
+    assert_lines(
+        "map:put(map:merge((1 to 20) ! map { .: if (. = 3) then 'x' else . }), 3, 0) instance of map(xs:integer, xs:integer)",
+        "true\n",
+    );
+}
+
+#[test]
+fn updating_functions_are_refused_as_not_built() {
+    for query in [
+        "declare updating function local:f() { () }; 1",
+        "declare %updating function local:f() { () }; 1",
+        "put(<a/>, 'a.xml')",
+    ] {
+        folder()
+            .run(query, &["--no-input"])
+            .code(2)
+            .stderr(mentions(&["XSM0001"]));
+    }
+}
+
+#[test]
+fn a_language_has_its_own_order() {
+    let sorted = |language| {
+        format!(
+            "sort(('z', '\u{e4}', 'B', 'a'), 'http://www.w3.org/2013/collation/UCA?lang={language}') => string-join()"
+        )
+    };
+    assert_lines(&sorted("de"), "a\u{e4}Bz\n");
+    assert_lines(&sorted("sv"), "aBz\u{e4}\n");
+}

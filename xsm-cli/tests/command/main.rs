@@ -30,6 +30,7 @@ mod output;
 #[cfg(target_os = "linux")]
 mod spill;
 mod split;
+mod stylesheets;
 mod threads;
 mod unify;
 mod validate;

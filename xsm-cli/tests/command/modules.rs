@@ -154,3 +154,14 @@ fn a_bare_key_is_a_path_until_it_fails() {
         .code(2)
         .stderr(mentions(&["XPST0003", "quote it"]));
 }
+
+#[test]
+fn a_new_node_has_the_base_uri_of_its_module() {
+    let folder = Folder::new();
+    folder.write("m.xqm", "module namespace m = 'urn:m'; declare base-uri 'http://m/'; declare function m:new() { <a/> };");
+    let query = "declare base-uri 'http://q/'; import module namespace m = 'urn:m' at 'm.xqm'; (m:new(), <b/>) ! base-uri()";
+    folder
+        .run(query, &["--no-input"])
+        .success()
+        .stdout("http://m/\nhttp://q/\n");
+}

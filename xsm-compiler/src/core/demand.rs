@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, ItemType, NodeKind, NodeTest, Projection, ProjectionState};
 
+use crate::Span;
 use crate::core::{Check, Expr, ExprKind, Query, SubexprId, VarId, with_stack};
 use crate::library::{Above, Builtin, Reads};
 
@@ -72,6 +73,8 @@ pub struct Demands {
     ranks: bool,
     /// A field's demand, its tuple's, and its index.
     fields: Vec<(Demand, Demand, usize)>,
+    /// What each expression that leaves its node demands above it, and where it stands.
+    climbers: Vec<(Demand, Span)>,
     /// The steps taken so far.
     steps: AtomicUsize,
 }
@@ -95,6 +98,7 @@ impl Demands {
             ranks: false,
             fields: Vec::new(),
             steps: AtomicUsize::new(0),
+            climbers: Vec::new(),
         };
         this.results = query.functions.iter().map(|_| this.add([])).collect();
         this.globals = query.globals.iter().map(|_| this.add([])).collect();
@@ -154,6 +158,18 @@ impl Demands {
         } else {
             Usage::Existence
         }
+    }
+
+    /// The place of an expression that comes up to a node from below, and reads its content.
+    pub fn climber(&self, demand: Demand) -> Option<Span> {
+        let same = self.closure(demand);
+        let mut climbers = self
+            .climbers
+            .iter()
+            .filter(|it| self.is_exhausted() || same.binary_search(&it.0).is_ok());
+        climbers
+            .find(|it| self.closure(it.0).iter().any(|it| self.reads_content(*it)))
+            .map(|it| it.1)
     }
 
     /// Whether anything above the node is read.
@@ -293,6 +309,15 @@ impl Demands {
             self.expressions[index as usize] = demand;
         }
         let demands = self.operand_demands(expr, demand);
+        let first = demands.first().map_or(&[][..], |it| &self.edges[it.0]);
+        if matches!(expr.kind, ExprKind::Step { .. } | ExprKind::Call { .. })
+            && demands.first() != Some(&demand)
+            && let Some((_, above)) = first
+                .iter()
+                .find(|it| matches!(it.0, Edge::Parent | Edge::Ancestor))
+        {
+            self.climbers.push((*above, expr.span));
+        }
         for (operand, demand) in expr.children().into_iter().zip(demands) {
             with_stack(|| self.visit(operand, demand));
         }

@@ -9,13 +9,15 @@ use std::str::FromStr;
 
 pub use bound::MemoryBound;
 
-use crate::QueryError;
 use crate::core::ExprKind;
 use crate::library::Passed;
 use crate::machine::{Holding, Program};
+use crate::{LineIndex, QueryError};
 
 /// The most holdings that a reason names.
 const NAMED_HOLDINGS: usize = 3;
+
+const STYLESHEET_ADVICE: &str = "have the templates for a record read only that record and the attributes around it, and go through the input once";
 
 /// What the memory of a query grows with. Later classes hold more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -65,6 +67,8 @@ pub struct MemoryReport {
     pub reason: String,
     /// What it holds of most inputs, if that is less.
     pub usually: Option<&'static str>,
+    /// The file, line and column of what makes a stylesheet hold its input.
+    pub place: Option<String>,
     holdings: Vec<Holding>,
 }
 
@@ -82,6 +86,7 @@ impl MemoryReport {
                 class: MemoryClass::Constant,
                 reason,
                 usually: None,
+                place: None,
                 holdings: all,
             };
         };
@@ -100,10 +105,28 @@ impl MemoryReport {
             reason += ". Every record needs a value from outside itself, and another such value may follow the last record: \
                 if there is only one, say so with [1] or a schema";
         }
+        let query = &program.data.query;
+        let mut place = None;
+        if query.stylesheet.is_some() && class == MemoryClass::Input {
+            let span = all[0].span;
+            place = query
+                .modules
+                .iter()
+                .find(|file| file.holds(span))
+                .map(|file| {
+                    let (line, column) =
+                        LineIndex::new(&file.text).line_and_column(file.local(span));
+                    format!("{}:{line}:{column}", file.name)
+                });
+            all.iter_mut()
+                .filter(|it| file.as_ref().is_none_or(|file| file.span != it.span))
+                .for_each(|it| it.advice = STYLESHEET_ADVICE);
+        }
         Self {
             class,
             reason,
             usually,
+            place,
             holdings: all,
         }
     }

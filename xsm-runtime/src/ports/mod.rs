@@ -75,13 +75,18 @@ pub trait Content: Sink {
 
 /// A whole sequence as text.
 pub fn serialize(items: &Sequence, options: &Serialization) -> Result<String> {
+    Ok(String::from_utf8(encoded(items, options)?)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+}
+
+/// The same as the bytes of a file.
+pub(crate) fn encoded(items: &Sequence, options: &Serialization) -> Result<Vec<u8>> {
     let mut writer = Writer::new(options);
     writer.items(items)?;
     writer.end_document()?;
     let mut bytes = Vec::new();
     writer.write_ready(&mut bytes)?;
-    Ok(String::from_utf8(bytes)
-        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+    Ok(bytes)
 }
 
 #[cold]

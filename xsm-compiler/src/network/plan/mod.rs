@@ -219,6 +219,7 @@ pub fn plan(mut query: Query, schema: Option<Arc<Schema>>, most_open_dispatches:
         most_open_dispatches,
         inner_dispatches: 0,
         reports_progress: query.reports_progress,
+        is_stylesheet: query.stylesheet.is_some(),
     };
     let flow = if query.row_fields.is_some() {
         rewrite::Flow::Items
@@ -270,6 +271,7 @@ struct Planner {
     /// How many dispatches there are within the outermost open one.
     inner_dispatches: usize,
     reports_progress: bool,
+    is_stylesheet: bool,
 }
 
 impl Planner {

@@ -144,7 +144,9 @@ impl Planner {
             }),
             _ => OperandKind::Kept(route, Keep::Nodes(self.demands.projection(demand))),
         };
-        self.operand(scope, kind, span)
+        // A stylesheet's cause is seldom near the template whose node is held.
+        let climber = self.is_stylesheet.then(|| self.demands.climber(demand));
+        self.operand(scope, kind, climber.flatten().unwrap_or(span))
     }
 
     /// The route and test of `route/@test`, if the tags on that route can be read as they pass.

@@ -104,7 +104,7 @@ pub fn result_document(
             }
         })?;
     }
-    let text = ports::serialize(content, &serialization)?;
+    let bytes = ports::encoded(content, &serialization)?;
     let unwritable = |error: Error| match error.io_error() {
         Some(_) => error.about(&format!("cannot write {address}")),
         None => error,
@@ -115,6 +115,6 @@ pub fn result_document(
             Error::dynamic("XTDE1490", "two result documents have one address").with_value(address),
         );
     }
-    fs::write(path, text).map_err(|cause| unwritable(cause.into()))?;
+    fs::write(path, bytes).map_err(|cause| unwritable(cause.into()))?;
     Ok(Sequence::empty())
 }

@@ -1,0 +1,3 @@
+xsm::xsm!(struct Titles = file("../../../tmp/titles.xsl"));
+
+fn main() {}

@@ -1,0 +1,212 @@
+//! XSLT.
+
+use assert_cmd::assert::Assert;
+
+use super::{Folder, mentions};
+
+const SHOP: &str = r#"<shop name="S">
+  <item kind="b" n="010"><name>pen</name><price>3</price></item>
+  <item kind="a" n="7"><name>ink</name><price>10</price></item>
+  <item kind="b" n="x"><name>cap</name><price>2</price></item>
+</shop>"#;
+
+fn sheet(version: &str, declarations: &str) -> String {
+    format!(
+        "<xsl:stylesheet version='{version}' xmlns:xsl='http://www.w3.org/1999/XSL/Transform'>\n{declarations}</xsl:stylesheet>"
+    )
+}
+
+fn folder(version: &str, declarations: &str) -> Folder {
+    let folder = Folder::new();
+    folder.write("shop.xml", SHOP);
+    folder.write("s.xsl", sheet(version, declarations));
+    folder
+}
+
+fn run(folder: &Folder, arguments: &[&str]) -> Assert {
+    folder
+        .xsm(&["run", "s.xsl", "shop.xml"])
+        .args(arguments)
+        .assert()
+}
+
+#[track_caller]
+fn assert_text(version: &str, declarations: &str, expected: &'static str) {
+    run(&folder(version, declarations), &["--method", "text"])
+        .success()
+        .stdout(expected)
+        .stderr("");
+}
+
+fn at_root(instructions: &str) -> String {
+    format!("<xsl:template match='/'>{instructions}</xsl:template>")
+}
+
+#[test]
+fn an_importer_wins_and_can_call_on_what_it_imports() {
+    let folder = folder(
+        "1.0",
+        "<xsl:import href='lib/base.xsl'/><xsl:strip-space elements='*'/><xsl:param name='mark' select='0'/>
+        <xsl:template match='name'>[<xsl:apply-imports/><xsl:value-of select='$mark'/>]</xsl:template>",
+    );
+    let base =
+        "<xsl:template match='item/name' priority='9'>(<xsl:value-of select='.'/>)</xsl:template>
+        <xsl:template match='price'/><xsl:output method='text'/>";
+    folder.write("lib/base.xsl", sheet("1.0", base));
+    run(&folder, &["--var", "mark=!"])
+        .success()
+        .stdout("[(pen)!][(ink)!][(cap)!]");
+}
+
+#[test]
+fn version_one_takes_the_first_item_and_compares_as_numbers() {
+    let body = "<xsl:value-of select='//name'/>,<xsl:value-of select='//price + 1'/>,<xsl:value-of select='count(//item[@n = 10 or @n = 7])'/>";
+    assert_text("1.0", &at_root(body), "pen,4,2");
+}
+
+#[test]
+fn children_are_picked_by_text_and_by_number() {
+    let body = "<xsl:variable name='held'><xsl:copy-of select='shop/item'/><item/></xsl:variable>
+        <xsl:for-each select='$held/item[@n = 10]'><xsl:value-of select='name'/></xsl:for-each>
+        <xsl:for-each select='$held/item[@n = \"x\" or @n = \"7\"]'><xsl:value-of select='name'/></xsl:for-each>
+        <xsl:for-each select='$held/item[string(@n) = \"\"]'>!</xsl:for-each>";
+    assert_text("1.0", &at_root(body), "peninkcap!");
+}
+
+#[test]
+fn a_variable_of_text_is_still_a_tree_where_that_shows() {
+    let body = "<xsl:variable name='a'><xsl:if test='nothing'>x</xsl:if></xsl:variable>
+        <xsl:variable name='b'>1<xsl:value-of select='0'/></xsl:variable>
+        <xsl:variable name='c'><xsl:if test='nothing'>x</xsl:if></xsl:variable>
+        <xsl:value-of select='concat(boolean($a), $b + 1, $b = 10.0, $c = true())'/>";
+    assert_text("1.0", &at_root(body), "true11truetrue");
+}
+
+#[test]
+fn groups_can_be_sorted() {
+    let body = "<xsl:for-each-group select='shop/item' group-by='@kind'>
+        <xsl:sort select='sum(current-group()/price)' order='descending'/>
+        <xsl:value-of select='current-grouping-key(), current-group()/name'/>;</xsl:for-each-group>";
+    assert_text("2.0", &at_root(body), "a ink;b pen cap;");
+}
+
+#[test]
+fn keys_and_numbers_see_the_whole_input() {
+    let declarations = "<xsl:key name='k' match='item' use='@kind'/>".to_owned()
+        + &at_root(
+            "<xsl:for-each select='key(\"k\", \"b\")'><xsl:number format='i.'/></xsl:for-each>",
+        );
+    assert_text("1.0", &declarations, "i.iii.");
+}
+
+#[test]
+fn a_pattern_matches_below_an_element_with_no_parent() {
+    let declarations = "<xsl:variable name='x' as='element()'><x><a/></x></xsl:variable>
+        <xsl:template match='x/(a|b)'>found</xsl:template>"
+        .to_owned()
+        + &at_root("<xsl:apply-templates select='$x'/>");
+    assert_text("3.0", &declarations, "found");
+}
+
+#[test]
+fn a_required_parameter_is_missed_even_if_it_is_not_used() {
+    let folder = folder(
+        "2.0",
+        "<xsl:template match='item'><xsl:param name='p' required='yes'/></xsl:template>",
+    );
+    run(&folder, &[])
+        .code(1)
+        .stderr(mentions(&["XTDE0700", "shop.xml:2:", "s.xsl:2:"]));
+}
+
+#[test]
+fn a_mistake_has_its_code_and_its_line() {
+    let folder = folder("1.0", &at_root("\n<xsl:value-off select='.'/>"));
+    run(&folder, &[])
+        .code(2)
+        .stderr(mentions(&["XTSE0010", "s.xsl:3:", "value-of"]));
+}
+
+#[test]
+fn a_large_template_for_records_streams() {
+    let loops = (0..60).map(|tag| {
+        format!("<xsl:for-each select='field[@tag = {tag}]/part[following-sibling::part]'><f><xsl:value-of select='.'/></f></xsl:for-each>")
+    });
+    let declarations = format!(
+        "{}<xsl:template match='item'><o>{}<xsl:apply-templates select='name'/></o></xsl:template>
+        <xsl:template match='name'><xsl:value-of select='.'/></xsl:template><xsl:strip-space elements='*'/>",
+        at_root("<all><xsl:apply-templates/></all>"),
+        String::from_iter(loops)
+    );
+    let streamed = run(&folder("1.0", &declarations), &["--memory", "record"]);
+    streamed
+        .success()
+        .stdout(mentions(&["<all><o>pen</o><o>ink</o><o>cap</o></all>"]));
+}
+
+#[test]
+fn explain_points_at_what_looks_across_the_input() {
+    let declarations = "<xsl:template match='item'><xsl:value-of select='../@name'/>
+        <xsl:apply-templates select='name'/></xsl:template>
+        <xsl:template match='name'><xsl:value-of select='count(//price)'/></xsl:template>";
+    let explained = folder("1.0", declarations)
+        .xsm(&["explain", "s.xsl"])
+        .assert();
+    explained
+        .success()
+        .stdout(mentions(&["memory:  input", "where:   s.xsl:4:"]));
+}
+
+#[test]
+fn text_is_written_in_the_encoding_that_is_asked_for() {
+    let with = |text| {
+        folder(
+            "1.0",
+            &format!(
+                "<xsl:output method='text' encoding='ISO-8859-1'/>{}",
+                at_root(text)
+            ),
+        )
+    };
+    run(&with("\u{e9}"), &[]).success().stdout(&b"\xE9"[..]);
+    run(&with("\u{20ac}"), &[])
+        .code(1)
+        .stderr(mentions(&["SERE0008"]));
+}
+
+#[test]
+fn further_documents_stay_under_their_folder() {
+    let body = "<xsl:for-each select='shop/item'><xsl:result-document href='{$to}{name}.txt' method='text'>
+        <xsl:value-of select='price'/></xsl:result-document></xsl:for-each>";
+    let folder = folder("2.0", &format!("<xsl:param name='to'/>{}", at_root(body)));
+    run(&folder, &[])
+        .code(1)
+        .stderr(mentions(&["--output-dir"]));
+    run(&folder, &["--output-dir", "out", "--var", "to=../"])
+        .code(1)
+        .stderr(mentions(&["FOUT1170"]));
+    run(&folder, &["--output-dir", "out"]).success();
+    assert_eq!(folder.read("out/ink.txt"), "10");
+    assert!(!folder.path("pen.txt").exists());
+}
+
+#[test]
+fn many_documents_give_the_same_on_any_number_of_threads() {
+    let declarations = "<xsl:output method='text'/><xsl:variable name='all' select='count(//b)'/>
+        <xsl:template match='b'><xsl:number/>/<xsl:value-of select='$all'/>;</xsl:template>";
+    let folder = folder("1.0", declarations);
+    for number in 0..300 {
+        folder.write(
+            &format!("in/{number:03}.xml"),
+            format!("<a>{}</a>", "<b/>".repeat(1 + number % 7)),
+        );
+    }
+    let on = |threads| {
+        let done = folder
+            .xsm(&["run", "s.xsl", "in", "--threads", threads])
+            .assert();
+        String::from_utf8(done.success().get_output().stdout.clone()).unwrap()
+    };
+    assert!(on("1").starts_with("1/1;\n1/2;2/2;\n"));
+    assert_eq!(on("1"), on("3"));
+}
