@@ -1,6 +1,7 @@
 //! XSLT.
 
 use assert_cmd::assert::Assert;
+use predicates::prelude::*;
 
 use super::{Folder, mentions};
 
@@ -209,4 +210,35 @@ fn many_documents_give_the_same_on_any_number_of_threads() {
     };
     assert!(on("1").starts_with("1/1;\n1/2;2/2;\n"));
     assert_eq!(on("1"), on("3"));
+}
+
+#[test]
+fn nothing_is_written_ahead_of_its_condition() {
+    let write = "<xsl:for-each select='shop/item'><xsl:message>written</xsl:message><xsl:result-document href='{name}'/></xsl:for-each>";
+    let stop =
+        "<xsl:if test='not(shop/late)'><xsl:message terminate='yes'>none</xsl:message></xsl:if>";
+    for (body, status) in [
+        (format!("<xsl:if test='shop/late'>{write}</xsl:if>"), 0),
+        (format!("{stop}{write}"), 1),
+    ] {
+        let folder = folder("2.0", &at_root(&body));
+        run(&folder, &["--output-dir", "out"])
+            .code(status)
+            .stderr(mentions(&["written"]).not());
+        assert!(!folder.path("out").exists());
+    }
+    let streamed = run(
+        &folder("2.0", &at_root(write)),
+        &["--output-dir", "out", "--memory", "record"],
+    );
+    streamed.success().stderr("written\n".repeat(3));
+}
+
+#[test]
+fn the_last_field_of_a_record_does_not_hold_the_others() {
+    let declarations = "<xsl:output method='text'/><xsl:template match='text()'/>
+        <xsl:template match='item'><xsl:apply-templates select='*'/>;</xsl:template>
+        <xsl:template match='item/*'><xsl:value-of select='.'/><xsl:if test='position() != last()'>,</xsl:if></xsl:template>";
+    let streamed = run(&folder("1.0", declarations), &["--memory", "record"]);
+    streamed.success().stdout("pen,3;ink,10;cap,2;");
 }

@@ -10,6 +10,7 @@ mod loops;
 mod nest;
 mod rewrite;
 mod route;
+mod turns;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use route::{Route, RouteStep};
 use crate::Span;
 use crate::core::demand::Demands;
 use crate::core::{Expr, ExprKind, Function, Query, SubexprId, VarId};
+use crate::library::Builtin;
 use crate::machine::Capture;
 use crate::schema::{Schema, Selection};
 
@@ -220,6 +222,9 @@ pub fn plan(mut query: Query, schema: Option<Arc<Schema>>, most_open_dispatches:
         inner_dispatches: 0,
         reports_progress: query.reports_progress,
         is_stylesheet: query.stylesheet.is_some(),
+        writers: turns::Callers::of(&query, |it| it.facts.writes),
+        stoppers: turns::Callers::of(&query, |it| it == Builtin::Terminate),
+        is_in_doubt: false,
     };
     let flow = if query.row_fields.is_some() {
         rewrite::Flow::Items
@@ -272,6 +277,10 @@ struct Planner {
     inner_dispatches: usize,
     reports_progress: bool,
     is_stylesheet: bool,
+    writers: turns::Callers,
+    stoppers: turns::Callers,
+    /// Whether the current expression may turn out not to be evaluated.
+    is_in_doubt: bool,
 }
 
 impl Planner {

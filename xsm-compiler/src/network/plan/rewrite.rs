@@ -50,6 +50,9 @@ impl Planner {
         if let Some(operand) = self.replacement(expr) {
             return Expr::var(operand, span);
         }
+        if self.is_in_doubt && self.writers.are_in(expr) {
+            return self.operands(expr, |_| Flow::Whole);
+        }
         if let Some(route) = self.route(expr) {
             return self.nodes(route, demand, flow, span);
         }
@@ -114,9 +117,14 @@ impl Planner {
 
     /// `expr` with each of its operands rewritten.
     fn operands(&mut self, expr: &Expr, flow: impl Fn(usize) -> Flow) -> Expr {
-        let operands = expr.children().into_iter().enumerate();
-        let rewritten = operands.map(|(index, operand)| self.rewrite(operand, &flow(index)));
-        expr.with_children(rewritten.collect())
+        let (outer, first_in_doubt, mut rewritten) =
+            (self.is_in_doubt, self.first_in_doubt(expr), Vec::new());
+        for (index, operand) in expr.children().into_iter().enumerate() {
+            self.is_in_doubt = outer || index >= first_in_doubt;
+            rewritten.push(self.rewrite(operand, &flow(index)));
+        }
+        self.is_in_doubt = outer;
+        expr.with_children(rewritten)
     }
 
     /// The nodes on a route, or as little as stands in for them.

@@ -28,6 +28,8 @@ pub(super) struct Choice {
     pub mode: usize,
     pub selected: Selected,
     pub ranks: Range<usize>,
+    /// The ranks of the rules that the items' parent rules out.
+    pub excluded: Vec<usize>,
 }
 
 /// The item and the parameters of a dispatch.
@@ -68,7 +70,7 @@ impl Lowerer<'_> {
         let (parameters, given) = self.given(choice.mode, &choice.selected, span);
         let ranks = self.xslt.rules.modes[choice.mode].rules.iter().copied();
         let ranks = self.overlapping(
-            ranks.filter(|it| choice.ranks.contains(it)),
+            ranks.filter(|it| choice.ranks.contains(it) && !choice.excluded.contains(it)),
             &choice.selected,
         );
         let mut branches = Vec::new();
@@ -304,6 +306,8 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Result<(Vec<VarId>, Expr)> {
         let (parameters, given) = self.given(mode, &Selected::of_kind(kind), span);
+        // Where a template can pass a node on, the built-in rule may get any.
+        self.xslt.within.is_unmatched = !self.xslt.passed.contains(&Ambient::Rule);
         let (item, how) = (
             Expr::var(given.item, span),
             self.xslt.rules.modes[mode].on_no_match,

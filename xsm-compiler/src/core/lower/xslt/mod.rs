@@ -128,6 +128,8 @@ struct Within {
     /// Whether the results make a value, and do not go to the output.
     is_temporary: bool,
     is_pattern: bool,
+    /// Whether the context item has matched no rule of the mode.
+    is_unmatched: bool,
 }
 
 pub(super) struct State<'q> {

@@ -4,11 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use xsm_runtime::value::QName;
+use xsm_runtime::value::{Axis, QName};
 
 use super::Owner;
 use super::declarations::{check_unreserved, merged_attributes, winners};
-use super::pattern::{alternatives, default_priority};
+use super::pattern::{alternatives, default_priority, is_plain};
 use super::selected::Selected;
 use crate::core::lower::{Lowerer, Result};
 use crate::syntax::ast;
@@ -32,6 +32,8 @@ pub(super) struct Rule {
     pub template: usize,
     pub pattern: Arc<ast::Expr>,
     pub selected: Selected,
+    /// What the parent of a match can be.
+    pub parent: Selected,
     pub precedence: usize,
     pub priority: f64,
 }
@@ -62,6 +64,9 @@ pub(super) struct Rules<'q> {
     /// The templates that call each name. `None` is an attribute set, which any may use.
     callers: HashMap<QName, Vec<Option<usize>>>,
 }
+
+/// A mode with more rules has one choice for all parents, since each choice is code of its own.
+const MOST_NARROWED: usize = 64;
 
 const ON_NO_MATCH: [&str; 6] = [
     "text-only-copy",
@@ -191,6 +196,24 @@ impl Rules<'_> {
         }
         let is_same = |it: &&Rule| it.template == template;
         rank + self.ranked[rank..].iter().take_while(is_same).count()..self.ranked.len()
+    }
+
+    /// The ranks of a mode that no child of such a parent can match. One that `is_unmatched` has no rule.
+    pub fn excluded_below(&self, mode: usize, parent: &Selected, is_unmatched: bool) -> Vec<usize> {
+        let ranks = &self.modes[mode].rules;
+        if ranks.len() > MOST_NARROWED {
+            return Vec::new();
+        }
+        let has_rule = |wanted: &Selected| {
+            let mut rules = ranks.iter().map(|it| &self.ranked[*it]);
+            rules.any(|rule| is_plain(&rule.pattern) && rule.selected.and(wanted) == *wanted)
+        };
+        let is_excluded = |rank: &usize| {
+            let wanted = &self.ranked[*rank].parent;
+            *wanted != Selected::ANY
+                && (!wanted.overlaps(parent) || is_unmatched && has_rule(wanted))
+        };
+        ranks.iter().copied().filter(is_excluded).collect()
     }
 
     /// The ranks that `xsl:apply-imports` tries.
@@ -334,11 +357,29 @@ impl<'q> Lowerer<'q> {
         let priority = element.attribute("priority").map(priority_in).transpose()?;
         for pattern in alternatives(&self.parse_pattern(pattern)?) {
             let selected = self.matched_by(pattern)?;
+            let parent = match &pattern.kind {
+                ast::ExprKind::Path {
+                    left,
+                    descendants: false,
+                    right,
+                } if matches!(
+                    right.kind,
+                    ast::ExprKind::Step {
+                        axis: Axis::Child | Axis::Attribute,
+                        ..
+                    }
+                ) =>
+                {
+                    self.matched_by(left)?
+                }
+                _ => Selected::ANY,
+            };
             self.xslt.rules.ranked.push(Rule {
                 template: index,
                 priority: priority.unwrap_or_else(|| default_priority(pattern)) + 0.0,
                 pattern: pattern.clone().into(),
                 selected,
+                parent,
                 precedence: declaration.precedence,
             });
         }

@@ -380,10 +380,11 @@ impl Lowerer<'_> {
             self.selected(&items),
             self.xslt.rules.applied_mode(element)?,
         );
+        let parent = self.parent_of(&items);
         let items = self.sorted_by(element, items)?;
         self.with_parameters(element, |this, passed| match element.all("sort").next() {
             Some(_) => this.with_focus_on(items, |this, _| {
-                Ok(this.call_of_mode(mode, &selected, passed, span))
+                Ok(this.call_of_mode(mode, (&selected, &parent), passed, span))
             }),
             None => this.apply_to(items, mode, passed),
         })
@@ -393,9 +394,9 @@ impl Lowerer<'_> {
     pub(super) fn apply_to(&mut self, items: Expr, mode: Option<usize>, passed: &Passed) -> Result {
         let span = items.span;
         let Some(halves) = attributes_and_children(&items) else {
-            let selected = self.selected(&items);
+            let (selected, parent) = (self.selected(&items), self.parent_of(&items));
             return self.with_focus_on(items, |this, _| {
-                Ok(this.call_of_mode(mode, &selected, passed, span))
+                Ok(this.call_of_mode(mode, (&selected, &parent), passed, span))
             });
         };
         let counts = halves.clone().map(|it| it.fold(FoldKind::Count));
@@ -409,9 +410,10 @@ impl Lowerer<'_> {
                 self.selected(&half),
                 self.new_focus(self.core.types.of(&half)),
             );
+            let parent = self.parent_of(&half);
             let mut call = self.enclosed(|this| {
                 this.focus = Focus::Loop(focus);
-                Ok(this.call_of_mode(mode, &selected, passed, span))
+                Ok(this.call_of_mode(mode, (&selected, &parent), passed, span))
             })?;
             let mut pending = vec![&mut call];
             while let Some(next) = pending.pop() {
@@ -428,6 +430,13 @@ impl Lowerer<'_> {
         Ok(Expr::sequence(loops, span))
     }
 
+    fn parent_of(&self, items: &Expr) -> Selected {
+        let step = items
+            .as_step(Axis::Child)
+            .or(items.as_step(Axis::Attribute));
+        step.map_or(Selected::ANY, |(parents, _)| self.selected(parents))
+    }
+
     fn call_of_choice(&mut self, choice: Choice, passed: &Passed, span: Span) -> Expr {
         let arguments = self.arguments_for_mode(choice.mode, passed, span);
         Expr::apply(self.want(Wanted::Dispatch(choice), span), arguments, span)
@@ -436,7 +445,7 @@ impl Lowerer<'_> {
     fn call_of_mode(
         &mut self,
         mode: Option<usize>,
-        selected: &Selected,
+        (selected, parent): (&Selected, &Selected),
         passed: &Passed,
         span: Span,
     ) -> Expr {
@@ -458,6 +467,11 @@ impl Lowerer<'_> {
                 mode,
                 selected: selected.clone(),
                 ranks: ranks.clone(),
+                excluded: self.xslt.rules.excluded_below(
+                    mode,
+                    parent,
+                    self.xslt.within.is_unmatched,
+                ),
             };
             (mode as i64, self.call_of_choice(choice, passed, span))
         });
@@ -493,6 +507,7 @@ impl Lowerer<'_> {
                     mode,
                     selected: rules.ranked[rank].selected.and(&known),
                     ranks,
+                    excluded: Vec::new(),
                 };
                 by_rank
                     .entry(rank as i64)
