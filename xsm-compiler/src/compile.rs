@@ -16,7 +16,7 @@ use xsm_runtime::scan::validate::Catalog;
 use crate::core::rows::{self, RowLayout, RowType};
 use crate::core::{self, External, LowerOptions, Query, RustFunction};
 #[cfg(feature = "interpret")]
-use crate::interpret::Interpreter;
+use crate::interpret::{Code, Interpreter};
 use crate::machine::Program;
 use crate::network::Network;
 use crate::schema::Schema;
@@ -101,6 +101,9 @@ pub struct Compiled {
     row_layout: RowLayout,
     /// What emitted code runs instead when there is no input, unless that is sure to fail.
     without_input: Option<Box<Compiled>>,
+    /// Assembled for its first run.
+    #[cfg(feature = "interpret")]
+    code: std::sync::OnceLock<Arc<Code>>,
 }
 
 impl std::fmt::Debug for Compiled {
@@ -261,6 +264,8 @@ pub(crate) fn to_machine(
         memory,
         row_layout: RowLayout::default(),
         without_input: None,
+        #[cfg(feature = "interpret")]
+        code: std::sync::OnceLock::new(),
     })
 }
 
@@ -332,15 +337,13 @@ impl Compiled {
         {
             return other.interpreter(context);
         }
-        if self.machine.needs_timezone() {
-            xsm_runtime::value::use_local_timezone();
-        }
-        Interpreter::new(
-            self.machine.clone(),
-            &self.typed,
-            self.text.clone(),
-            context,
-        )
+        Interpreter::new(self.code(), context)
+    }
+
+    #[cfg(feature = "interpret")]
+    fn code(&self) -> Arc<Code> {
+        let new = || Code::new(self.machine.clone(), &self.typed, self.text.clone()).into();
+        self.code.get_or_init(new).clone()
     }
 
     /// The value of its last global, which needs no input.
@@ -350,13 +353,7 @@ impl Compiled {
         context: Context,
     ) -> xsm_runtime::Result<xsm_runtime::value::Sequence> {
         let last = self.typed.globals.len().saturating_sub(1);
-        Interpreter::new(
-            self.machine.clone(),
-            &self.typed,
-            self.text.clone(),
-            context,
-        )
-        .global(last)
+        Interpreter::new(self.code(), context).global(last)
     }
 
     /// The machine as Rust: a function `start(context)` that makes one. `runtime` is

@@ -29,6 +29,8 @@ const WHOLE: Demand = Demand(3);
 
 /// How many steps the searches of the graph may take. Its paths up and down take cubic time at worst.
 const MOST_STEPS: usize = 4_000_000;
+/// Merging the states of a projection can double them at each level.
+const MOST_MERGED_STATES: usize = 500;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Edge {
@@ -185,41 +187,67 @@ impl Demands {
 
     /// The parts of a node to hold.
     pub fn projection(&self, demand: Demand) -> Projection {
-        let mut order = vec![demand];
-        let mut numbers = HashMap::from([(demand, 0)]);
-        let mut states = Vec::new();
-        while let Some(&next) = order.get(states.len()) {
-            // All of the node will do for whatever is left.
-            let same = if self.is_exhausted() {
-                vec![WHOLE]
-            } else {
-                self.closure(next)
-            };
-            let whole = same.contains(&WHOLE) || same.contains(&VALUE);
-            let (mut children, mut descendants) = (Vec::new(), Vec::new());
-            let edges = same.iter().flat_map(|demand| &self.edges[demand.0]);
-            for (edge, target) in edges.filter(|_| !whole) {
-                let (list, test) = match edge {
-                    Edge::Child(test) => (&mut children, test),
-                    Edge::Descendant(test) => (&mut descendants, test),
-                    _ => continue,
-                };
-                let number = *numbers.entry(*target).or_insert_with(|| {
-                    order.push(*target);
-                    order.len() - 1
-                });
-                list.push((test.clone(), number));
-            }
-            states.push(ProjectionState {
-                whole,
-                children,
-                descendants,
-            });
-        }
+        let states = self
+            .states(demand, true)
+            .or_else(|| self.states(demand, false));
         Projection {
-            states,
+            states: states.unwrap_or_default(),
             ancestors: self.climbs(demand),
         }
+    }
+
+    /// If it `merges`, one state stands for all the steps that have one test, unless that takes too many.
+    fn states(&self, demand: Demand, merges: bool) -> Option<Vec<ProjectionState>> {
+        let mut order = vec![vec![demand]];
+        let mut numbers = HashMap::from([(vec![demand], 0)]);
+        let mut states = Vec::new();
+        while let Some(next) = order.get(states.len()) {
+            if merges && order.len() > MOST_MERGED_STATES {
+                return None;
+            }
+            // All of the node will do for whatever is left.
+            let same = match self.is_exhausted() {
+                true => vec![WHOLE],
+                false => self.reach(next.clone(), |edge| *edge == Edge::Same),
+            };
+            let whole = same.contains(&WHOLE) || same.contains(&VALUE);
+            let mut steps: Vec<(&Edge, Vec<Demand>)> = Vec::new();
+            for (edge, target) in same
+                .iter()
+                .flat_map(|demand| &self.edges[demand.0])
+                .filter(|_| !whole)
+            {
+                match merges
+                    .then(|| steps.iter_mut().find(|it| it.0 == edge))
+                    .flatten()
+                {
+                    Some((_, targets)) => targets.push(*target),
+                    None if matches!(edge, Edge::Child(_) | Edge::Descendant(_)) => {
+                        steps.push((edge, vec![*target]))
+                    }
+                    None => {}
+                }
+            }
+            let mut state = ProjectionState {
+                whole,
+                ..ProjectionState::default()
+            };
+            for (edge, mut targets) in steps {
+                targets.sort_unstable();
+                targets.dedup();
+                let number = *numbers.entry(targets).or_insert_with_key(|targets| {
+                    order.push(targets.clone());
+                    order.len() - 1
+                });
+                match edge {
+                    Edge::Child(test) => state.children.push((test.clone(), number)),
+                    Edge::Descendant(test) => state.descendants.push((test.clone(), number)),
+                    _ => {}
+                }
+            }
+            states.push(state);
+        }
+        Some(states)
     }
 
     fn reads_content(&self, demand: Demand) -> bool {

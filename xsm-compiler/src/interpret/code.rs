@@ -1,7 +1,7 @@
 //! A program as one list of instructions, which needs no recursion and little decoding to run.
 
 use std::collections::{BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use xsm_runtime::scan::Kind;
 use xsm_runtime::value::NodeKind;
@@ -12,7 +12,7 @@ use super::put::Body;
 use crate::core::with_stack;
 use crate::machine::{
     Action, Change, Class, Condition, ExprId, MachineId, Payload, Phase, Program, RegisterId,
-    RegisterKind, Source, State, StateId, Target, Transition,
+    RegisterKind, Roles, Source, State, StateId, Target, Transition,
 };
 use crate::typed::Typed;
 
@@ -30,6 +30,17 @@ pub struct Code {
     pub queues: BTreeSet<RegisterId>,
     pub variables: usize,
     pub nested: Vec<Arc<Self>>,
+    pub answers: Answers,
+}
+
+/// What is asked for each run or input, and takes a walk of the whole program to find out.
+#[derive(Default)]
+pub struct Answers {
+    pub roles: OnceLock<Roles>,
+    pub has_siblings: OnceLock<bool>,
+    pub needs_timezone: OnceLock<bool>,
+    pub reads_tag_starts: OnceLock<bool>,
+    pub counts_siblings: OnceLock<bool>,
 }
 
 /// The transitions of a state, in order.
@@ -120,6 +131,7 @@ impl Code {
         }
         Self {
             inboxes: program.machines.iter().map(|it| it.only_inbox()).collect(),
+            answers: Answers::default(),
             program,
             prolog,
             instructions,

@@ -8,7 +8,6 @@ mod operand;
 mod put;
 mod value;
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 use xsm_runtime::Result;
@@ -19,20 +18,16 @@ use xsm_runtime::scan::{Kind, Stylesheet, Tape};
 use xsm_runtime::support::Global;
 use xsm_runtime::value::{NodeTest, Part, Role, Sequence};
 
-use crate::machine::{Program, RegisterId, Roles, Source, StateId};
-use crate::typed::Typed;
+use crate::machine::{RegisterId, Source, StateId};
+
 use cell::Cell;
-use code::{Choice, Code, bit};
+pub use code::Code;
+use code::{Choice, bit};
 use frame::Environment;
 
 pub struct Interpreter {
     code: Arc<Code>,
     memory: Memory,
-    /// Proved only when an input is large enough to split.
-    roles: OnceCell<Roles>,
-    /// Asked for each input.
-    reads_tag_starts: OnceCell<bool>,
-    counts_siblings: OnceCell<bool>,
 }
 
 /// Turns typed instructions into closures.
@@ -60,14 +55,22 @@ struct Run<'a> {
 }
 
 impl Interpreter {
-    pub fn new(program: Arc<Program>, typed: &Typed, text: Arc<str>, mut context: Context) -> Self {
+    pub fn new(code: Arc<Code>, mut context: Context) -> Self {
+        let program = &code.program;
+        if *code
+            .answers
+            .needs_timezone
+            .get_or_init(|| program.needs_timezone())
+        {
+            xsm_runtime::value::use_local_timezone();
+        }
         if let Some(projection) = &program.data.query.documents {
             context.project_documents(projection.clone());
         }
         if let Some(stylesheet) = &program.data.query.stylesheet {
             context.set_stylesheet(stylesheet.clone());
         }
-        Self::start(Arc::new(Code::new(program, typed, text)), context)
+        Self::start(code, context)
     }
 
     /// The value of a global, which needs no input.
@@ -143,13 +146,7 @@ impl Interpreter {
                 globals: prolog.globals.iter().map(|_| Global::default()).collect(),
             },
         };
-        Self {
-            code,
-            memory,
-            roles: OnceCell::new(),
-            reads_tag_starts: OnceCell::new(),
-            counts_siblings: OnceCell::new(),
-        }
+        Self { code, memory }
     }
 }
 
@@ -183,11 +180,11 @@ impl drive::Machine for Interpreter {
     }
 
     fn reads_tag_starts(&self) -> bool {
-        *(self.reads_tag_starts).get_or_init(|| self.code.program.reads_tag_starts())
+        *(self.code.answers.reads_tag_starts).get_or_init(|| self.code.program.reads_tag_starts())
     }
 
     fn counts_siblings(&self) -> bool {
-        *(self.counts_siblings).get_or_init(|| self.code.program.counts_siblings())
+        *(self.code.answers.counts_siblings).get_or_init(|| self.code.program.counts_siblings())
     }
 
     fn stylesheet(&self) -> Option<&Arc<Stylesheet>> {
@@ -200,10 +197,12 @@ impl drive::Machine for Interpreter {
 
     fn sibling(&self) -> Option<Box<dyn drive::Machine>> {
         let sibling = || Self::start(self.code.clone(), self.memory.environment.context.clone());
-        self.code
-            .program
-            .has_siblings()
-            .then(|| Box::new(sibling()) as _)
+        let has_siblings = self
+            .code
+            .answers
+            .has_siblings
+            .get_or_init(|| self.code.program.has_siblings());
+        has_siblings.then(|| Box::new(sibling()) as _)
     }
 
     fn parts(&mut self) -> Vec<&mut dyn Part> {
@@ -225,7 +224,11 @@ impl drive::Machine for Interpreter {
     }
 
     fn roles(&self) -> Option<Vec<(usize, Role)>> {
-        let roles = self.roles.get_or_init(|| self.code.program.roles());
+        let roles = self
+            .code
+            .answers
+            .roles
+            .get_or_init(|| self.code.program.roles());
         let registers = roles.get(&self.memory.states[0].0)?.iter();
         let fixed = 1 + self.memory.environment.globals.len();
         let registers = registers.map(|(register, role)| (fixed + register.0, *role));

@@ -139,7 +139,9 @@ impl Borrow<str> for Text {
 impl<T: AsRef<str> + ?Sized> PartialEq<T> for Text {
     #[inline]
     fn eq(&self, other: &T) -> bool {
-        self.as_str() == other.as_ref()
+        let (own, other) = (self.as_str(), other.as_ref());
+        // An empty string points nowhere, and a vector `memcmp` of that takes as long as a page fault.
+        own.len() == other.len() && (own.is_empty() || own == other)
     }
 }
 

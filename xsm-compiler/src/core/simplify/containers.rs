@@ -6,6 +6,8 @@
 
 use std::collections::HashMap;
 
+use xsm_runtime::value::Axis;
+
 use super::inline::{LARGEST_INLINED, inlined};
 use crate::core::{Expr, ExprKind, Function, FunctionId, Query, VarId, with_stack};
 
@@ -13,6 +15,42 @@ use crate::core::{Expr, ExprKind, Function, FunctionId, Query, VarId, with_stack
 const SMALLEST_OUTLINED: usize = 250;
 /// The nodes that may be inlined for being given the document.
 const GROWTH_BUDGET: usize = 20_000;
+
+/// A template that takes more steps from its node is for a record, which is held in any case.
+const MOST_STEPS: usize = 16;
+
+/// Whether this is the body of a choice among templates.
+pub(super) fn is_choice(body: &Expr) -> bool {
+    matches!(&body.kind, ExprKind::If { condition, .. } if condition.as_node_test().is_some())
+}
+
+/// Whether it is a template that reads much of the node that it is given.
+pub(super) fn roams(template: &Function) -> bool {
+    let is_below = |expr: &&Expr| {
+        let step = expr.as_step(Axis::Child).or(expr.as_step(Axis::Descendant));
+        step.is_some_and(|it| it.0.as_variable() == template.parameters.first().copied())
+    };
+    !is_choice(&template.body)
+        && template
+            .body
+            .descendants()
+            .filter(is_below)
+            .nth(MOST_STEPS)
+            .is_some()
+}
+
+/// Whether a template may stand around records. Any other that is not tiny is for their fields.
+pub(super) fn may_contain_records(query: &Query, template: FunctionId) -> bool {
+    let body = &query.functions[template.0 as usize].body;
+    let leads_on = |expr: &Expr| match expr.kind {
+        ExprKind::Apply { function, .. } => {
+            let callee = &query.functions[function.0 as usize];
+            roams(callee) || is_choice(&callee.body)
+        }
+        _ => false,
+    };
+    body.is_within_size(40) || body.descendants().any(leads_on)
+}
 
 /// Inlines each call that is given the document, but none within itself.
 pub(super) fn open_document_level(query: &mut Query) {

@@ -1,10 +1,12 @@
 //! Inlines the functions that are not recursive, so that paths in them can stream.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
+use petgraph::graph::{DiGraph, NodeIndex};
+use xsm_runtime::value::Axis;
 
+use super::containers::{is_choice, may_contain_records, roams};
 use crate::Span;
 use crate::core::clause::Clause;
 use crate::core::{Expr, ExprKind, FunctionId, Query};
@@ -18,6 +20,7 @@ pub(super) fn inline_functions(query: &mut Query) {
     let mut inliner = Inliner {
         sizes: vec![None; query.functions.len()],
         budget: GROWTH_BUDGET,
+        has_records: query.stylesheet.is_some() && query.functions.iter().any(roams),
     };
     let is_stylesheet = query.stylesheet.is_some();
     if is_stylesheet {
@@ -80,6 +83,30 @@ pub(super) fn callees_first(query: &Query) -> Vec<usize> {
 
 /// The functions that cannot reach themselves, each after those it calls.
 fn outside_cycles(query: &Query) -> Vec<usize> {
+    let alone = call_groups(query).into_iter().filter(|it| !it.1);
+    alone.map(|it| it.0[0]).collect()
+}
+
+/// The functions that reach no recursion down the tree, though perhaps one over a string or a number.
+pub(super) fn not_descending(query: &Query) -> HashSet<usize> {
+    let mut found = HashSet::new();
+    for (group, is_cycle) in call_groups(query) {
+        let mut parts = group
+            .iter()
+            .flat_map(|it| query.functions[*it].body.descendants());
+        let descends = parts.any(|expr| match expr.kind {
+            ExprKind::Apply { function, .. } => {
+                !found.contains(&(function.0 as usize)) && !group.contains(&(function.0 as usize))
+            }
+            _ => is_cycle && expr.as_step(Axis::Child).is_some(),
+        });
+        found.extend(group.into_iter().filter(|_| !descends));
+    }
+    found
+}
+
+/// The functions that reach one another, each group after those it calls, and whether it has a cycle.
+fn call_groups(query: &Query) -> Vec<(Vec<usize>, bool)> {
     let mut graph = DiGraph::<(), ()>::new();
     let nodes = Vec::from_iter(query.functions.iter().map(|_| graph.add_node(())));
     for (caller, function) in nodes.iter().zip(&query.functions) {
@@ -89,19 +116,24 @@ fn outside_cycles(query: &Query) -> Vec<usize> {
             }
         }
     }
-    let groups = kosaraju_scc(&graph).into_iter();
-    let alone = groups.filter(|it| it.len() == 1 && !graph.contains_edge(it[0], it[0]));
-    alone.map(|it| it[0].index()).collect()
+    let describe = |group: Vec<NodeIndex>| {
+        let is_cycle = group.len() > 1 || graph.contains_edge(group[0], group[0]);
+        (group.into_iter().map(NodeIndex::index).collect(), is_cycle)
+    };
+    kosaraju_scc(&graph).into_iter().map(describe).collect()
 }
 
 struct Inliner {
     /// The size of each function that is ready to be inlined.
     sizes: Vec<Option<usize>>,
     budget: usize,
+    /// Whether it is a stylesheet with a large template, which the streaming of small ones would only hinder.
+    has_records: bool,
 }
 
 impl Inliner {
     fn expand(&mut self, query: &mut Query, expr: &mut Expr) {
+        let spares_fields = self.has_records && is_choice(expr);
         expr.visit_mut(|expr| {
             while let ExprKind::Apply {
                 function,
@@ -112,6 +144,7 @@ impl Inliner {
                     .get(function.0 as usize)
                     .and_then(|size| *size)
                     .and_then(|size| self.budget.checked_sub(size))
+                && (!spares_fields || may_contain_records(query, *function))
             {
                 self.budget = left;
                 *expr = inlined(query, *function, std::mem::take(arguments));

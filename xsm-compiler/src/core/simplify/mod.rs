@@ -31,6 +31,13 @@ use super::builder::Builder;
 use super::types::Types;
 use super::{Expr, ExprKind, FunctionId, GlobalId, Query};
 
+/// A stylesheet with more variables is rewritten in fewer rounds, since each takes most of a second.
+const MOST_VARIABLES: usize = 20_000;
+
+fn is_huge(query: &Query) -> bool {
+    query.stylesheet.is_some() && query.variables.len() > MOST_VARIABLES
+}
+
 /// Simplifies `query`.
 pub fn simplify(query: &mut Query) {
     // What is never called must not use up the budget for inlining.
@@ -54,7 +61,9 @@ pub fn simplify(query: &mut Query) {
     rewrite_roots(builder, |builder, root, _| {
         root.visit_mut(|expr| select::shorten(builder, expr));
     });
-    arrange::arrange(builder);
+    if !is_huge(builder.query) {
+        arrange::arrange(builder);
+    }
     // A maximum among siblings has only now become one over the same items.
     rewrite_roots(builder, |builder, root, _| {
         select::keep_leaders(builder, root)

@@ -29,7 +29,12 @@ const MOST_FOLDS: usize = 8;
 const LARGEST_MOVED: usize = 1000;
 
 pub(super) fn reduce(builder: &mut Builder) {
-    for _ in 0..MOST_ROUNDS {
+    let rounds = if super::is_huge(builder.query) {
+        2
+    } else {
+        MOST_ROUNDS
+    };
+    for _ in 0..rounds {
         let usage = Usage::of_query(builder.query);
         let mut constants = HashMap::new();
         let mut has_changed = false;

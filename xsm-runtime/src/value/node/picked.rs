@@ -1,6 +1,6 @@
 //! Children that are picked by an attribute, as in `field[@tag = 245]`, with no item made for the others.
 
-use super::{Axis, Node, NodeTest, step};
+use super::{Axis, NONE, Node, NodeTest, Tree, step};
 use crate::Result;
 use crate::functions::accessors::parse_number;
 use crate::value::{Item, Sequence};
@@ -27,6 +27,27 @@ pub fn children_with_number(
     children_with(input, test, key, |text| values.contains(&number(text)))
 }
 
+/// A test of attributes of one tree, which mostly share the entry for their name.
+struct Tester<'a> {
+    test: &'a NodeTest,
+    passed: usize,
+}
+
+impl<'a> Tester<'a> {
+    fn new(test: &'a NodeTest) -> Self {
+        Self { test, passed: NONE }
+    }
+
+    #[inline]
+    fn passes(&mut self, tree: &Tree, attribute: usize) -> bool {
+        let name = tree.records[attribute].name;
+        if name != self.passed && tree.matches(attribute, self.test) {
+            self.passed = name;
+        }
+        name == self.passed
+    }
+}
+
 #[inline]
 fn number(text: &str) -> f64 {
     let add = |sum: u32, digit: u8| {
@@ -49,24 +70,25 @@ fn children_with(
     key: &NodeTest,
     is_wanted: impl Fn(&str) -> bool,
 ) -> Result<Sequence> {
-    let has_value = |Node { tree, .. }: &Node, index: usize| {
+    let has_value = |tree: &Tree, index: usize, key: &mut Tester<'_>| {
         let mut attributes =
             (index + 1..tree.records[index].end).take_while(|at| tree.is_attribute(*at));
         attributes
-            .find(|at| tree.matches(*at, key))
+            .find(|at| key.passes(tree, *at))
             .is_some_and(|at| is_wanted(tree.value(at)))
     };
     match input.stored() {
         [Item::Node(parent @ Node { tree, index })] if parent.owner().is_none() => {
+            let mut key = Tester::new(key);
             let found = tree
                 .children(*index)
-                .filter(|at| has_value(parent, *at) && tree.matches(*at, test));
+                .filter(|at| has_value(tree, *at, &mut key) && tree.matches(*at, test));
             Ok(found.map(|at| Item::Node(parent.at(at))).collect())
         }
         _ => {
             let children = step(input, Axis::Child, test)?.into_iter();
             Ok(children
-                .filter(|it| matches!(it, Item::Node(child) if has_value(child, child.index)))
+                .filter(|it| matches!(it, Item::Node(child) if has_value(&child.tree, child.index, &mut Tester::new(key))))
                 .collect())
         }
     }

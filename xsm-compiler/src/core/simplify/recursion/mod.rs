@@ -13,8 +13,9 @@ use std::collections::{HashMap, HashSet};
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{Axis, NodeKind, Occurrence};
 
+use super::containers::roams;
 use super::effects::is_repeatable;
-use super::inline::{callees_first, inlined};
+use super::inline::{callees_first, inlined, not_descending};
 use super::reduce::reduce;
 use super::{Root, rewrite_roots};
 use crate::core::builder::Builder;
@@ -29,9 +30,6 @@ const GROWTH_BUDGET: usize = 50_000;
 
 /// The same for a stylesheet, each of whose templates can lead to all the others.
 const STYLESHEET_BUDGET: usize = 6_000;
-/// A template that takes more steps from its node is for a record, which is held in any case.
-const MOST_STEPS: usize = 16;
-
 /// How a function uses one of its parameters.
 #[derive(Clone, Copy, PartialEq)]
 enum Use {
@@ -52,7 +50,10 @@ pub(super) fn lift_descents(builder: &mut Builder) -> bool {
     if !builder.query.body.descendants().any(takes_input) {
         return false;
     }
-    let plain: HashSet<_> = callees_first(builder.query).into_iter().collect();
+    let plain = match builder.query.stylesheet {
+        Some(_) => not_descending(builder.query),
+        None => callees_first(builder.query).into_iter().collect(),
+    };
     let recursive = (0..builder.query.functions.len()).filter(|index| !plain.contains(index));
     let mut lifter = Lifter {
         uses: (builder.query.functions.iter())
@@ -151,23 +152,6 @@ fn use_of(function: &Function, parameter: VarId) -> Option<Use> {
             }
             _ => None,
         })
-}
-
-/// Whether it reads much of the node that it is given, and is not a choice among templates.
-fn roams(template: &Function) -> bool {
-    let is_below = |expr: &&Expr| {
-        expr.as_step(Axis::Child)
-            .or(expr.as_step(Axis::Descendant))
-            .is_some_and(|it| it.0.as_variable() == template.parameters.first().copied())
-    };
-    let is_choice = matches!(&template.body.kind, ExprKind::If { condition, .. } if condition.as_node_test().is_some());
-    !is_choice
-        && template
-            .body
-            .descendants()
-            .filter(is_below)
-            .nth(MOST_STEPS)
-            .is_some()
 }
 
 struct Lifter {
