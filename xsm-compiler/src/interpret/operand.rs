@@ -61,6 +61,9 @@ impl Operand {
     /// Its one string, or `""` if it is empty.
     #[inline(always)]
     pub fn text<'a>(&'a self, frame: &mut Frame<'_>, cells: Cells<'a>) -> Result<Str<'a>> {
+        if let Self::Local(var) = self {
+            return shared_text(&frame.locals[*var]).map(Str::Owned);
+        }
         Ok(match self.get(frame, cells)? {
             Held::Empty => "".into(),
             Held::Text(text) => text.into(),

@@ -8,7 +8,7 @@ use xsm_runtime::operators::{Fold, FoldKind, Items, Rows};
 use xsm_runtime::ports::{Fragment, TreeBuilder};
 use xsm_runtime::support;
 use xsm_runtime::value::{
-    Array, AtomicType, Field, Sequence, SequenceBuilder, Str, catch, children_with_number,
+    Array, AtomicType, Axis, Field, Sequence, SequenceBuilder, Str, catch, children_with_number,
     children_with_text, first_of_step, last_of_step, step,
 };
 
@@ -173,6 +173,12 @@ impl Preparer {
                 self.unary(rows, span, |rows| Rows::of(rows)?.sequence().cloned())
             }
             Op::Boxed(input) => self.value(input),
+            Op::String(input) if let Op::Step(node, Axis::Attribute, test, None) = &input.op => {
+                let test = test.clone();
+                self.unary(node, span, move |node| {
+                    Ok(accessors::string(&step(node, Axis::Attribute, &test)?)?.into())
+                })
+            }
             Op::String(input) => match texts(input) {
                 Some(texts) => computing(span, move |frame| {
                     Ok(frame.cells[texts].strings().one()?.into())
@@ -239,6 +245,23 @@ impl Preparer {
             &Op::Field(ref tuple, index) => self.unary(tuple, span, move |it| {
                 support::field(it.as_item()?, index).cloned()
             }),
+            Op::Call(Builtin::StringEq, arguments)
+                if let [
+                    text,
+                    Value {
+                        op: Op::Literal(wanted),
+                        ..
+                    },
+                ] = &arguments[..]
+                    && let Op::Local(_) | Op::Call(..) = text.op =>
+            {
+                let wanted = wanted.text();
+                self.unary(
+                    text,
+                    span,
+                    move |text| Ok((wanted == text.as_str()?).into()),
+                )
+            }
             Op::Call(function, arguments) => self.call(*function, arguments, span),
             Op::Apply(function, arguments) => {
                 let (function, arguments) = (*function, self.values(arguments));
