@@ -204,7 +204,7 @@ def test_a_temporary_file_takes_the_result(mode: str, expected: object) -> None:
             assert file.read() == expected
 
 
-def test_a_stylesheet_is_known_by_its_name(tmp_path):
+def test_a_stylesheet_is_known_by_its_name(tmp_path: Path) -> None:
     stylesheet = tmp_path / "count.xsl"
     stylesheet.write_text(
         """<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">

@@ -159,8 +159,7 @@ fn try_does_not_catch_the_error_of_a_global() {
 
 #[test]
 fn a_failed_dynamic_call_names_its_own_line() {
-    let query =
-        "let $f := (abs#1, concat#2, ceiling#1)\nreturn ($f[count(/r)](1),\n$f[count(/r) + 1](1))";
+    let query = "let $f := (abs#1, concat#2, ceiling#1), $n := count(/r)\nreturn ($f[$n](1),\n$f[$n + 1](1))";
     folder()
         .run(query, &["tags.xml"])
         .code(1)

@@ -242,3 +242,26 @@ fn the_last_field_of_a_record_does_not_hold_the_others() {
     let streamed = run(&folder("1.0", declarations), &["--memory", "record"]);
     streamed.success().stdout("pen,3;ink,10;cap,2;");
 }
+
+#[test]
+fn each_way_to_match_the_root_streams() {
+    for (root, item) in [
+        ("shop", "item"),
+        ("/shop", "item"),
+        ("/*", "item"),
+        ("shop", "shop/item"),
+        ("/shop", "/shop/item"),
+    ] {
+        for selection in ["", "select='item'"] {
+            let declarations = format!(
+                "<xsl:strip-space elements='*'/><xsl:template match='{root}'>[<xsl:apply-templates {selection}/>]</xsl:template>
+                <xsl:template match='{item}'><xsl:value-of select='name'/></xsl:template>"
+            );
+            let streamed = run(
+                &folder("1.0", &declarations),
+                &["--memory", "record", "--method", "text"],
+            );
+            streamed.success().stdout("[peninkcap]");
+        }
+    }
+}

@@ -214,8 +214,14 @@ impl Builder {
             let Some((var, route)) = routes.next() else {
                 break;
             };
-            // A stylesheet often has templates for what its input need not have.
-            if self.plan.query.stylesheet.is_some() && routes.any(|it| it.1.steps != route.steps) {
+            // A stylesheet often has tests and templates for what its input need not have.
+            let is_loop = matches!(
+                self.plan.operands[&var].kind,
+                OperandKind::Stream(Stream::Loop(_), _)
+            );
+            if self.plan.query.stylesheet.is_some()
+                && (!is_loop || routes.any(|it| it.1.steps != route.steps))
+            {
                 break;
             }
             for step in route.steps.iter().filter(|step| !step.selects_documents()) {

@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub fn simple_content(items: &Sequence, separator: &str) -> Result<Text> {
     let (mut text, mut follows_text, mut is_first) = (TextBuilder::default(), false, true);
     let mut add = |part: &str, is_text: bool| {
-        if !std::mem::take(&mut is_first) && !(is_text && follows_text) {
+        if !(std::mem::take(&mut is_first) || is_text && follows_text) {
             text.push_str(separator)?;
         }
         follows_text = is_text;

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
 
-use xsm_runtime::value::{Axis, QName};
+use xsm_runtime::value::{Axis, NodeKind, QName};
 
 use super::Owner;
 use super::declarations::{check_unreserved, merged_attributes, winners};
@@ -198,7 +198,7 @@ impl Rules<'_> {
         rank + self.ranked[rank..].iter().take_while(is_same).count()..self.ranked.len()
     }
 
-    /// The ranks of a mode that no child of such a parent can match. One that `is_unmatched` has no rule.
+    /// Some ranks of a mode that no child of such a parent can match. One that `is_unmatched` has no rule.
     pub fn excluded_below(&self, mode: usize, parent: &Selected, is_unmatched: bool) -> Vec<usize> {
         let ranks = &self.modes[mode].rules;
         if ranks.len() > MOST_NARROWED {
@@ -208,10 +208,12 @@ impl Rules<'_> {
             let mut rules = ranks.iter().map(|it| &self.ranked[*it]);
             rules.any(|rule| is_plain(&rule.pattern) && rule.selected.and(wanted) == *wanted)
         };
+        // No more than a built-in rule could leave out, so that most parents share one choice.
         let is_excluded = |rank: &usize| {
             let wanted = &self.ranked[*rank].parent;
-            *wanted != Selected::ANY
-                && (!wanted.overlaps(parent) || is_unmatched && has_rule(wanted))
+            wanted.only_kind() == Some(NodeKind::Element)
+                && (is_unmatched || !wanted.overlaps(parent))
+                && has_rule(wanted)
         };
         ranks.iter().copied().filter(is_excluded).collect()
     }

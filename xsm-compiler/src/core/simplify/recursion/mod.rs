@@ -99,6 +99,9 @@ pub(super) fn lift_descents(builder: &mut Builder) -> bool {
             lifter.lift(builder.query, expr);
         }
     });
+    if builder.query.stylesheet.is_some() {
+        lifter.lift_choices(builder, &mut body);
+    }
     lifter.inline(builder.query, &mut body, &mut Vec::new());
     builder.query.body = body;
     for index in first_mode..builder.query.functions.len() {
@@ -237,13 +240,29 @@ impl Lifter {
         })
     }
 
+    /// Lifts the loops over the input into which a choice among templates has been inlined, innermost first.
+    fn lift_choices(&mut self, builder: &mut Builder, expr: &mut Expr) {
+        for result in expr.results_mut() {
+            with_stack(|| self.lift_choices(builder, result));
+        }
+        let chooses = expr.as_loop().is_some_and(|(var, source, body)| {
+            matches!(body.kind, ExprKind::If { .. })
+                && body.as_filter().is_none()
+                && body.free_variables().into_iter().eq([var])
+                && builder.types.of(source).in_document
+        });
+        if chooses {
+            self.lift(builder.query, expr);
+        }
+    }
+
     /// Replaces a loop over children that recurses by the call of a mode.
     fn lift(&mut self, query: &mut Query, expr: &mut Expr) -> bool {
         let Some((var, source, body)) = expr.as_loop() else {
             return false;
         };
         let recurses = |part: &Expr| {
-            matches!(&part.kind, ExprKind::Apply { function, .. } if self.recursive.contains(function))
+            matches!(&part.kind, ExprKind::Apply { function, .. } if self.recursive.contains(function) || query.stylesheet.is_some() && self.modes.values().any(|it| it == function))
                 && part.uses(var)
         };
         // The documents of a collection are no rule's children.
