@@ -2,8 +2,8 @@
 
 use super::{Axis, NONE, Node, NodeTest, Tree, step};
 use crate::Result;
-use crate::functions::accessors::parse_number;
-use crate::value::{Item, Sequence};
+
+use crate::value::{Item, Sequence, try_parse_double};
 
 /// The children that pass `test`, and have an attribute that passes `key` with one of these values.
 pub fn children_with_text(
@@ -60,7 +60,7 @@ fn number(text: &str) -> f64 {
         .then(|| text.bytes().try_fold(0, add));
     whole
         .flatten()
-        .map_or_else(|| parse_number(text).unwrap_or(f64::NAN), f64::from)
+        .map_or_else(|| try_parse_double(text).unwrap_or(f64::NAN), f64::from)
 }
 
 #[inline]

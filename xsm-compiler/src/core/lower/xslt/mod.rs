@@ -317,8 +317,8 @@ impl<'q> Lowerer<'q> {
             .map(|it| Wanted::Template(it, None));
         let mut rest =
             Vec::from_iter(templates.chain((0..self.xslt.rules.ranked.len()).map(Wanted::Pattern)));
-        let named: [(&str, fn(QName) -> Wanted); 3] = [
-            ("attribute-set", Wanted::AttributeSet),
+        let named = [
+            ("attribute-set", Wanted::AttributeSet as fn(QName) -> Wanted),
             ("key", Wanted::Key),
             ("accumulator", Wanted::Accumulator),
         ];
