@@ -18,6 +18,7 @@ pub(crate) struct Extras {
     pub dtd: Option<Arc<Dtd>>,
 }
 
+#[cfg_attr(not(feature = "xslt"), allow(dead_code))]
 impl Node {
     #[inline]
     pub(crate) fn extras(&self) -> Option<&Extras> {

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use foldhash::HashMap;
 
 use super::{IdRole, Node, NodeTest, Tree};
-use crate::value::{Item, Text, is_space};
+use crate::value::{Text, is_space};
 
 /// A search of fewer nodes than this is not worth remembering.
 const SHORT_SEARCH: usize = 64;
@@ -20,7 +20,8 @@ pub(super) struct Tables {
     /// For each test, the last long run of nodes in which none was found to pass.
     misses: Arc<Mutex<HashMap<NodeTest, Range<usize>>>>,
     /// What a stylesheet has worked out, by a number of its own and the node that it is for.
-    memos: Arc<Mutex<HashMap<(i64, usize), Item>>>,
+    #[cfg(feature = "xslt")]
+    memos: Arc<Mutex<HashMap<(i64, usize), crate::value::Item>>>,
 }
 
 impl Tree {
@@ -97,12 +98,14 @@ impl Node {
     }
 
     /// What has been remembered of it under this number.
-    pub(crate) fn memo(&self, number: i64) -> Option<Item> {
+    #[cfg(feature = "xslt")]
+    pub(crate) fn memo(&self, number: i64) -> Option<crate::value::Item> {
         let memos = (self.tree.tables().memos.lock()).unwrap_or_else(PoisonError::into_inner);
         memos.get(&(number, self.index)).cloned()
     }
 
-    pub(crate) fn remember(&self, number: i64, memo: Item) {
+    #[cfg(feature = "xslt")]
+    pub(crate) fn remember(&self, number: i64, memo: crate::value::Item) {
         let mut memos = (self.tree.tables().memos.lock()).unwrap_or_else(PoisonError::into_inner);
         memos.insert((number, self.index), memo);
     }
