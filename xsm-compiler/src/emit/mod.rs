@@ -118,7 +118,12 @@ fn items(
                 }
             }
         }),
-        stylesheet.map(|it| quote!(context.set_stylesheet(#runtime::scan::Stylesheet::new(#it));)),
+        stylesheet.map(|it| {
+            quote! {
+             let stylesheet = #runtime::scan::Stylesheet::new(#it);
+             context.set_stylesheet(stylesheet);
+            }
+        }),
     );
     let further_reads = [
         (program.data.query.reads_collection).then(|| quote!(reads_collection)),
