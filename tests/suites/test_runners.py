@@ -108,9 +108,11 @@ class Verdict(unittest.TestCase):
         return subprocess.check_output(run, env=environment, text=True).splitlines()[-1]
 
     def test_a_run_that_skipped_a_suite_has_not_passed(self) -> None:
-        everything = ("bench", "qt3", "qt3-wider", "xmlconf", "xsd")
+        everything = ("bench", "qt3", "qt3-wider", "xmlconf", "xsd", "xslt")
         self.assertRegex(self.last_line(*everything), "] passed$")
-        self.assertRegex(self.last_line("qt3"), "] incomplete: .*: bench qt3-wider xmlconf xsd$")
+        self.assertRegex(
+            self.last_line("qt3"), "] incomplete: .*: bench qt3-wider xmlconf xsd xslt$"
+        )
 
 
 if __name__ == "__main__":
