@@ -5,6 +5,7 @@ import json
 import os
 import select
 import subprocess
+import tarfile
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -109,6 +110,13 @@ class Worker:
         for file in (self.requests, self.statuses, self.output, self.errors):
             file.close()
         self.process.wait()
+
+
+def unpack(suite: Path, folder: Path) -> None:
+    with tarfile.open(suite / "cases.tar.xz") as archive:
+        # Python has the filter from 3.11.4.
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder)
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:

@@ -7,7 +7,6 @@ Fails on a crash, a hang, or any difference from xsd-known-failures.txt.
 import argparse
 import csv
 import sys
-import tarfile
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -37,10 +36,7 @@ class Case:
 
 
 def unpack(suite: Path, folder: Path) -> list[Case]:
-    with tarfile.open(suite / "cases.tar.xz") as archive:
-        # Python has the filter from 3.11.4.
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(folder)
+    running.unpack(suite, folder)
     with (folder / "index.tsv").open(encoding="utf-8", newline="") as index:
         return [
             Case(row["name"], row["kind"], folder / row["schema"], folder / row["document"])

@@ -10,7 +10,6 @@ import contextlib
 import random
 import runpy
 import sys
-import tarfile
 import tempfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -93,10 +92,7 @@ def main() -> int:
     options.known = options.known.resolve()
     suite = runpy.run_path(str(options.folder / "run.py"))
     with running.command(options) as command, tempfile.TemporaryDirectory() as folder:
-        with tarfile.open(options.folder / "cases.tar.xz") as archive:
-            # Python has the filter from 3.11.4.
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)
-            archive.extractall(folder)
+        running.unpack(options.folder, Path(folder))
         with contextlib.chdir(folder):
             listed = suite["read_index"](Path("index.tsv").read_text(encoding="utf-8"))
             cases = [case for case in listed if options.only in case.name]
