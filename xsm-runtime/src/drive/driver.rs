@@ -12,7 +12,7 @@ use super::branch::Leash;
 use super::collection::{Collection, FIRST_ORDINAL};
 use super::deep::DeepWindows;
 use super::main_path::{DocumentMisses, MainPathWatch};
-use super::split::Survey;
+use super::split::{Inflow, Survey};
 use crate::ports::{Ports, Writer};
 use crate::scan::{Options, Scanner};
 use crate::value::budget::Budget;
@@ -72,8 +72,8 @@ pub struct Driver {
     pub(super) threads: usize,
     pub(super) piece_bytes: usize,
     pub(super) pieces: u64,
-    /// Room for what one read gives, once an input from a reader is being split.
-    pub(super) batch: Vec<u8>,
+    /// Present while an input from a reader is being split.
+    pub(super) inflow: Option<Box<Inflow>>,
     /// Whether results may wait for more, as they may when reading the input never blocks.
     pub batches_output: bool,
     /// Whether they may then wait for the next input too. The caller must finish or flush.
@@ -132,7 +132,7 @@ impl Driver {
             threads: options.get_threads(),
             piece_bytes: options.piece_bytes,
             pieces: 0,
-            batch: Vec::new(),
+            inflow: None,
             batches_output: false,
             batches_inputs: false,
             unwritten_windows: 0,
@@ -192,7 +192,7 @@ impl Driver {
         self.ports.markup.restore(checkpoint.0);
         self.watch.restart();
         self.misses = self.misses.take().map(|_| DocumentMisses::default());
-        (self.survey, self.batch) = (None, Vec::new());
+        (self.survey, self.inflow) = (None, None);
     }
 
     /// Lets another input follow one that has failed. The caller puts the ports in order. The

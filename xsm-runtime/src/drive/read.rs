@@ -48,7 +48,7 @@ impl Driver {
     ) -> Result<()> {
         self.read_with(machine, out, |driver, machine, out| {
             if source.length() > 2 * driver.piece_bytes as u64 && driver.may_split(machine) {
-                driver.split(machine, source, 0, out)?;
+                driver.split(machine, source, out)?;
                 source.skip_to_end()?;
             }
             driver.read_windows(machine, rest, out)
@@ -86,7 +86,7 @@ impl Driver {
             if !may_run_ahead || !driver.may_split(machine) {
                 return driver.read_windows(machine, reader, out);
             }
-            while driver.split_batch(machine, reader, out)? {}
+            while driver.split_some(machine, reader, out)? {}
             Ok(())
         })
     }
@@ -135,8 +135,8 @@ impl Driver {
         reader: &mut dyn Read,
         out: &mut dyn Write,
     ) -> Result<bool> {
-        if !self.batch.is_empty() || self.may_split(machine) {
-            return self.split_batch(machine, reader, out);
+        if self.inflow.is_some() || self.may_split(machine) {
+            return self.split_some(machine, reader, out);
         }
         self.read_window(machine, reader, out)
     }

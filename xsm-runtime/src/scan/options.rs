@@ -337,8 +337,9 @@ impl Options {
 
     /// How many threads a run that is given a reader may use. The outcome is that of one thread.
     ///
-    /// It asks the reader for 8 MiB for each thread at a time, and splits what it gets between
-    /// records, if the query treats them independently. Input that is fed uses one thread.
+    /// The input is split between records, if the query treats them independently. The run reads
+    /// 1 MiB ahead for each thread, so long as every read fills its buffer of about 512 KiB. After a
+    /// shorter read, all results are given before the next. Input that is fed uses one thread.
     #[must_use]
     pub fn threads(mut self, count: usize) -> Self {
         self.threads = count.max(1);

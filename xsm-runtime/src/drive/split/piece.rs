@@ -19,8 +19,7 @@ use crate::value::{Origin, Role};
 const MOST_BYTES: u64 = 16 << 20;
 
 /// What the pieces after one fork have in common.
-pub struct Fork<'a> {
-    pub source: &'a dyn Source,
+pub struct Fork {
     pub records: Records,
     pub roles: Vec<(usize, Role)>,
     /// The seam of the fork.
@@ -97,21 +96,21 @@ impl Piece {
         self
     }
 
-    pub fn run(&mut self, fork: &Fork, scratch: &mut Scratch) {
+    pub fn run(&mut self, fork: &Fork, source: &dyn Source, scratch: &mut Scratch) {
         self.scanner.swap_scratch(scratch);
         Origin::draw_from(self.origins.clone());
         self.scanner.start_range(fork.first_ordinal, self.number);
         self.output.clear();
         self.charged = 0;
-        self.range = self.read_between_seams(fork);
+        self.range = self.read_between_seams(fork, source);
         self.scanner.swap_scratch(scratch);
     }
 
-    fn read_between_seams(&mut self, fork: &Fork) -> Option<Range<u64>> {
+    fn read_between_seams(&mut self, fork: &Fork, source: &dyn Source) -> Option<Range<u64>> {
         let mark = |number: u64| fork.start + number * fork.piece_bytes as u64;
         let seam = |from| {
             (!fork.is_abandoned.load(Ordering::Relaxed)).then_some(())?;
-            fork.records.seam(fork.source, from, 2 * fork.piece_bytes)
+            fork.records.seam(source, from, 2 * fork.piece_bytes)
         };
         let start = match self.number {
             0 => fork.start,
@@ -120,14 +119,14 @@ impl Piece {
         // Reading comes before the second search, which is long where the records have ended.
         let next = mark(self.number + 1).max(start);
         let edge = window_edge(next, fork.piece_bytes).max(start);
-        self.read(fork, start..edge)?;
+        self.read(fork, source, start..edge)?;
         let end = seam(next)?;
-        self.read(fork, edge..end)?;
+        self.read(fork, source, edge..end)?;
         Some(start..end)
     }
 
-    fn read(&mut self, fork: &Fork, range: Range<u64>) -> Option<()> {
-        let mut section = Section::new(fork.source, range);
+    fn read(&mut self, fork: &Fork, source: &dyn Source, range: Range<u64>) -> Option<()> {
+        let mut section = Section::new(source, range);
         while self.scanner.read_from(&mut section).ok()? > 0 {
             while let Some(tape) = self.scanner.next_tape().ok()? {
                 (tape.least_depth >= fork.depth).then_some(())?;
