@@ -66,7 +66,13 @@ struct Attempt<'l> {
 impl Attempt<'_> {
     fn is_needed(&self, owner: Owner, key: &str) -> bool {
         let known = owner.map_or(&self.lessons.needed, |_| self.needed);
-        known.iter().any(|it| it.1 == key && it.0 == owner)
+        // The name of a type is long, and that of no variant is empty, which is slow to compare.
+        let is_same = |a: &str, b: &str| std::ptr::eq(a, b) || a == b;
+        let is_owner = |other: Owner| match other.zip(owner) {
+            Some((a, b)) => is_same(a.0, b.0) && is_same(a.1, b.1),
+            None => other == owner,
+        };
+        known.iter().any(|it| it.1 == key && is_owner(it.0))
     }
 
     fn wants(&self, path: Path, wanted: Wanted) -> bool {

@@ -143,7 +143,11 @@ impl Namespaces {
     /// Where on the stack the nearest declaration of `prefix` is.
     #[inline]
     pub fn find(&self, prefix: &str) -> Option<usize> {
-        let built_in = || self.stack[..2].iter().position(|it| it.prefix == prefix);
+        let built_in = || match prefix {
+            "" => Some(0),
+            "xml" => Some(1),
+            _ => None,
+        };
         self.nearest.get(prefix).copied().or_else(built_in)
     }
 }

@@ -20,6 +20,14 @@ impl Array {
         Self::of(members.into())
     }
 
+    /// An array whose members are empty until `fill` sets them.
+    #[inline]
+    pub(super) fn filled(length: usize, fill: impl FnOnce(&mut [Sequence])) -> Self {
+        let mut members: Arc<[_]> = (0..length).map(|_| Sequence::empty()).collect();
+        fill(Arc::get_mut(&mut members).unwrap_or_default());
+        Self::of(members)
+    }
+
     /// The items of its members, with those of each array among them in its place.
     pub(super) fn flattened(&self) -> impl Iterator<Item = Item> {
         // For each open array, the number of its next member and the rest of the one before.

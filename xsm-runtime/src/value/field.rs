@@ -64,7 +64,20 @@ impl<'a> Field<'a> {
     /// An array with a member for each field.
     #[must_use]
     pub fn array(fields: &[Self]) -> Array {
-        fields.iter().map(|field| field.sequence()).collect()
+        // A text that is made elsewhere and then moved here takes several times as long.
+        Array::filled(fields.len(), |members| {
+            for (member, field) in members.iter_mut().zip(fields) {
+                match *field {
+                    Self::Text(text) => member.start_with(|| Atomic::string(text)),
+                    Self::Untyped(text) => member.start_with(|| Atomic::untyped(text)),
+                    Self::Texts(texts) if texts.is_empty() => {}
+                    Self::Texts(texts) if let Some(text) = texts.only_untyped() => {
+                        member.start_with(|| Atomic::untyped(text));
+                    }
+                    other => *member = other.sequence(),
+                }
+            }
+        })
     }
 
     /// Gives the text of each atomized value, and the number if the query made it a double or a float.

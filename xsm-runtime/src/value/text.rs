@@ -77,7 +77,7 @@ impl Text {
     pub fn new(text: impl AsRef<str>) -> Self {
         match text.as_ref() {
             empty if is_nil(empty) => Self::new_static(nil()),
-            short if short.len() <= INLINE => Self(Storage::Free(SmolStr::new(short))),
+            short if short.len() <= INLINE => Self(Storage::Free(SmolStr::new_inline(short))),
             long => Self::charged(long.into()),
         }
     }

@@ -254,6 +254,15 @@ impl Gather {
         }
     }
 
+    /// The value of its only node, unless that atomizes to a string.
+    #[inline]
+    pub(crate) fn only_untyped(&self) -> Option<&str> {
+        match &*self.values {
+            [only] if only.kind != NodeKind::Comment => Some(self.text_of(only)),
+            _ => None,
+        }
+    }
+
     /// The values with `separator` between them.
     #[inline]
     #[must_use]

@@ -50,6 +50,12 @@ impl Sequence {
         Self(Items::None)
     }
 
+    /// Gives an empty sequence its only item.
+    #[inline(always)]
+    pub(super) fn start_with(&mut self, value: impl FnOnce() -> Atomic) {
+        std::mem::forget(std::mem::replace(self, value().into()));
+    }
+
     /// The integers from `first` to `last` inclusive, which take no memory.
     pub fn range(first: i64, last: i64) -> Result<Self> {
         if first > last {
