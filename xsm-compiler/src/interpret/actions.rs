@@ -33,7 +33,7 @@ impl Run<'_> {
                     }
                 }
                 Instruction::Holds(ref test, expr, target, failed) => {
-                    match test(&mut self.memory.frame()).and_then(|value| value.as_bool()) {
+                    match test(&mut self.memory.frame()) {
                         Ok(true) => continue,
                         Ok(false) => {}
                         Err(error) => self.fail(target, error, Some(expr))?,

@@ -93,6 +93,12 @@ impl Cell {
         )
     }
 
+    /// The value of a slot that has not failed.
+    #[inline]
+    pub fn settled(&self) -> Option<&Sequence> {
+        with_slot!(self, slot => slot.value().ok(), _ => None)
+    }
+
     #[inline]
     pub fn strings(&self) -> &Gather {
         match self {

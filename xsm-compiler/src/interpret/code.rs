@@ -7,8 +7,9 @@ use xsm_runtime::scan::Kind;
 use xsm_runtime::value::NodeKind;
 
 use super::Preparer;
-use super::frame::{Compute, Prolog, Put};
+use super::frame::{Compute, Prolog, Put, Test};
 use super::put::Body;
+use crate::Span;
 use crate::core::with_stack;
 use crate::machine::{
     Action, Change, Class, Condition, ExprId, MachineId, Payload, Phase, Program, RegisterId,
@@ -72,7 +73,7 @@ pub enum Instruction {
     Skip(Address),
     Call(Address),
     Test(Condition, Address),
-    Holds(Compute, ExprId, Target, Address),
+    Holds(Test, ExprId, Target, Address),
     JumpIfNear(Address),
     Jump,
     Send(MachineId, u16),
@@ -107,6 +108,7 @@ impl Code {
             loops: HashMap::new(),
             instructions: Vec::new(),
             values: HashMap::new(),
+            tests: HashMap::new(),
             puts: HashMap::new(),
         };
         let mut routines = Vec::new();
@@ -167,6 +169,7 @@ struct Assembler<'a> {
     instructions: Vec<Instruction>,
     /// Composition repeats actions, which share their closures.
     values: HashMap<ExprId, Compute>,
+    tests: HashMap<ExprId, Test>,
     puts: HashMap<(Target, Payload), Put>,
     loops: HashMap<(Target, Payload), Arc<Each>>,
 }
@@ -261,7 +264,7 @@ impl Assembler<'_> {
             self.instructions[skip] = Instruction::Skip(self.instructions.len());
         }
         self.instructions[test] = match condition {
-            Condition::Holds(expr, to) => Instruction::Holds(self.value(expr), expr, to, failed),
+            Condition::Holds(expr, to) => Instruction::Holds(self.test(expr), expr, to, failed),
             _ if jumps => Instruction::JumpIfNear(failed),
             _ => Instruction::Test(condition, failed),
         };
@@ -335,6 +338,11 @@ impl Assembler<'_> {
     fn value(&mut self, expr: ExprId) -> Compute {
         let prepare = || self.preparer.value(&self.typed.values[&expr]);
         self.values.entry(expr).or_insert_with(prepare).clone()
+    }
+
+    fn test(&mut self, expr: ExprId) -> Test {
+        let prepare = || self.preparer.test(&self.typed.values[&expr], Span::SHARED);
+        self.tests.entry(expr).or_insert_with(prepare).clone()
     }
 
     fn put(&mut self, to: Target, what: Payload) -> Put {

@@ -15,6 +15,9 @@ use crate::{LineIndex, ModuleFile, Span};
 /// Computes an expression.
 pub type Compute = Arc<dyn Fn(&mut Frame<'_>) -> Result<Sequence> + Send + Sync>;
 
+/// Decides a condition.
+pub type Test = Arc<dyn Fn(&mut Frame<'_>) -> Result<bool> + Send + Sync>;
+
 /// Writes the result of an expression without first making a value of it.
 pub type Put = Arc<dyn Fn(&mut Frame<'_>, &mut Out<'_>) -> Result<()> + Send + Sync>;
 

@@ -5,7 +5,9 @@ mod cell;
 mod code;
 mod frame;
 mod operand;
+mod peek;
 mod put;
+mod test;
 mod value;
 
 use std::sync::Arc;

@@ -1,10 +1,11 @@
 //! Operands, which are borrowed where they can be.
 
 use xsm_runtime::Result;
-use xsm_runtime::value::{Field, Gather, Sequence, Str, Text};
+use xsm_runtime::value::{Field, Gather, Item, Sequence, Str, Text};
 
 use super::Preparer;
 use super::frame::{Compute, Frame};
+use super::peek::Peek;
 use crate::Span;
 use crate::typed::{Op, Repr, Value};
 
@@ -16,6 +17,8 @@ pub enum Operand {
     Texts(usize),
     /// The string of such a register.
     Text(usize, Span),
+    /// A string that mostly need not be computed.
+    Peeked(Peek, Compute),
     Computed(Compute),
 }
 
@@ -54,12 +57,11 @@ impl Operand {
                 let text = cells[*register].strings().one();
                 Held::Text(text.map_err(|error| frame.place(error, *span))?)
             }
-            Self::Computed(compute) => Held::Owned(compute(frame)?),
+            Self::Computed(compute) | Self::Peeked(_, compute) => Held::Owned(compute(frame)?),
         })
     }
 
     /// Its one string, or `""` if it is empty.
-    #[inline(always)]
     pub fn text<'a>(&'a self, frame: &mut Frame<'_>, cells: Cells<'a>) -> Result<Str<'a>> {
         if let Self::Local(var) = self {
             return shared_text(&frame.locals[*var]).map(Str::Owned);
@@ -71,6 +73,60 @@ impl Operand {
             Held::Borrowed(items) => items.as_str()?.into(),
             Held::Owned(items) => Str::Owned(shared_text(&items)?),
         })
+    }
+
+    /// That string, if it takes no work.
+    #[inline(always)]
+    pub fn peek<'a>(&'a self, frame: &'a Frame<'_>) -> Option<&'a str> {
+        match self {
+            Self::Constant(value) => only_text(value),
+            Self::Local(var) => only_text(&frame.locals[*var]),
+            Self::Peeked(peek, _) => peek.get(frame),
+            Self::Texts(register) | Self::Text(register, _) => {
+                Some(frame.cells[*register].strings())
+                    .filter(|it| it.len() <= 1)
+                    .map(|it| it.get(0))
+            }
+            Self::Computed(_) => None,
+        }
+    }
+
+    /// Lends `work` what [`Self::text`] gives.
+    #[inline(always)]
+    pub fn with_text<T>(
+        &self,
+        frame: &mut Frame<'_>,
+        work: impl FnOnce(&str) -> Result<T>,
+    ) -> Result<T> {
+        let (computed, text);
+        work(match (self.peek(frame), self) {
+            (Some(text), _) => text,
+            (None, Self::Computed(compute)) => {
+                computed = compute(frame)?;
+                computed.as_str()?
+            }
+            (None, _) => {
+                text = self.text(frame, frame.cells)?;
+                &text
+            }
+        })
+    }
+
+    /// The same for two operands.
+    #[inline(always)]
+    pub fn with_texts<T>(
+        first: &Self,
+        second: &Self,
+        frame: &mut Frame<'_>,
+        work: impl FnOnce(&str, &str) -> Result<T>,
+    ) -> Result<T> {
+        if let Some(first) = first.peek(frame)
+            && let Some(second) = second.peek(frame)
+        {
+            return work(first, second);
+        }
+        let first = first.text(frame, frame.cells)?;
+        second.with_text(frame, |second| work(&first, second))
     }
 
     #[inline(always)]
@@ -101,6 +157,14 @@ impl Operand {
 
 /// The registers of a frame, which can be borrowed from while the frame changes.
 type Cells<'a> = &'a [super::cell::Cell];
+
+#[inline(always)]
+fn only_text(items: &Sequence) -> Option<&str> {
+    match items.stored() {
+        [Item::Atomic(value)] => value.as_str(),
+        _ => None,
+    }
+}
 
 fn shared_text(items: &Sequence) -> Result<Text> {
     items.as_str()?;
@@ -140,6 +204,7 @@ impl Preparer {
             }
             (Op::Literal(literal), _) => Operand::Constant(literal.clone().into()),
             (Op::Local(var), _) => Operand::Local(var.0 as usize),
+            _ if let Some(peek) = Peek::of(value) => Operand::Peeked(peek, self.value(value)),
             _ => Operand::Computed(self.value(value)),
         }
     }

@@ -7,7 +7,7 @@ use xsm_runtime::functions::{regex, strings};
 use xsm_runtime::operators::{HashIndex, Rows};
 use xsm_runtime::ports::Content;
 use xsm_runtime::support;
-use xsm_runtime::value::{Field, Packed, QName, Sequence};
+use xsm_runtime::value::{Axis, Field, Item, Packed, QName, Sequence, Sink, budget, step};
 
 use super::Preparer;
 use super::frame::{Frame, Out, Put};
@@ -15,7 +15,7 @@ use super::operand::{Operand, with_fields};
 use super::value::{Deep, apply};
 use crate::Span;
 use crate::core::VarId;
-use crate::typed::{Effect, Loop, Repr, Source, StartTag, Statement, TagName};
+use crate::typed::{Effect, Loop, Op, Repr, Source, StartTag, Statement, TagName, Value};
 
 /// A closure whose errors have this place, unless they have one already.
 fn putting(
@@ -46,6 +46,23 @@ impl Body {
     ) -> Result<bool> {
         frame.bind(self.var, item);
         self.run(count, frame, out)
+    }
+
+    #[inline]
+    fn take_all(
+        &self,
+        items: impl Iterator<Item = Item>,
+        frame: &mut Frame<'_>,
+        out: &mut Out<'_>,
+    ) -> Result<()> {
+        for (item, count) in items.zip(1..) {
+            budget::tick()?;
+            if !self.take(item.into(), count, frame, out)? {
+                break;
+            }
+        }
+        frame.bind(self.var, Sequence::empty());
+        Ok(())
     }
 
     #[inline]
@@ -137,14 +154,12 @@ impl Preparer {
             }
             Effect::If(condition, branches) => {
                 let (condition, [then, otherwise]) = (
-                    self.value(condition),
+                    self.test(condition, span),
                     branches.each_ref().map(|it| self.put(it)),
                 );
-                putting(span, move |frame, out| {
-                    match condition(frame)?.as_bool()? {
-                        true => then(frame, out),
-                        false => otherwise(frame, out),
-                    }
+                putting(span, move |frame, out| match condition(frame)? {
+                    true => then(frame, out),
+                    false => otherwise(frame, out),
                 })
             }
             Effect::For(each) => self.for_each(each, span),
@@ -158,16 +173,18 @@ impl Preparer {
             Effect::TextNode(text) => {
                 let text = self.operand(text);
                 putting(span, move |frame, out| {
-                    let text = text.text(frame, frame.cells)?;
-                    out.content().map_or(Ok(()), |out| out.text_node(&text))
+                    text.with_text(frame, |text| {
+                        out.content().map_or(Ok(()), |out| out.text_node(text))
+                    })
                 })
             }
             Effect::Attribute(name, value) => {
                 let (name, value) = (name.clone(), self.operand(value));
                 putting(span, move |frame, out| {
-                    let value = value.text(frame, frame.cells)?;
-                    out.content()
-                        .map_or(Ok(()), |out| out.attribute_node(&name, &value))
+                    value.with_text(frame, |value| {
+                        out.content()
+                            .map_or(Ok(()), |out| out.attribute_node(&name, value))
+                    })
                 })
             }
             Effect::Apply(function, arguments) => {
@@ -209,6 +226,14 @@ impl Preparer {
                     with_fields(&fields, frame, |fields| out.sink().tuple(fields))
                 })
             }
+            Effect::Give(value) if matches!(value.op, Op::String(_)) => {
+                let text = self.operand(value);
+                putting(span, move |frame, out| match (text.peek(frame), out) {
+                    (Some(text), Out::Writer(out)) => out.string(text),
+                    // What keeps a string shares it, if it can.
+                    (_, out) => text.get(frame, frame.cells)?.field().feed(out.sink()),
+                })
+            }
             Effect::Give(value) => {
                 let (is_rows, value) = (value.repr == Repr::Rows, self.operand(value));
                 putting(span, move |frame, out| {
@@ -233,17 +258,38 @@ impl Preparer {
                         .for_each(&mut |item| body.take_packed(item, next(&mut counts), frame, out))
                 })
             }
+            Source::Items(Value {
+                op: Op::Step(parent, Axis::Child, test, None),
+                span: step_span,
+                ..
+            }) => {
+                let (parent, test, step_span) = (self.operand(parent), test.clone(), *step_span);
+                Arc::new(move |frame, out| {
+                    let parents = parent.sequence(frame)?;
+                    if let [Item::Node(parent)] = parents.stored() {
+                        let children = parent.children_passing(&test).map(Item::Node);
+                        return body.take_all(children, frame, out);
+                    }
+                    let children = step(&parents, Axis::Child, &test);
+                    let children = children.map_err(|error| frame.place(error, step_span))?;
+                    body.take_all(children.into_iter(), frame, out)
+                })
+            }
+            Source::Items(items) if items.repr != Repr::Packed => {
+                let items = self.value(items);
+                Arc::new(move |frame, out| match items(frame)? {
+                    none if none.is_empty() => Ok(()),
+                    items => body.take_all(items.into_iter(), frame, out),
+                })
+            }
             Source::Items(items) => {
-                let (is_packed, items) = (items.repr == Repr::Packed, self.value(items));
+                let items = self.value(items);
                 Arc::new(move |frame, out| {
                     for (item, count) in items(frame)?.into_iter().zip(1..) {
-                        xsm_runtime::value::budget::tick()?;
-                        let goes_on = match is_packed {
-                            true => Packed::with_boxed(item.into(), |it| {
-                                body.take_packed(it, count, frame, out)
-                            }),
-                            false => body.take(item.into(), count, frame, out),
-                        };
+                        budget::tick()?;
+                        let goes_on = Packed::with_boxed(item.into(), |it| {
+                            body.take_packed(it, count, frame, out)
+                        });
                         if !goes_on? {
                             break;
                         }
@@ -333,15 +379,14 @@ fn add_attributes(
     out: &mut Out<'_>,
 ) -> Result<()> {
     for (name, value) in attributes {
-        let value = value.text(frame, frame.cells)?;
-        match &mut *out {
+        value.with_text(frame, |value| match &mut *out {
             Out::Writer(out) if name.namespace.is_empty() => {
-                out.attribute_plain(&name.local, &value)?
+                out.attribute_plain(&name.local, value)
             }
             out => out
                 .content()
-                .map_or(Ok(()), |out| out.attribute(name, &value))?,
-        }
+                .map_or(Ok(()), |out| out.attribute(name, value)),
+        })?;
     }
     Ok(())
 }

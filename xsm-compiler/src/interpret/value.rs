@@ -8,13 +8,14 @@ use xsm_runtime::operators::{Fold, FoldKind, Items, Rows};
 use xsm_runtime::ports::{Fragment, TreeBuilder};
 use xsm_runtime::support;
 use xsm_runtime::value::{
-    Array, AtomicType, Axis, Field, Sequence, SequenceBuilder, Str, catch, children_with_number,
+    Array, AtomicType, Field, Sequence, SequenceBuilder, Str, catch, children_with_number,
     children_with_text, first_of_step, last_of_step, step,
 };
 
 use super::Preparer;
 use super::frame::{Body, Compute, Frame, Function, Out, Prolog};
 use super::operand::{Held, Operand, texts};
+use super::peek::Peek;
 use crate::Span;
 use crate::core::{Check, FunctionId, Query, with_stack};
 use crate::library::{Builtin, Passed};
@@ -147,8 +148,9 @@ impl Preparer {
                 })
             }
             Op::If(parts) => {
-                let [condition, then, otherwise] = parts.each_ref().map(|it| self.value(it));
-                computing(span, move |frame| match condition(frame)?.as_bool()? {
+                let condition = self.test(&parts[0], span);
+                let [then, otherwise] = [&parts[1], &parts[2]].map(|it| self.value(it));
+                computing(span, move |frame| match condition(frame)? {
                     true => then(frame),
                     false => otherwise(frame),
                 })
@@ -173,17 +175,23 @@ impl Preparer {
                 self.unary(rows, span, |rows| Rows::of(rows)?.sequence().cloned())
             }
             Op::Boxed(input) => self.value(input),
-            Op::String(input) if let Op::Step(node, Axis::Attribute, test, None) = &input.op => {
-                let test = test.clone();
-                self.unary(node, span, move |node| {
-                    Ok(accessors::string(&step(node, Axis::Attribute, &test)?)?.into())
-                })
-            }
             Op::String(input) => match texts(input) {
                 Some(texts) => computing(span, move |frame| {
                     Ok(frame.cells[texts].strings().one()?.into())
                 }),
-                None => self.unary(input, span, |item| Ok(accessors::string(item)?.into())),
+                None => {
+                    let computed = self.unary(input, span, |it| Ok(accessors::string(it)?.into()));
+                    match Peek::of(value) {
+                        // Any other may be a text that can be shared.
+                        Some(peek @ (Peek::Attribute(..) | Peek::Child(..))) => {
+                            Arc::new(move |frame| match peek.get(frame) {
+                                Some(text) => Ok(text.into()),
+                                None => computed(frame),
+                            })
+                        }
+                        _ => computed,
+                    }
+                }
             },
             Op::Concat(parts) => {
                 let parts = self.operands(parts);
@@ -245,23 +253,6 @@ impl Preparer {
             &Op::Field(ref tuple, index) => self.unary(tuple, span, move |it| {
                 support::field(it.as_item()?, index).cloned()
             }),
-            Op::Call(Builtin::StringEq, arguments)
-                if let [
-                    text,
-                    Value {
-                        op: Op::Literal(wanted),
-                        ..
-                    },
-                ] = &arguments[..]
-                    && let Op::Local(_) | Op::Call(..) = text.op =>
-            {
-                let wanted = wanted.text();
-                self.unary(
-                    text,
-                    span,
-                    move |text| Ok((wanted == text.as_str()?).into()),
-                )
-            }
             Op::Call(function, arguments) => self.call(*function, arguments, span),
             Op::Apply(function, arguments) => {
                 let (function, arguments) = (*function, self.values(arguments));
@@ -370,16 +361,25 @@ impl Preparer {
                 call(&frame.environment.context, &[], &arguments)
             }),
             [true] => computing(span, move |frame| {
-                let text = operands[0].text(frame, frame.cells)?;
-                call(&frame.environment.context, &[&text], &[])
+                let context = &frame.environment.context;
+                operands[0].with_text(frame, |text| call(context, &[text], &[]))
             }),
             [true, true] => computing(span, move |frame| {
-                let (first, second) = (
-                    operands[0].text(frame, frame.cells)?,
-                    operands[1].text(frame, frame.cells)?,
-                );
-                call(&frame.environment.context, &[&first, &second], &[])
+                let context = &frame.environment.context;
+                Operand::with_texts(&operands[0], &operands[1], frame, |first, second| {
+                    call(context, &[first, second], &[])
+                })
             }),
+            // As `fn:substring` has them. The string is read last, so that it need not be copied.
+            [true, false, false]
+                if matches!(operands[0], Operand::Local(_) | Operand::Peeked(..)) =>
+            {
+                computing(span, move |frame| {
+                    let context = &frame.environment.context;
+                    let others = [operands[1].sequence(frame)?, operands[2].sequence(frame)?];
+                    operands[0].with_text(frame, |text| call(context, &[text], &others))
+                })
+            }
             _ if operands.len() <= FEW => computing(span, move |frame| {
                 let mut texts: [Str<'_>; FEW] = std::array::from_fn(|_| "".into());
                 let (mut others, mut counts) = (<[Sequence; FEW]>::default(), [0; 2]);

@@ -3,9 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Draft, Name, Node, NodeKind, Origin};
+use super::Node;
+#[cfg(feature = "xslt")]
+use super::{Draft, Name, NodeKind, Origin};
 use crate::scan::dtd::Dtd;
-use crate::value::{QName, Text};
+#[cfg(feature = "xslt")]
+use crate::value::QName;
+use crate::value::Text;
 
 #[derive(Clone, Default)]
 pub(crate) struct Extras {
@@ -18,7 +22,6 @@ pub(crate) struct Extras {
     pub dtd: Option<Arc<Dtd>>,
 }
 
-#[cfg_attr(not(feature = "xslt"), allow(dead_code))]
 impl Node {
     #[inline]
     pub(crate) fn extras(&self) -> Option<&Extras> {
@@ -29,15 +32,6 @@ impl Node {
     #[inline]
     pub(super) fn owner(&self) -> Option<&(Node, usize)> {
         self.extras()?.owner.as_ref()
-    }
-
-    /// One of this element's namespace nodes.
-    pub(crate) fn namespace_node(&self, number: usize, prefix: &str, uri: &str) -> Self {
-        let mut draft = Draft::default();
-        let name = (!prefix.is_empty()).then(|| QName::new("", "", prefix));
-        draft.leaf(NodeKind::Namespace, name.as_ref().map(Name::from), uri, 0);
-        draft.extras().owner = Some((self.clone(), number));
-        Self::new(draft.into_tree(Origin::constructed()), 0)
     }
 
     /// The same node in a copy of its tree, whose root has this base URI.
@@ -62,6 +56,18 @@ impl Node {
         parts.push((&self.tree.text[start..end], false));
         parts.retain(|part| !part.0.is_empty());
         Some(parts)
+    }
+}
+
+#[cfg(feature = "xslt")]
+impl Node {
+    /// One of this element's namespace nodes.
+    pub(crate) fn namespace_node(&self, number: usize, prefix: &str, uri: &str) -> Self {
+        let mut draft = Draft::default();
+        let name = (!prefix.is_empty()).then(|| QName::new("", "", prefix));
+        draft.leaf(NodeKind::Namespace, name.as_ref().map(Name::from), uri, 0);
+        draft.extras().owner = Some((self.clone(), number));
+        Self::new(draft.into_tree(Origin::constructed()), 0)
     }
 
     /// A new text node that is written without escaping.

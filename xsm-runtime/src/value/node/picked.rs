@@ -1,4 +1,5 @@
-//! Children that are picked by an attribute, as in `field[@tag = 245]`, with no item made for the others.
+//! Children that are picked by name, or by an attribute as in `field[@tag = 245]`, with no item made
+//! for the others.
 
 use super::{Axis, NONE, Node, NodeTest, Tree, step};
 use crate::Result;
@@ -24,7 +25,9 @@ pub fn children_with_number(
     key: &NodeTest,
     values: &[f64],
 ) -> Result<Sequence> {
-    children_with(input, test, key, |text| values.contains(&number(text)))
+    children_with(input, test, key, |text| {
+        try_parse_double(text).is_some_and(|it| values.contains(&it))
+    })
 }
 
 /// A test of attributes of one tree, which mostly share the entry for their name.
@@ -46,21 +49,6 @@ impl<'a> Tester<'a> {
         }
         name == self.passed
     }
-}
-
-#[inline]
-fn number(text: &str) -> f64 {
-    let add = |sum: u32, digit: u8| {
-        digit
-            .is_ascii_digit()
-            .then(|| sum * 10 + u32::from(digit - b'0'))
-    };
-    let whole = (1..10)
-        .contains(&text.len())
-        .then(|| text.bytes().try_fold(0, add));
-    whole
-        .flatten()
-        .map_or_else(|| try_parse_double(text).unwrap_or(f64::NAN), f64::from)
 }
 
 #[inline]
@@ -91,5 +79,35 @@ fn children_with(
                 .filter(|it| matches!(it, Item::Node(child) if has_value(&child.tree, child.index, &mut Tester::new(key))))
                 .collect())
         }
+    }
+}
+
+/// Steps that make no list, and no node that is not wanted.
+impl Node {
+    /// The children that pass `test`.
+    #[inline]
+    pub fn children_passing(&self, test: &NodeTest) -> impl Iterator<Item = Self> {
+        let children = self.tree.children(self.index);
+        (children.filter(|at| self.tree.matches(*at, test))).map(|at| self.at(at))
+    }
+
+    /// The string value of the first of those, or `""`.
+    #[inline]
+    #[must_use]
+    pub fn child_value(&self, test: &NodeTest) -> &str {
+        self.first_value(self.tree.children(self.index), test)
+    }
+
+    /// The same for its attributes.
+    #[inline]
+    #[must_use]
+    pub fn attribute_value(&self, test: &NodeTest) -> &str {
+        self.first_value(self.tree.attributes(self.index), test)
+    }
+
+    #[inline]
+    fn first_value(&self, mut places: impl Iterator<Item = usize>, test: &NodeTest) -> &str {
+        let found = places.find(|at| self.tree.matches(*at, test));
+        found.map_or("", |at| self.tree.value(at))
     }
 }

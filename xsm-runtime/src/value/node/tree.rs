@@ -124,7 +124,7 @@ impl Tree {
         self.names.get(self.records[index].name)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn value(&self, index: usize) -> &str {
         let record = &self.records[index];
         match record.kind {
