@@ -27,7 +27,7 @@ PROJECT = ROOT / "target" / "qt3-native"
 UNREPEATABLE = ("current-date", "current-time", "random-number-generator")
 LONGEST_ARGUMENT = 100_000
 # `xsm run` knows of --no-input as it compiles, so it can name a place. A built program cannot.
-PLACE_OF_NO_INPUT = re.compile(r"(?<=there is no input\n)  in the query at .*\n")
+PLACE_OF_NO_INPUT = re.compile(r"(?<=there is no input\n)  in the \w+ at .*\n")
 
 
 def across_sets(cases: list[Case], seed: int) -> list[Case]:

@@ -117,6 +117,7 @@ struct Details {
     value: Option<String>,
     input: Option<Place>,
     query: Option<Place>,
+    is_in_stylesheet: bool,
     io: Option<Arc<io::Error>>,
     cause: Option<Arc<dyn std::error::Error + Send + Sync>>,
     payload: Option<Arc<dyn Any + Send + Sync>>,
@@ -177,6 +178,7 @@ impl Error {
             value: None,
             input: None,
             query: None,
+            is_in_stylesheet: false,
             io: None,
             cause: None,
             payload: None,
@@ -267,6 +269,7 @@ impl Error {
     #[cold]
     #[must_use]
     pub fn in_query(mut self, line: u32, column: u32) -> Self {
+        self.0.is_in_stylesheet |= self.0.query.is_none() && crate::value::Dialect::is_xslt();
         self.0
             .query
             .get_or_insert(Place::new(line.into(), column.into()));
@@ -330,7 +333,12 @@ impl fmt::Display for Error {
             write!(f, "\n  in the input at {place}")?;
         }
         if let Some(place) = self.query_place() {
-            write!(f, "\n  in the query at {place}")?;
+            let program = if self.0.is_in_stylesheet {
+                "stylesheet"
+            } else {
+                "query"
+            };
+            write!(f, "\n  in the {program} at {place}")?;
         }
         Ok(())
     }

@@ -115,9 +115,11 @@ fn a_required_parameter_is_missed_even_if_it_is_not_used() {
         "2.0",
         "<xsl:template match='item'><xsl:param name='p' required='yes'/></xsl:template>",
     );
-    run(&folder, &[])
-        .code(1)
-        .stderr(mentions(&["XTDE0700", "shop.xml:2:", "s.xsl:2:"]));
+    run(&folder, &[]).code(1).stderr(mentions(&[
+        "XTDE0700",
+        "shop.xml:2:",
+        "in the stylesheet at s.xsl:2:",
+    ]));
 }
 
 #[test]
