@@ -9,6 +9,8 @@ use std::{fs, io};
 
 use xsm_runtime::scan::{file_uri, local_path};
 
+use xsm_runtime::functions::uris::resolve_uri;
+
 use crate::syntax::ast::{DeclarationKind, Module, ModuleKind, Uri};
 use crate::{QueryError, Span, syntax};
 
@@ -312,4 +314,11 @@ pub(crate) fn shown(path: &Path, search: &ModuleSearch) -> String {
         }
     }
     short.display().to_string()
+}
+
+/// `address` resolved against a base URI, where that is possible.
+pub(crate) fn resolved(address: &str, base: Option<&str>) -> String {
+    let absolute = base.and_then(|base| resolve_uri(&address.into(), base).ok());
+    let absolute = absolute.as_ref().and_then(|it| it.as_str().ok());
+    absolute.unwrap_or(address).to_owned()
 }

@@ -17,6 +17,7 @@ mod content;
 mod declared;
 pub(crate) mod demand;
 mod display;
+pub(crate) mod groups;
 mod input;
 mod ir;
 mod lower;

@@ -14,12 +14,11 @@
 
 use std::collections::HashMap;
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
 use xsm_runtime::operators::FoldKind;
 use xsm_runtime::value::{AtomicType, ItemType, Occurrence, SequenceType};
 
 use crate::Span;
+use crate::core::groups;
 use crate::core::types::Types;
 use crate::core::{Check, Expr, ExprKind, Function, FunctionId, Query, VarId, with_stack};
 use crate::library::Builtin;
@@ -44,17 +43,14 @@ impl Loops {
             query,
             types: Types::of_query(query),
         };
-        let mut graph = DiGraph::<(), ()>::new();
-        let nodes = Vec::from_iter(query.functions.iter().map(|_| graph.add_node(())));
-        for (caller, function) in nodes.iter().zip(&query.functions) {
-            for callee in tails.callees(&function.body, &[]) {
-                graph.update_edge(*caller, nodes[callee.0 as usize], ());
-            }
-        }
-        for group in kosaraju_scc(&graph) {
-            if group.len() > 1 || graph.contains_edge(group[0], group[0]) {
+        let callees = query.functions.iter().map(|function| {
+            let callees = tails.callees(&function.body, &[]);
+            callees.into_iter().map(|callee| callee.0 as usize)
+        });
+        for group in groups::in_dependency_order(callees) {
+            if group.is_cycle {
                 let mut members =
-                    Vec::from_iter(group.iter().map(|node| FunctionId(node.index() as u32)));
+                    Vec::from_iter(group.members.iter().map(|it| FunctionId(*it as u32)));
                 members.sort();
                 loops.add(&tails, &members, variables);
             }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use xsm_runtime::functions::uris::resolve_uri;
 use xsm_runtime::value::{QName, is_ncname};
 use xsm_runtime::xml::XML_NAMESPACE;
 
 use super::Result;
+use crate::modules::resolved;
 use crate::{QueryError, Span};
 
 pub(crate) const XSL: &str = "http://www.w3.org/1999/XSL/Transform";
@@ -49,19 +49,7 @@ impl Settings {
 
     /// `address` resolved against the base URI, where that is possible.
     pub fn absolute(&self, address: &str) -> String {
-        let resolve = |base: &str| {
-            Some(
-                resolve_uri(&address.into(), base)
-                    .ok()?
-                    .as_str()
-                    .ok()?
-                    .to_owned(),
-            )
-        };
-        self.base_uri
-            .as_deref()
-            .and_then(resolve)
-            .unwrap_or_else(|| address.to_owned())
+        resolved(address, self.base_uri.as_deref())
     }
 
     /// A name such as `a`, `p:a` or `Q{uri}a`. Without a prefix it is in no namespace.

@@ -5,13 +5,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
-
 use super::{Result, check_chain, raise};
 use crate::QueryError;
 use crate::core::clause::Clause;
-use crate::core::{Expr, ExprKind, Function, FunctionId, Global, GlobalId, Query, VarId};
+use crate::core::{Expr, ExprKind, Function, FunctionId, Global, GlobalId, Query, VarId, groups};
 use crate::library::Builtin;
 use xsm_runtime::operators::FoldKind;
 
@@ -46,17 +43,10 @@ impl Declarations {
 
     /// Groups of declarations that depend on each other, each after those that it uses.
     fn in_dependency_order(&self, query: &Query) -> Vec<Vec<usize>> {
-        let mut graph = DiGraph::<(), ()>::new();
-        let nodes: Vec<_> = self.needs.iter().map(|_| graph.add_node(())).collect();
-        for (node, root) in nodes.iter().zip(query.roots()) {
-            for used in root.descendants().filter_map(|expr| self.index_of(expr)) {
-                graph.add_edge(*node, nodes[used], ());
-            }
-        }
-        let groups = kosaraju_scc(&graph).into_iter();
-        groups
-            .map(|group| group.into_iter().map(NodeIndex::index).collect())
-            .collect()
+        let uses =
+            (query.roots()).map(|root| root.descendants().filter_map(|it| self.index_of(it)));
+        let groups = groups::in_dependency_order(uses.take(self.needs.len()));
+        groups.into_iter().map(|group| group.members).collect()
     }
 
     fn check_acyclic(&self, query: &Query, group: &[usize]) -> Result<()> {

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use xsm_runtime::functions::uris::resolve_uri;
 use xsm_runtime::ports::Serialization;
 use xsm_runtime::value::{QName, is_space};
 
 use super::names::{OUTPUT, XML, XMLNS, XQUERY};
 use super::{Lowerer, Result, unsupported};
 use crate::modules::check_prefix;
+use crate::modules::resolved;
 use crate::syntax::ast::{Declaration, DeclarationKind, Module, ModuleKind, Name, Uri};
 use crate::{QueryError, Span};
 
@@ -158,21 +158,7 @@ impl Lowerer<'_> {
 
     /// `uri` resolved against the static base URI, where that is possible.
     pub(super) fn absolute(&self, uri: &str) -> String {
-        let resolve = |base: &str| {
-            Some(
-                resolve_uri(&uri.into(), base)
-                    .ok()?
-                    .as_str()
-                    .ok()?
-                    .to_owned(),
-            )
-        };
-        self.module
-            .settings
-            .base_uri
-            .as_deref()
-            .and_then(resolve)
-            .unwrap_or_else(|| uri.to_owned())
+        resolved(uri, self.module.settings.base_uri.as_deref())
     }
 
     /// The `Q{uri}local` form of a name in a string.

@@ -2,13 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::{DiGraph, NodeIndex};
 use xsm_runtime::value::Axis;
 
 use super::containers::{is_choice, may_contain_records, roams};
 use crate::Span;
 use crate::core::clause::Clause;
+use crate::core::groups::Group;
 use crate::core::{Expr, ExprKind, FunctionId, Query};
 
 /// A function with more nodes than this stays a function.
@@ -83,14 +82,18 @@ pub(super) fn callees_first(query: &Query) -> Vec<usize> {
 
 /// The functions that cannot reach themselves, each after those it calls.
 fn outside_cycles(query: &Query) -> Vec<usize> {
-    let alone = call_groups(query).into_iter().filter(|it| !it.1);
-    alone.map(|it| it.0[0]).collect()
+    let alone = query.call_groups().into_iter().filter(|it| !it.is_cycle);
+    alone.map(|it| it.members[0]).collect()
 }
 
 /// The functions that reach no recursion down the tree, though perhaps one over a string or a number.
 pub(super) fn not_descending(query: &Query) -> HashSet<usize> {
     let mut found = HashSet::new();
-    for (group, is_cycle) in call_groups(query) {
+    for Group {
+        members: group,
+        is_cycle,
+    } in query.call_groups()
+    {
         let mut parts = group
             .iter()
             .flat_map(|it| query.functions[*it].body.descendants());
@@ -103,24 +106,6 @@ pub(super) fn not_descending(query: &Query) -> HashSet<usize> {
         found.extend(group.into_iter().filter(|_| !descends));
     }
     found
-}
-
-/// The functions that reach one another, each group after those it calls, and whether it has a cycle.
-fn call_groups(query: &Query) -> Vec<(Vec<usize>, bool)> {
-    let mut graph = DiGraph::<(), ()>::new();
-    let nodes = Vec::from_iter(query.functions.iter().map(|_| graph.add_node(())));
-    for (caller, function) in nodes.iter().zip(&query.functions) {
-        for expr in function.body.descendants() {
-            if let ExprKind::Apply { function, .. } = expr.kind {
-                graph.add_edge(*caller, nodes[function.0 as usize], ());
-            }
-        }
-    }
-    let describe = |group: Vec<NodeIndex>| {
-        let is_cycle = group.len() > 1 || graph.contains_edge(group[0], group[0]);
-        (group.into_iter().map(NodeIndex::index).collect(), is_cycle)
-    };
-    kosaraju_scc(&graph).into_iter().map(describe).collect()
 }
 
 struct Inliner {

@@ -7,6 +7,7 @@
 use std::collections::HashSet;
 
 use super::Planner;
+use crate::core::groups::Group;
 use crate::core::{Expr, ExprKind, FunctionId, Query};
 use crate::library::Builtin;
 
@@ -21,30 +22,21 @@ impl Callers {
     pub fn of(query: &Query, is_such: fn(Builtin) -> bool) -> Self {
         let is_call =
             |expr: &Expr| matches!(expr.kind, ExprKind::Call { function, .. } if is_such(function));
-        if !query.roots().flat_map(Expr::descendants).any(is_call) {
-            return Self {
-                is_such,
-                functions: None,
-            };
-        }
-        let (mut pending, mut callers) = (Vec::new(), vec![Vec::new(); query.functions.len()]);
-        for (function, id) in query.functions.iter().zip((0..).map(FunctionId)) {
-            for expr in function.body.descendants() {
-                match expr.kind {
-                    ExprKind::Apply { function, .. } => callers[function.0 as usize].push(id),
-                    _ => pending.extend(is_call(expr).then_some(id)),
-                }
+        let is_called = query.roots().flat_map(Expr::descendants).any(is_call);
+        let mut found = Self {
+            is_such,
+            functions: is_called.then(HashSet::new),
+        };
+        for Group { members, .. } in is_called.then(|| query.call_groups()).unwrap_or_default() {
+            if members
+                .iter()
+                .any(|it| found.are_in(&query.functions[*it].body))
+            {
+                let members = members.iter().map(|it| FunctionId(*it as u32));
+                found.functions.get_or_insert_default().extend(members);
             }
         }
-        let mut functions = HashSet::new();
-        while let Some(next) = pending.pop() {
-            functions.insert(next);
-            pending.append(&mut callers[next.0 as usize]);
-        }
-        Self {
-            is_such,
-            functions: Some(functions),
-        }
+        found
     }
 
     pub fn are_in(&self, expr: &Expr) -> bool {
