@@ -34,6 +34,7 @@ fn main() -> xsm::Result<()> {
 }
 """
 OPTIMIZED_RUNTIME = "profile.dev.package.xsm-runtime.opt-level=3"
+SMALL = ("lto=true", "codegen-units=1", 'panic="abort"', 'opt-level="s"')
 
 
 def cpu_seconds(command: Command) -> float:
@@ -66,6 +67,9 @@ def report_builds(folder: Path, source: Path, *, has_defaults: bool) -> None:
         program = folder / "target" / profile / "user"
         return source.stat().st_size / 1e6 / min(seconds([program, source]) for _ in range(3))
 
+    def megabytes() -> float:
+        return (folder / "target" / "release" / "user").stat().st_size / 1e6
+
     print("with default features" if has_defaults else "without default features")
     tree = subprocess.check_output(cargo("tree", "--prefix", "none", "--edges", "normal,build"))
     crates = {tuple(line.split()[:2]) for line in tree.splitlines()}
@@ -76,8 +80,12 @@ def report_builds(folder: Path, source: Path, *, has_defaults: bool) -> None:
         clean, edited = with_query("dblp-count", build), with_query("dblp-transform", build)
         print(f"{profile}: clean build {clean:.0f} CPU s, after an edit {edited:.1f}", end=", ")
         print(f"runs at {speed(profile):.0f} MB/s", flush=True)
-    print(f"stripped size: {(folder / 'target/release/user').stat().st_size / 1e6:.2f} MB")
-    if has_defaults:
+    print(f"stripped size: {megabytes():.2f} MB")
+    if not has_defaults:
+        small = cargo("build", "--release", *(f"--config=profile.release.{it}" for it in SMALL))
+        print(f"with {', '.join(SMALL)}: clean build {cpu_seconds(small):.0f} CPU s", end=", ")
+        print(f"{megabytes():.2f} MB, runs at {speed('release'):.0f} MB/s")
+    else:
         seconds(cargo("build", "--config", OPTIMIZED_RUNTIME))
         print(f"debug with an optimized runtime runs at {speed('debug'):.0f} MB/s")
         expand = cargo("rustc", "--", "-Ztime-passes")
