@@ -21,6 +21,12 @@ fn assert_results(prolog: &str, cases: &[(&str, &str)]) {
 }
 
 #[test]
+fn of_two_failing_arguments_the_first_gives_the_error() {
+    let query = "for $v in (map {}, 'a') return substring(string($v), 1 idiv count(/r/none), 1)";
+    assert_results("", &[(query, "FOTY0014")]);
+}
+
+#[test]
 fn items_capture_convert_and_have_types() {
     let prolog = "declare variable $first := string(/r/a[1]);
         declare variable $table := map { 'down': local:down#1 };

@@ -376,8 +376,10 @@ impl Preparer {
             {
                 computing(span, move |frame| {
                     let context = &frame.environment.context;
-                    let others = [operands[1].sequence(frame)?, operands[2].sequence(frame)?];
-                    operands[0].with_text(frame, |text| call(context, &[text], &others))
+                    // The string's error still comes first.
+                    let others = (operands[1].sequence(frame))
+                        .and_then(|second| Ok([second, operands[2].sequence(frame)?]));
+                    operands[0].with_text(frame, |text| call(context, &[text], &others?))
                 })
             }
             _ if operands.len() <= FEW => computing(span, move |frame| {

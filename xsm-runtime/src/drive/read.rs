@@ -67,8 +67,8 @@ impl Driver {
         })
     }
 
-    /// Reads one input to its end, and writes before each read. If it `may_run_ahead` of the query,
-    /// as one that other threads unpack can, whatever has piled up is split among threads.
+    /// Reads one input to its end, and writes before a read that may block. If it `may_run_ahead` of
+    /// the query, as one that other threads unpack can, whatever has piled up is split among threads.
     pub fn read_stream(
         &mut self,
         machine: &mut dyn Machine,
@@ -108,7 +108,7 @@ impl Driver {
         })
     }
 
-    /// Reads once, and returns whether there is more. If not, the run is finished.
+    /// Reads some, and returns whether there is more. If not, the run is finished.
     pub fn read_once(
         &mut self,
         machine: &mut dyn Machine,

@@ -67,13 +67,14 @@ impl<M: Machine> Stream<M> {
         self.finish(out)
     }
 
-    /// Reads the whole input and finishes. Results are flushed before each read, which may block.
+    /// Reads the whole input and finishes. Results are flushed before a read that may block.
     pub fn run(&mut self, mut reader: impl Read, mut out: impl Write) -> Result<()> {
         self.driver.read(&mut self.machine, &mut reader, &mut out)?;
         self.driver.finish(&mut self.machine, &mut out)
     }
 
-    /// Reads once, and returns whether there is more. If not, the run is finished.
+    /// Reads some, and returns whether there is more. If not, the run is finished. Until then it
+    /// must be given input in no other way, since threads may have read ahead.
     pub fn read_once(&mut self, reader: &mut impl Read, out: &mut impl Write) -> Result<bool> {
         self.driver.read_once(&mut self.machine, reader, out)
     }
