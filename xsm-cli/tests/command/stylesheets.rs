@@ -66,6 +66,53 @@ fn version_one_takes_the_first_item_and_compares_as_numbers() {
 }
 
 #[test]
+fn a_pattern_matches_a_namespace_node_with_or_without_a_parent() {
+    let body = "<xsl:variable name='lone' as='node()*'>
+            <xsl:namespace name='p'>u</xsl:namespace><xsl:namespace name='q'>v</xsl:namespace>
+            <xsl:namespace name='r'>w</xsl:namespace></xsl:variable>
+        <xsl:variable name='tree'><e xmlns:p='u' xmlns:q='v' xmlns:r='w'/></xsl:variable>
+        <xsl:apply-templates select='$lone, for $n in $lone return $tree/e/namespace::*[. = $n]'/>";
+    let rules = "<xsl:template match='namespace-node()'>a</xsl:template>
+        <xsl:template match='namespace::q'>b</xsl:template>
+        <xsl:template match='namespace::*[. = \"w\"][1]'>c</xsl:template>";
+    assert_text("3.0", &(at_root(body) + rules), "abcabc");
+}
+
+#[test]
+fn version_one_warns_once_of_a_missing_document() {
+    let body = at_root(
+        "<xsl:for-each select='//item'>
+            <xsl:value-of select='count(document(concat(@kind, \".xml\")))'/></xsl:for-each>",
+    );
+    let old = folder("1.0", &body);
+    old.write("a.xml", "<a/>");
+    run(&old, &["--method", "text"])
+        .success()
+        .stdout("010")
+        .stderr(predicate::str::contains("b.xml").count(1));
+    old.write("a.xml", "<a>");
+    run(&old, &[]).failure().stderr(mentions(&["FODC0002"]));
+    let new = folder("2.0", &body);
+    run(&new, &[]).failure().stderr(mentions(&["FODC0002"]));
+}
+
+#[test]
+fn version_one_ends_the_elements_of_xhtml_as_html_does() {
+    let page = at_root("<html xmlns='http://www.w3.org/1999/xhtml'><script/><br/></html>");
+    let html = "<html xmlns=\"http://www.w3.org/1999/xhtml\"><script></script><br></html>";
+    for (version, doctype) in [
+        ("", ""),
+        ("version='4.0'", ""),
+        ("version='5.0'", "<!DOCTYPE html>\n"),
+    ] {
+        let output = format!("<xsl:output method='html' indent='no' {version}/>{page}");
+        run(&folder("1.0", &output), &[])
+            .success()
+            .stdout(format!("{doctype}{html}"));
+    }
+}
+
+#[test]
 fn children_are_picked_by_text_and_by_number() {
     let body = "<xsl:variable name='held'><xsl:copy-of select='shop/item'/><item/></xsl:variable>
         <xsl:for-each select='$held/item[@n = 10]'><xsl:value-of select='name'/></xsl:for-each>

@@ -702,6 +702,7 @@ builtins! {
         Accumulate "op:accumulate(node(), xs:integer, xs:boolean, item()*) as empty-sequence()" [xslt, impure] => accumulate(Seq, Int, Bool, Seq) -> Seq;
         Accumulated "op:accumulated(node(), xs:integer, xs:boolean) as item()*"
             [xslt, impure, climbs(Above::Anything)] => accumulated(Seq, Int, Bool) -> Seq;
+        IsMissing "op:is-missing(xs:string) as xs:boolean" [xslt, opens_file] => is_missing(Context, Str) -> Bool;
         Message "op:message(item()*) as text()?" [xslt, constructs, writes] => message(Context, Seq) -> Seq;
         Terminate "op:terminate(xs:QName, item()*) as none"
             [xslt, cost(Cost::Nothing), reads(Reads::Thrown), typing(Typing::Never)] => terminate(Seq, Seq) -> Seq;

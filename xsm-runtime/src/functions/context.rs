@@ -45,6 +45,8 @@ struct Shared {
     documents: Mutex<BTreeMap<String, Node>>,
     #[cfg(feature = "xslt")]
     results: Mutex<std::collections::BTreeSet<std::path::PathBuf>>,
+    #[cfg(feature = "xslt")]
+    missing: Mutex<std::collections::BTreeSet<std::path::PathBuf>>,
 }
 
 impl Context {
@@ -93,6 +95,14 @@ impl Context {
             .lock()
             .unwrap_or_else(PoisonError::into_inner);
         results.insert(path)
+    }
+
+    /// Returns whether the file is to be warned of: once, and only if it is among the first that are missed.
+    #[cfg(feature = "xslt")]
+    pub(super) fn note_missing(&self, path: &std::path::Path) -> bool {
+        const MOST_WARNINGS: usize = 1000;
+        let mut missing = (self.shared.missing.lock()).unwrap_or_else(PoisonError::into_inner);
+        missing.len() < MOST_WARNINGS && missing.insert(path.into())
     }
 
     pub(super) fn projection(&self) -> Projection {

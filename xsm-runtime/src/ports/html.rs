@@ -65,6 +65,7 @@ pub(super) fn is_version_5(options: &Serialization) -> bool {
 /// Whether an element in this namespace is written as HTML.
 pub(super) fn is_html(options: &Serialization, namespace: &str) -> bool {
     let (native, also_in_5) = match options.method {
+        Method::Html if options.takes_xhtml_as_html && namespace == XHTML_NAMESPACE => return true,
         Method::Html => ("", XHTML_NAMESPACE),
         Method::Xhtml => (XHTML_NAMESPACE, ""),
         _ => return false,

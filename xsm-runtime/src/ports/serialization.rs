@@ -121,6 +121,9 @@ pub struct Serialization {
     pub detects_method: bool,
     /// Whether those two methods indent in any case.
     pub(super) indents_html: bool,
+    /// Whether the `html` method takes XHTML's elements for its own before version 5 too, so that
+    /// a browser meets no `<script/>`.
+    pub(super) takes_xhtml_as_html: bool,
     /// Whether some text is to be written without escaping.
     pub(crate) has_raw_text: bool,
     /// Whether text that can have no references is converted to the encoding, and not refused.
@@ -198,6 +201,7 @@ impl Serialization {
             "xsl:indent-html" => self.indents_html = flag()?,
             "xsl:raw-text" => self.has_raw_text = flag()?,
             "xsl:transcode" => self.transcodes = flag()?,
+            "xsl:xhtml-as-html" => self.takes_xhtml_as_html = flag()?,
             _ => {
                 return Err(
                     Error::dynamic("XQST0109", "unknown serialization parameter").with_value(name),

@@ -152,6 +152,10 @@ impl Lowerer<'_> {
 
     pub(super) fn filter(&mut self, base: &ast::Expr, predicate: &ast::Expr) -> Result {
         let base = self.expr(base)?;
+        self.filtered(base, predicate)
+    }
+
+    pub(super) fn filtered(&mut self, base: Expr, predicate: &ast::Expr) -> Result {
         let predicate = self.predicate(self.core.types.of(&base), predicate)?;
         Ok(self.apply(predicate, base, false))
     }

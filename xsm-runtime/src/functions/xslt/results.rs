@@ -39,13 +39,31 @@ fn text_of(content: &Sequence) -> Result<String> {
 
 /// `xsl:message`
 pub fn message(context: &Context, content: &Sequence) -> Result<Sequence> {
-    let text = text_of(content)?;
+    tell(context, &text_of(content)?);
+    Ok(Sequence::empty())
+}
+
+fn tell(context: &Context, text: &str) {
     match context.options().get_listener() {
-        Some(listener) => listener.tell(&text),
+        Some(listener) => listener.tell(text),
         // A closed standard error is no reason to fail.
         None => _ = writeln!(std::io::stderr(), "{text}"),
     }
-    Ok(Sequence::empty())
+}
+
+/// Whether an address names a local file that does not exist, for which `document()` of XSLT 1.0
+/// gives no nodes. It warns once of each.
+pub fn is_missing(context: &Context, address: &str) -> Result<bool> {
+    let file = address.split_once('#').map_or(address, |(file, _)| file);
+    let path = local_path(file).filter(|_| !context.closes_files);
+    let Some(path) = path.filter(|it| it.try_exists().is_ok_and(|exists| !exists)) else {
+        return Ok(false);
+    };
+    if context.note_missing(&path) {
+        let text = format!("warning: document() gives no nodes, as there is no file {path:?}");
+        tell(context, &text);
+    }
+    Ok(true)
 }
 
 /// `xsl:message terminate="yes"`, and a failed `xsl:assert`.

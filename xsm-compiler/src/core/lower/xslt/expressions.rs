@@ -338,6 +338,12 @@ impl Lowerer<'_> {
         span: Span,
     ) -> Result {
         let all = self.context_node(span).passed_to(Builtin::NamespaceAxis);
+        self.namespaces_among(all, test)
+    }
+
+    /// Those of some namespace nodes that pass a test.
+    pub(super) fn namespaces_among(&mut self, all: Expr, test: &ast::NodeTest) -> Result {
+        let span = all.span;
         let test = match test {
             ast::NodeTest::Name(name) => self.name_test(NodeKind::Namespace, name)?,
             ast::NodeTest::Kind(_) => self.step_test(xsm_runtime::value::Axis::SelfAxis, test)?.0,

@@ -342,6 +342,7 @@ impl Lowerer<'_> {
             self.shared(base_of(node), &mut bindings)
         });
         let is_one = !self.core.types.of(&addresses).cardinality.may_be_many;
+        let passes_over_missing = self.is_compatible();
         let documents = self.core.each(addresses, |core, item| {
             let item = Expr::var(item, span);
             let is_node = core.checked(
@@ -371,7 +372,11 @@ impl Lowerer<'_> {
                     ],
                     span,
                 );
-                Expr::choose(part(Builtin::Contains), by_id, whole)
+                let found = Expr::choose(part(Builtin::Contains), by_id, whole);
+                match passes_over_missing {
+                    true => found.only_if(address.passed_to(Builtin::IsMissing).negated()),
+                    false => found,
+                }
             })
         });
         let documents = if is_one {

@@ -233,8 +233,9 @@ impl Lowerer<'_> {
             !(name == "encoding" && is_wide(value) && method.as_deref() != Some("text"))
         });
         let declares_itself = given.get("standalone").is_some_and(|it| it != "omit");
+        let is_compatible = sheet.root.settings.is_backwards_compatible();
         if declares_itself
-            && sheet.root.settings.is_backwards_compatible()
+            && is_compatible
             && given
                 .get("omit-xml-declaration")
                 .is_some_and(|it| it == "yes")
@@ -248,14 +249,8 @@ impl Lowerer<'_> {
                 "xsl:transcode",
                 given.contains_key("encoding").then_some("yes"),
             ),
-            (
-                "html-version",
-                sheet
-                    .root
-                    .settings
-                    .is_backwards_compatible()
-                    .then_some("4.0"),
-            ),
+            ("html-version", is_compatible.then_some("4.0")),
+            ("xsl:xhtml-as-html", is_compatible.then_some("yes")),
             ("xsl:detect-method", method.is_none().then_some("yes")),
             (
                 "xsl:indent-html",

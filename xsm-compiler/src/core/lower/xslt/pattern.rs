@@ -316,8 +316,30 @@ impl Lowerer<'_> {
                 } else {
                     Axis::AncestorOrSelf
                 };
-                Ok(is_candidate.and(self.is_selected_from(axis, pattern, item)?))
+                let mut is_selected = self.is_selected_from(axis, pattern, item)?;
+                if let Some(alone) = self.as_lone_namespace(pattern, item)? {
+                    let parent =
+                        Expr::var(item, span).step(Axis::Parent, NodeTest::default(), span);
+                    let has_parent = parent.fold(FoldKind::Exists);
+                    is_selected =
+                        Expr::choose(has_parent, is_selected, alone.fold(FoldKind::Exists));
+                }
+                Ok(is_candidate.and(is_selected))
             }
+        })
+    }
+
+    /// What a pattern that is one step on the namespace axis selects of a node with no parent.
+    fn as_lone_namespace(&mut self, pattern: &ast::Expr, item: VarId) -> Result<Option<Expr>> {
+        let span = pattern.span;
+        with_stack(|| match &pattern.kind {
+            Syntax::Namespaces(test) => {
+                self.namespaces_among(Expr::var(item, span), test).map(Some)
+            }
+            Syntax::Filter { base, predicate } => (self.as_lone_namespace(base, item)?)
+                .map(|base| self.filtered(base, predicate))
+                .transpose(),
+            _ => Ok(None),
         })
     }
 
