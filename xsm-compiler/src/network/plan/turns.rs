@@ -27,7 +27,10 @@ impl Callers {
             is_such,
             functions: is_called.then(HashSet::new),
         };
-        for Group { members, .. } in is_called.then(|| query.call_groups()).unwrap_or_default() {
+        if !is_called {
+            return found;
+        }
+        for Group { members, .. } in query.call_groups() {
             if members
                 .iter()
                 .any(|it| found.are_in(&query.functions[*it].body))
