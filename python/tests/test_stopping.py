@@ -24,9 +24,13 @@ try:
     except Exception:
         time.sleep(10)
 except KeyboardInterrupt:
-    start = time.process_time()
-    time.sleep(0.3)
-    print("stopped" if time.process_time() - start < 0.03 else "still running")
+    # Stopping takes a little CPU time, which a busy machine can spread over seconds.
+    start, is_quiet = time.process_time(), False
+    while not is_quiet and time.process_time() - start < 0.5:
+        before = time.process_time()
+        time.sleep(0.3)
+        is_quiet = time.process_time() - before < 0.01
+    print("stopped" if is_quiet else "still running")
 """
 
 
